@@ -1,0 +1,1 @@
+"""The study's graph as Dagster definitions."""

@@ -1,0 +1,1 @@
+"""Crops to scores: models, training and perturbations."""

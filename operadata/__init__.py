@@ -1,0 +1,1 @@
+"""Footage to Parquet: layouts, media, faces, audio, motion, forgers, splits and audits."""

@@ -1,0 +1,100 @@
+"""A face's place in a frame, and the aligned crop that follows from it."""
+
+from dataclasses import dataclass
+
+import cv2
+import numpy as np
+
+CROP_SIZE = 256
+CROP_MARGIN = 1.3
+
+# ArcFace's template on the unit square: the eyes, the nose's tip and the mouth's corners, image-left first.
+TEMPLATE = (
+    np.array([[38.2946, 51.6963], [73.5318, 51.5014], [56.0252, 71.7366], [41.5493, 92.3655], [70.7299, 92.2041]]) / 112
+)
+# Where a detector's box typically lies on that square.
+TEMPLATE_BOX = np.array([0.17, 0.08, 0.83, 1.0])
+
+
+@dataclass(frozen=True)
+class Face:
+    """`box` is (x0, y0, x1, y1) and `keypoints` is (5, 2), in pixels of the upright frame."""
+
+    box: np.ndarray
+    keypoints: np.ndarray
+    confidence: float = 1.0
+    measured: bool = True
+    """False when the keypoints are only the template, placed in the box."""
+
+    @classmethod
+    def from_keypoints(cls, keypoints: np.ndarray) -> "Face":
+        to_frame = similarity(TEMPLATE, keypoints)
+        centre = transform(TEMPLATE_BOX.reshape(2, 2).mean(axis=0), to_frame)
+        half = (TEMPLATE_BOX[2:] - TEMPLATE_BOX[:2]) * scale_of(to_frame) / 2
+        return cls(np.concatenate([centre - half, centre + half]), keypoints)
+
+    @classmethod
+    def from_centre(cls, x: float, y: float, width: float, confidence: float = 1.0) -> "Face":
+        """An upright face of typical proportions."""
+        side = width / (TEMPLATE_BOX[2] - TEMPLATE_BOX[0])
+        corners = TEMPLATE_BOX.reshape(2, 2)
+        offset = np.array([x, y]) - corners.mean(axis=0) * side
+        return cls((corners * side + offset).ravel(), TEMPLATE * side + offset, confidence, measured=False)
+
+    @property
+    def centre(self) -> np.ndarray:
+        return (self.box[:2] + self.box[2:]) / 2
+
+    @property
+    def width(self) -> float:
+        return float(self.box[2] - self.box[0])
+
+    @property
+    def size(self) -> float:
+        """The box's longer side."""
+        return float((self.box[2:] - self.box[:2]).max())
+
+    def moved(self, scale: float | np.ndarray, offset: np.ndarray) -> "Face":
+        """The same face after its frame was scaled, then shifted."""
+        box = (self.box.reshape(2, 2) * scale + offset).ravel()
+        return Face(box, self.keypoints * scale + offset, self.confidence, self.measured)
+
+
+def similarity(source: np.ndarray, target: np.ndarray) -> np.ndarray:
+    """The (2, 3) rotation, scale and shift that carries `source` points nearest to `target` points."""
+    a, b = source @ [1, 1j], target @ [1, 1j]
+    spread = a - a.mean()
+    turn = np.vdot(spread, b - b.mean()) / np.vdot(spread, spread)
+    shift = b.mean() - turn * a.mean()
+    return np.array([[turn.real, -turn.imag, shift.real], [turn.imag, turn.real, shift.imag]])
+
+
+def transform(points: np.ndarray, matrix: np.ndarray) -> np.ndarray:
+    return points @ matrix[:, :2].T + matrix[:, 2]
+
+
+def scale_of(matrix: np.ndarray) -> float:
+    return float(np.hypot(matrix[0, 0], matrix[1, 0]))
+
+
+def template(size: int = CROP_SIZE, margin: float = CROP_MARGIN) -> np.ndarray:
+    """Where the five keypoints lie in an aligned crop."""
+    return ((TEMPLATE - 0.5) / margin + 0.5) * size
+
+
+def alignment(face: Face, size: int = CROP_SIZE, margin: float = CROP_MARGIN) -> np.ndarray:
+    """The (2, 3) matrix from frame pixels to crop pixels."""
+    return similarity(face.keypoints, template(size, margin))
+
+
+def warp(image: np.ndarray, matrix: np.ndarray, size: int) -> np.ndarray:
+    """Cuts a `size` square. A strong reduction is sampled densely and averaged, so that it does not alias."""
+    factor = max(1, min(8, round(1 / scale_of(matrix))))
+    dense = matrix * factor
+    dense[:, 2] += (factor - 1) / 2
+    crop = cv2.warpAffine(image, dense, (size * factor, size * factor), borderMode=cv2.BORDER_REPLICATE)
+    return crop if factor == 1 else cv2.resize(crop, (size, size), interpolation=cv2.INTER_AREA)
+
+
+def aligned_crop(image: np.ndarray, face: Face, size: int = CROP_SIZE, margin: float = CROP_MARGIN) -> np.ndarray:
+    return warp(image, alignment(face, size, margin), size)

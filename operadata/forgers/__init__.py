@@ -1,0 +1,1 @@
+"""Making fakes from real clips."""

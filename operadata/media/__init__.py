@@ -1,0 +1,1 @@
+"""Reading and writing video, stills and sound."""

@@ -1,0 +1,1 @@
+"""Scores to metrics, tables and the report."""
