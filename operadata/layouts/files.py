@@ -1,0 +1,108 @@
+"""Looking at folders and list files. Relative paths are strings with `/`, which is far faster than `Path`."""
+
+import json
+import os
+from collections.abc import Iterator
+from contextlib import contextmanager
+from pathlib import Path
+from typing import Any
+
+from operadata.clips import is_clutter
+from operadata.errors import InputError
+
+MISSING = "file missing"
+
+# Unlike `Path.exists`, this does not raise on a name that is too long or holds a null.
+exists = os.path.exists
+
+
+def dataset_root(path: Path) -> Path:
+    """The folder that `Clip.path` is relative to: a manifest's parent, or the folder itself."""
+    return (path.parent if path.is_file() else path).resolve()
+
+
+def require(path: Path) -> None:
+    if not exists(path):
+        raise InputError(f"{path} does not exist.")
+
+
+def join(*parts: str) -> str:
+    return "/".join(filter(None, parts))
+
+
+def parent(path: str) -> str:
+    return path.rpartition("/")[0]
+
+
+def stem(path: str) -> str:
+    name = path.rpartition("/")[2]
+    return name.rpartition(".")[0] or name
+
+
+@contextmanager
+def readable(path: Path | str) -> Iterator[None]:
+    """Turn a failure to read `path` into a message."""
+    try:
+        yield
+    except UnicodeDecodeError as error:
+        raise InputError(f"{path} is not UTF-8 text. Save it as UTF-8 (in a spreadsheet, as 'CSV UTF-8').") from error
+    except OSError as error:
+        raise InputError(f"{path} cannot be read: {error.strerror}.") from error
+
+
+def read_text(path: Path) -> str:
+    with readable(path):
+        return path.read_text(encoding="utf-8-sig")
+
+
+def read_json(path: Path) -> Any:
+    try:
+        return json.loads(read_text(path))
+    except json.JSONDecodeError as error:
+        raise InputError(f"{path}, line {error.lineno}: not valid JSON. Download it again.") from error
+
+
+def numbered_lines(text: str) -> Iterator[tuple[int, str]]:
+    """The lines that are not blank, stripped."""
+    return ((number, line.strip()) for number, line in enumerate(text.splitlines(), 1) if line.strip())
+
+
+def subfolders(folder: Path) -> list[str]:
+    """Sorted names, without clutter; none if the folder is absent."""
+    return [entry.name for entry in _entries(folder) if _is_folder(entry)]
+
+
+def files_in(folder: Path) -> list[str]:
+    """Sorted names, without clutter; none if the folder is absent."""
+    return [entry.name for entry in _entries(folder) if not _is_folder(entry)]
+
+
+def walk(folder: Path) -> Iterator[str]:
+    """Every file below `folder`, relative to it. Links are followed, unless they lead back up."""
+    stack: list[tuple[str, tuple[Path, ...]]] = [("", (folder.resolve(),))]
+    while stack:
+        prefix, way_here = stack.pop()
+        for entry in _entries(folder / prefix):
+            if not _is_folder(entry):
+                yield prefix + entry.name
+            elif not entry.is_symlink():
+                stack.append((f"{prefix}{entry.name}/", way_here))
+            else:
+                target, passed = Path(entry.path).resolve(), (*way_here, (folder / prefix).resolve())
+                if not any(place.is_relative_to(target) for place in passed):
+                    stack.append((f"{prefix}{entry.name}/", passed))
+
+
+def _entries(folder: Path) -> list[os.DirEntry[str]]:
+    with readable(folder):
+        if not folder.is_dir():
+            return []
+        with os.scandir(folder) as entries:
+            return sorted((entry for entry in entries if not is_clutter(entry.name)), key=lambda entry: entry.name)
+
+
+def _is_folder(entry: os.DirEntry[str]) -> bool:
+    try:
+        return entry.is_dir()
+    except OSError:  # a link to itself
+        return False

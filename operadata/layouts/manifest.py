@@ -1,0 +1,188 @@
+"""A CSV that lists the clips."""
+
+import difflib
+import math
+from collections import defaultdict
+from dataclasses import replace
+from pathlib import Path
+
+from operadata.clips import FAKE, REAL, Clip, Listing, is_footage
+from operadata.errors import InputError
+from operadata.layouts import cells
+from operadata.layouts.files import MISSING, dataset_root, exists, files_in
+from operadata.layouts.listing import examples, fold, note, unify_spellings
+from operadata.layouts.manifest_rows import COLUMNS, NUMERIC, REQUIRED, RowReader
+from operadata.layouts.registry import Options, register
+from operadata.layouts.table import find_header, read_header, read_rows
+
+SUFFIXES = (".csv", ".tsv")
+WORKBOOKS = (".xlsx", ".xls", ".ods", ".numbers")
+# By a column's first word, for names too far off to be found as misspellings.
+SYNONYMS = {
+    **dict.fromkeys(("person", "singer", "speaker", "performer", "actor", "subject", "identity"), "identity"),
+    **dict.fromkeys(("start", "begin"), "start_s"),
+    **dict.fromkeys(("end", "stop"), "end_s"),
+    **dict.fromkeys(("set", "subset", "partition"), "split"),
+    "x": "face_x",
+    "y": "face_y",
+    "landmarks": "keypoints",
+}
+
+
+def _manifests(path: Path) -> list[Path]:
+    if not path.is_dir():
+        return [path] if not is_footage(path) else []
+    return [path / name for name in files_in(path) if name.lower().endswith(SUFFIXES) and _may_be_one(path / name)]
+
+
+def _may_be_one(file: Path) -> bool:
+    try:
+        return find_header(file, REQUIRED) is not None
+    except (UnicodeDecodeError, InputError):  # to pass it over would label its fakes real
+        return True
+    except OSError:
+        return False
+
+
+@register(
+    "manifest",
+    "A CSV manifest",
+    expects="a CSV file with the columns path and label, or a folder that holds one",
+    recognise=lambda path: bool(_manifests(path)),
+    rank=-2,
+)
+def read_manifest(path: Path, options: Options) -> Listing:
+    listing = Listing()
+    files = _manifests(path)
+    if len(files) > 1:
+        raise InputError(f"{path} holds several manifests ({examples(file.name for file in files)}). Name one.")
+    if not files:
+        return listing
+    file, root = files[0], dataset_root(path)
+    if file.suffix.lower() in WORKBOOKS:
+        raise InputError(f"{file} is a workbook. Save it as 'CSV UTF-8'.")
+    header = read_header(file, REQUIRED)
+    _check_columns(f"{file}, line {header.line}", header.columns, listing)
+    lines = _read_clips(file, root, list(read_rows(file, header)), listing)
+    if listing.clips and all(clip.problem == MISSING for clip in listing.clips):
+        raise InputError(
+            f"{file}: none of the listed files exists, such as {root / listing.clips[0].path}. "
+            "Paths are relative to the manifest's folder."
+        )
+    _check_and_link(file, root, lines, listing)
+    if any(clip.split for clip in listing.clips):
+        note(listing, "Clips with no split", [clip.clip_id for clip in listing.clips if not clip.split])
+    unify_spellings(listing)
+    return listing
+
+
+def _check_columns(where: str, columns: list[str], listing: Listing) -> None:
+    if twice := [name for name in COLUMNS if columns.count(name) > 1]:
+        raise InputError(f"{where}: there are two columns named {twice[0]}. Remove one.")
+    absent = [name for name in COLUMNS if name not in columns]
+    extra = [name for name in columns if name and name not in COLUMNS]
+    for name in extra:
+        guesses = [*difflib.get_close_matches(name, absent, cutoff=0.8), SYNONYMS.get(name.partition("_")[0])]
+        if meant := next((guess for guess in guesses if guess in absent), None):
+            raise InputError(
+                f"{where}: the column {name!r} looks like {meant}. Rename it to {meant}, "
+                f"or to unused_{name} if it is something else."
+            )
+    note(listing, "Columns passed over", extra)
+    if "identity" not in columns:
+        listing.notes.append(
+            "There is no identity column, so nothing but their faces can say which clips share a person."
+        )
+
+
+def _read_clips(file: Path, root: Path, rows: list[tuple[int, dict[str, str]]], listing: Listing) -> dict[str, int]:
+    """Fill the listing, and return each clip's line."""
+    decimal_comma = any(cells.shows_decimal_comma(row[name]) for _, row in rows for name in NUMERIC if name in row)
+    reader = RowReader(root, decimal_comma)
+    clips: dict[str, Clip] = {}
+    lines: dict[str, int] = {}
+    repeats = []
+    for line, row in rows:
+        try:
+            clip = reader.clip(row)
+        except ValueError as error:
+            raise InputError(f"{file}, line {line}: {error}.") from None
+        if clip.clip_id not in clips:
+            clips[clip.clip_id], lines[clip.clip_id] = clip, line
+        elif column := _difference(clips[clip.clip_id], clip):
+            raise InputError(
+                f"{file}, line {line}: {clip.clip_id} has the {column} {row.get(column, '')!r} here, and another "
+                f"on line {lines[clip.clip_id]}. Keep one of the rows."
+            )
+        else:
+            repeats.append(f"line {line}")
+    listing.clips = list(clips.values())
+    note(listing, "Repeated rows, merged", repeats)
+    blanks = {row["identity"] for _, row in rows if row.get("identity") in cells.BLANKS}
+    note(listing, "Placeholders read as no identity", blanks)
+    if any(row["label"][0].isdigit() for _, row in rows):
+        listing.notes.append("The label 1 is read as fake, and 0 as real.")
+    return lines
+
+
+def _difference(first: Clip, second: Clip) -> str:
+    for column in COLUMNS:
+        one, other = getattr(first, column), getattr(second, column)
+        if column in ("identity", "donor", "method"):
+            one, other = fold(one), fold(other)
+        if (one or 0) != (other or 0):
+            return column
+    return ""
+
+
+def _check_and_link(file: Path, root: Path, lines: dict[str, int], listing: Listing) -> None:
+    """The checks that span rows. Each `source` becomes a `clip_id`."""
+    named: dict[str, list[Clip]] = defaultdict(list)
+    for clip in listing.clips:
+        for name in {clip.path, clip.clip_id}:
+            named[name].append(clip)
+    for passages in named.values():
+        if len(passages) > 1 and (pair := _contradiction(passages)):
+            raise InputError(
+                f"{file}, line {lines[pair[1].clip_id]}: {pair[1].clip_id} overlaps {pair[0].clip_id} on line "
+                f"{lines[pair[0].clip_id]}, which has the other label. Correct the times or a label."
+            )
+    for index, clip in enumerate(listing.clips):
+        try:
+            if clip.source and (source := _source_id(root, clip, named.get(clip.source, []))) != clip.source:
+                listing.clips[index] = replace(clip, source=source)
+        except ValueError as error:
+            raise InputError(f"{file}, line {lines[clip.clip_id]}: source {clip.source!r} {error}.") from None
+    note(listing, "Sources that are not listed", {clip.source for clip in listing.clips} - lines.keys() - {""})
+
+
+def _contradiction(passages: list[Clip]) -> tuple[Clip, Clip] | None:
+    """Two passages of one file that call the same face real and fake at the same moment."""
+    latest: dict[tuple[float | None, float | None, int], Clip] = {}
+    for clip in sorted(passages, key=lambda clip: clip.start_s or 0):
+        other = latest.get((clip.face_x, clip.face_y, FAKE - clip.label))
+        if other and _end(other) > (clip.start_s or 0):
+            return other, clip
+        key = clip.face_x, clip.face_y, clip.label
+        latest[key] = max(latest.get(key, clip), clip, key=_end)
+    return None
+
+
+def _end(clip: Clip) -> float:
+    return clip.end_s or math.inf
+
+
+def _source_id(root: Path, fake: Clip, listed: list[Clip]) -> str:
+    if not listed:
+        if is_footage(fake.source) or exists(root / fake.source):
+            return fake.source
+        raise ValueError("is not a clip. Give the path of the real clip behind this fake, or rename the column origin")
+    reals = [clip for clip in listed if clip.label == REAL]
+    if not reals:
+        raise ValueError("is listed as fake. Give the real clip behind it, or correct the labels (1 means fake)")
+    person = [clip for clip in reals if fold(clip.identity) == fold(fake.identity)] or reals
+    passage = [clip for clip in person if (clip.start_s or 0, clip.end_s) == (fake.start_s or 0, fake.end_s)]
+    for candidates in (person, passage):
+        if len(candidates) == 1:
+            return candidates[0].clip_id
+    raise ValueError(f"has several passages. Name one: {examples(clip.clip_id for clip in person)}")

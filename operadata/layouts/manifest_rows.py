@@ -1,0 +1,101 @@
+"""From one row of a manifest to one clip."""
+
+import os
+import posixpath
+import unicodedata
+from functools import partial
+from pathlib import Path
+from typing import Any
+
+from operadata.clips import REAL, Clip
+from operadata.layouts import cells
+from operadata.layouts.files import MISSING, exists
+from operadata.layouts.listing import fold
+
+REQUIRED = ("path", "label")
+NUMERIC = ("start_s", "end_s", "face_x", "face_y", "face_size")
+COLUMNS = (*REQUIRED, "identity", "method", "source", "donor", "origin", "split", *NUMERIC, "keypoints")
+NO_METHOD = frozenset({"", "real", "original", "pristine", "none"})
+
+
+class RowReader:
+    """Raises `ValueError` with the value and the fix; the caller adds the file and line."""
+
+    def __init__(self, root: Path, decimal_comma: bool) -> None:
+        self.root = root
+        self.parsers: dict[str, Any] = {
+            **dict.fromkeys(COLUMNS, str),
+            **dict.fromkeys(("path", "source", "keypoints"), self.relative),
+            **dict.fromkeys(NUMERIC[:2], partial(cells.seconds, decimal_comma=decimal_comma)),
+            **dict.fromkeys(NUMERIC[2:], partial(cells.number, decimal_comma=decimal_comma)),
+            "label": cells.label,
+            "split": cells.split,
+        }
+
+    def clip(self, row: dict[str, str]) -> Clip:
+        """Its `source` is still a path."""
+        values: dict[str, Any] = {}
+        for column, cell in row.items():
+            try:
+                if column in self.parsers and (text := cells.text(cell)):
+                    values[column] = self.parsers[column](text)
+            except ValueError as error:
+                raise ValueError(f"{column} {cell[:200]!r} {error}") from None
+        for column in REQUIRED:
+            if column not in values:
+                raise ValueError(f"{next(iter(row.values()), '')!r} has no {column}. Fill it in, or delete the row")
+        if values["label"] == REAL:
+            _drop_forgery_columns(values)
+        if not exists(f"{self.root}/{values['path']}"):
+            values["problem"] = MISSING
+        elif "keypoints" in values and not exists(f"{self.root}/{values['keypoints']}"):
+            values["problem"] = f"keypoints {MISSING}"
+        return Clip(values["path"] + _selection(values), **values)
+
+    def relative(self, cell: str) -> str:
+        """One spelling for each file, so that two rows for it are seen to be the same."""
+        # Windows' "Copy as path" adds the quotation marks.
+        path = posixpath.normpath(cell.strip('"').replace("\\", "/"))
+        if path.startswith(("/", "../", "~/")):
+            full = Path(os.path.normpath(self.root / (Path(path).expanduser())))
+            if path.startswith(("/", "~/")) and not full.is_relative_to(self.root):
+                full = Path(os.path.realpath(full.parent), full.name)
+            path = os.path.relpath(full, self.root)
+        if path.isascii():
+            return path
+        # macOS stores accents decomposed, and keyboards type them composed.
+        forms = (path, unicodedata.normalize("NFC", path), unicodedata.normalize("NFD", path))
+        return next((form for form in forms if exists(f"{self.root}/{form}")), forms[1])
+
+
+def _drop_forgery_columns(values: dict[str, Any]) -> None:
+    """A real clip with a method, source or donor is the usual sign of labels the wrong way round."""
+    harmless = {
+        "method": NO_METHOD,
+        "source": {"", fold(values["path"])},
+        "donor": {"", fold(values.get("identity", ""))},
+    }
+    for column, allowed in harmless.items():
+        if (value := values.pop(column, "")) and fold(value) not in allowed:
+            raise ValueError(
+                f"a real clip has the {column} {value!r}, which only fakes have. Correct the label (1 means fake), "
+                "or empty the cell. The recording that a clip was cut from goes under origin"
+            )
+
+
+def _selection(values: dict[str, Any]) -> str:
+    """What tells this passage and face from the file's others: `#start-end@x,y`."""
+    start, end, x, y, size = (values.get(column) for column in NUMERIC)
+    if end is not None and end <= (start or 0):
+        raise ValueError(f"end_s {_short(end)} is not after start_s {_short(start or 0)}. Give the time of the end")
+    if (x is None) != (y is None) or (size is not None and x is None):
+        raise ValueError("a face position needs both face_x and face_y. Fill them in, or empty the face columns")
+    if (x is not None and y is not None and max(x, y) <= 1) or (size is not None and size <= 1):
+        raise ValueError(f"the face at {x}, {y} seems to be given in fractions of the picture. Give it in pixels")
+    passage = f"{_short(start or 0)}-{_short(end)}" if start or end else ""
+    face = "" if x is None else f"@{_short(x)},{_short(y)}"
+    return f"#{passage}{face}" if passage or face else ""
+
+
+def _short(value: float | None) -> str:
+    return "" if value is None else f"{value:.6f}".rstrip("0").rstrip(".")
