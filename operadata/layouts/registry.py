@@ -3,11 +3,13 @@
 from collections.abc import Callable, Mapping
 from dataclasses import dataclass
 from pathlib import Path
+from typing import TypeVar
 
 from operadata.clips import Listing
 
 Options = Mapping[str, str]
 Reader = Callable[[Path, Options], Listing]
+AnyReader = TypeVar("AnyReader", bound=Reader)
 
 
 @dataclass(frozen=True, slots=True)
@@ -41,10 +43,10 @@ def register(
     match_faces: bool = True,
     options: Mapping[str, tuple[str, ...]] | None = None,
     rank: int = 0,
-) -> Callable[[Reader], Reader]:
+) -> Callable[[AnyReader], AnyReader]:
     """Make the decorated reader a layout."""
 
-    def add(read: Reader) -> Reader:
+    def add(read: AnyReader) -> AnyReader:
         LAYOUTS[name] = Layout(name, title, expects, terms, match_faces, options or {}, read, recognise, rank)
         return read
 

@@ -1,0 +1,80 @@
+"""The names inside tar archives. They are only ever looked up in the archive, and never used as paths on disk."""
+
+import os
+import posixpath
+import tarfile
+import zlib
+from collections.abc import Callable
+from pathlib import Path
+
+from operadata.clips import Clip, Listing, is_clutter
+from operadata.errors import InputError
+from operadata.layouts.listing import note
+
+BLOCK = tarfile.BLOCKSIZE
+END = bytes(BLOCK)
+FAULTS = (tarfile.TarError, OSError, EOFError, zlib.error)
+
+
+def is_archive(name: str) -> bool:
+    return name.lower().endswith((".tar", ".tar.gz", ".tgz"))
+
+
+def members(root: Path, archive: str, label: int, listing: Listing) -> list[str]:
+    """The archive's files, without `./` or clutter. A broken archive has none, and is listed with a problem."""
+    try:
+        names = _skim(root / archive) or _scan(root / archive)
+    except FAULTS:
+        listing.clips.append(Clip(archive, archive, label, problem="broken archive"))
+        return []
+    kept, unsafe = [], []
+    for name in names:
+        parts = [part for part in name.split("/") if part not in ("", ".")]
+        if name.startswith("/") or ".." in parts:
+            unsafe.append(name)
+        elif not any(map(is_clutter, parts)):
+            kept.append("/".join(parts))
+    note(listing, f"Members of {archive} passed over because their names lead out of it", unsafe)
+    return kept
+
+
+def texts(archive: Path, wanted: Callable[[str], bool]) -> dict[str, str]:
+    """The text of the members whose file name is wanted."""
+    try:
+        with tarfile.open(archive) as tar:
+            chosen = (member for member in tar if member.isfile() and wanted(posixpath.basename(member.name)))
+            return {
+                member.name: file.read().decode("utf-8-sig") for member in chosen if (file := tar.extractfile(member))
+            }
+    except (*FAULTS, UnicodeDecodeError) as error:
+        raise InputError(f"{archive} is broken. Download it again.") from error
+
+
+def _scan(archive: Path) -> list[str]:
+    with tarfile.open(archive) as tar:
+        names = [member.name for member in tar if member.isfile()]
+        # tarfile takes a missing or damaged header for the end of the archive.
+        assert tar.fileobj
+        tar.fileobj.seek(tar.offset)
+        if tar.fileobj.read(BLOCK) != END:
+            raise tarfile.ReadError("no end marker")
+    return names
+
+
+def _skim(archive: Path) -> list[str] | None:
+    """`_scan` for plain archives, which can have millions of members, at a fraction of its time. None for others."""
+    names: list[str] = []
+    offset, long_name = 0, b""
+    with archive.open("rb", buffering=0) as file:
+        while (header := file.read(BLOCK)) != END:
+            kind, digits = header[156:157], header[124:136].strip(b"\0 ")
+            has_prefix = header[345:346] != b"\0"
+            if header[257:262] != b"ustar" or kind not in b"05L" or has_prefix or digits.strip(b"01234567"):
+                return None
+            size = int(digits or b"0", 8)
+            if kind == tarfile.REGTYPE:
+                names.append(os.fsdecode((long_name or header[:100]).partition(b"\0")[0]))
+            long_name = file.read(min(size, 4096)) if kind == b"L" else b""
+            offset += BLOCK + size + -size % BLOCK
+            file.seek(offset)
+    return names

@@ -1,0 +1,134 @@
+"""ForgeryNet, unpacked or in its archives. Its lists give the labels; its folder numbers do not."""
+
+import re
+from collections.abc import Iterator
+from pathlib import Path
+
+from operadata.clips import FAKE, REAL, Clip, Listing, is_footage, is_still
+from operadata.errors import InputError
+from operadata.layouts.archives import is_archive, members, texts
+from operadata.layouts.files import files_in, join, numbered_lines, parent, read_text, subfolders, walk
+from operadata.layouts.listing import note
+from operadata.layouts.published import choose
+from operadata.layouts.registry import Options, register
+
+METHODS = (
+    *("", "FaceShifter", "FS-GAN", "DeepFakes", "BlendFace", "MMReplacement", "DeepFakes-StarGAN-Stack"),
+    *("Talking Head Video", "ATVG-Net", "StarGAN-BlendFace-Stack", "First Order Motion", "StyleGAN2", "MaskGAN"),
+    *("StarGAN2", "SC-FEGAN", "DiscoFaceGAN"),
+)
+MEDIA = ("video", "image")
+PARTLY_FAKE = "only partly fake"
+PART = re.compile(r"(train|val|test)(?:ing|idation)?(?:_with_real|(_list))?(?:\.t.*)?", re.IGNORECASE)
+LIST = re.compile(r"(?:[a-z]+_)?(video|image)s?_list\w*\.txt")
+# Lists and copies differ in the folders above the numbered ones.
+PREFIX = re.compile(r"(?:.*/)?(?:\w*_release|images?|videos?)/")
+
+
+def _parts(root: Path) -> Iterator[tuple[str, str, bool]]:
+    """The split and name of each folder, then of each archive, and whether it holds only lists."""
+    for name in [*subfolders(root), *filter(is_archive, files_in(root))]:
+        if part := PART.fullmatch(name):
+            yield part[1].lower(), name, bool(part[2])
+
+
+def _list_files(folder: Path) -> list[Path]:
+    inner = (folder / name for name in subfolders(folder) if PART.fullmatch(name))
+    return [place / name for place in (folder, *inner) for name in files_in(place) if LIST.fullmatch(name)]
+
+
+def _recognise(root: Path) -> bool:
+    return any(_list_files(root / name) or (only_lists and is_archive(name)) for _, name, only_lists in _parts(root))
+
+
+@register(
+    "forgerynet",
+    "ForgeryNet",
+    expects="Training, Validation or Test with video_list.txt or image_list.txt, or the .tar files and train_list.tar",
+    recognise=_recognise,
+    terms="For non-commercial research and education only.",
+    options={"media": MEDIA},
+)
+def read_forgerynet(root: Path, options: Options) -> Listing:
+    listing = Listing()
+    lists = _lists(root)
+    if not (present := {media for media, _ in lists}):
+        return listing
+    media = choose(root, "media", options.get("media"), present, "video")
+    for split in ("train", "val", "test"):
+        footage = _footage(root, split, media, listing)
+        entries = dict(_entries(*lists[media, split], media)) if (media, split) in lists else {}
+        for key in entries.keys() & footage.keys():
+            (label, method, problem), (path, member) = entries[key], footage[key]
+            # The first folder is a whole class, and not a recording.
+            origin = join(split, parent(key)) if key.count("/") > 1 else ""
+            listing.clips.append(
+                Clip(join(split, media, key), path, label, "", method, "", "", origin, split, member, problem=problem)
+            )
+        note(listing, f"Listed {split} {media}s that are absent", entries.keys() - footage.keys())
+        note(listing, f"Unlisted {split} {media}s, passed over for want of a label", footage.keys() - entries.keys())
+    partly = [clip.clip_id for clip in listing.clips if clip.problem == PARTLY_FAKE]
+    note(listing, "Videos left out because some of their frames are real and some fake", partly)
+    note(listing, f"Read with media={media}. Other media listed", present - {media})
+    return listing
+
+
+def _lists(root: Path) -> dict[tuple[str, str], tuple[str, str]]:
+    """By media and split, where the list is and its text."""
+    lists: dict[tuple[str, str], tuple[str, str]] = {}
+    for split, name, only_lists in _parts(root):
+        found = {str(file): read_text(file) for file in _list_files(root / name)}
+        if only_lists and is_archive(name):
+            packed = texts(root / name, lambda member: bool(LIST.fullmatch(member)))
+            found = {f"{root / name}/{member}": text for member, text in packed.items()}
+        for where in sorted(found):
+            media = "video" if "video" in where.rpartition("/")[2] else "image"
+            lists.setdefault((media, split), (where, found[where]))
+    return lists
+
+
+def _key(path: str) -> str:
+    return path[prefix.end() :] if (prefix := PREFIX.match(path)) else path.removeprefix("./")
+
+
+def _footage(root: Path, split: str, media: str, listing: Listing) -> dict[str, tuple[str, str]]:
+    """The path and member of each clip that is present. An archive is opened only if nothing is unpacked."""
+    skipped = re.compile(rf"(?:^|/)(?:spatial_localize|{'image' if media == 'video' else 'video'}s?)(?:/|$)")
+    footage: dict[str, tuple[str, str]] = {}
+    for name in (name for part, name, only_lists in _parts(root) if part == split and not only_lists):
+        if not is_archive(name):
+            folders = [join(name, folder) for folder in subfolders(root / name) if not skipped.search(folder)]
+            places = [(join(folder, file), "") for folder in folders for file in walk(root / folder)]
+        elif footage:
+            listing.notes.append(f"{name} is passed over because it is unpacked already.")
+            continue
+        else:
+            places = [(name, member) for member in members(root, name, REAL, listing)]
+        for path, member in places:
+            file = member or path
+            if not skipped.search(file) and is_footage(file) and is_still(file) == (media == "image"):
+                footage.setdefault(_key(file), (path, member))
+    return footage
+
+
+def _entries(where: str, text: str, media: str) -> Iterator[tuple[str, tuple[int, str, str]]]:
+    """Each listed clip's label, method and problem."""
+    for number, line in numbered_lines(text):
+        fields = line.split() if media == "video" else ["0", *line.split()]
+        numbers = [int(field) for field in (fields[0], *fields[2:]) if field.isdecimal()]
+        well_formed = len(numbers) == len(fields) - 1 >= 4 and len(numbers) == 4 + 3 * numbers[0]
+        if not well_formed or numbers[-1] >= len(METHODS) or numbers[-3] != (FAKE if numbers[-1] else REAL):
+            raise InputError(f"{where}, line {number}: {line!r} is not a ForgeryNet {media} with its three labels.")
+        label = numbers[-3]
+        problem = "" if _uniform(numbers[1:-3], label) else PARTLY_FAKE
+        yield _key(fields[1]), (label, METHODS[numbers[-1]], problem)
+
+
+def _uniform(segments: list[int], label: int) -> bool:
+    """Whether every frame has the video's label. Segments are in frames, and a passage would need the frame rate."""
+    reached = 0
+    for start, length, mark in sorted(zip(segments[::3], segments[1::3], segments[2::3], strict=True)):
+        if length and (bool(mark) != bool(label) or (label == FAKE and start > reached + 1)):
+            return False
+        reached = start + length
+    return True

@@ -1,0 +1,49 @@
+"""What the layouts of public datasets share: finding clips in a download that may be partial."""
+
+from collections.abc import Collection, Mapping
+from pathlib import Path
+
+from operadata.clips import Clip, Listing, is_footage, is_still
+from operadata.errors import InputError
+from operadata.layouts.files import files_in, join, subfolders, walk
+
+
+class Videos:
+    """A download as it was published. `deepfakebench` has the same names, with a folder of crops for each video."""
+
+    def find(self, root: Path, folder: str, deep: bool = False) -> list[str]:
+        names = walk(root / folder) if deep else files_in(root / folder)
+        return [join(folder, name) for name in names if is_footage(name) and not is_still(name)]
+
+    def path(self, folder: str, name: str) -> str:
+        """Where the clip of that name would be."""
+        return join(folder, f"{name}.mp4")
+
+
+VIDEOS = Videos()
+
+
+def choose(root: Path, option: str, asked: str | None, present: Collection[str], usual: str) -> str:
+    """The value asked for, else the only one present, else the usual one."""
+    value = asked or (min(present) if len(present) == 1 else usual)
+    if present and value not in present:
+        raise InputError(
+            f"{root} holds nothing with {option}={value}. It has {', '.join(sorted(present))}; "
+            f"choose one with --option {option}={min(present)}."
+        )
+    return value
+
+
+def note_shortfall(listing: Listing, counts: Mapping[str, tuple[int, int]]) -> None:
+    """`counts` holds the number found and the number published, by part."""
+    if short := [f"{part} has {found:,} of {whole:,}" for part, (found, whole) in counts.items() if found < whole]:
+        listing.notes.append(f"The download is partial: {'; '.join(short)}.")
+
+
+def misnamed(path: str, label: int) -> Clip:
+    return Clip(path, path, label, problem="not named as the dataset's clips are")
+
+
+def two_levels(root: Path) -> list[str]:
+    """The root, its subfolders, and theirs."""
+    return ["", *(join(top, sub) for top in subfolders(root) for sub in ["", *subfolders(root / top)])]
