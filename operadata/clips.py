@@ -48,6 +48,11 @@ class Clip:
     sha256: str = ""
     """Filled by the inventory."""
     keypoints_sha256: str = ""
+    built: str = ""
+    """The file that OperaBench wrote for this clip and extracts from: a transcode or a forgery."""
+    built_sha256: str = ""
+    driver: str = ""
+    """The `clip_id` whose sound drove a forgery."""
     problem: str = ""
     """Why the clip is listed but cannot be used, such as `file missing`. It becomes a reject."""
 
@@ -62,7 +67,15 @@ class Listing:
 
 def is_clutter(name: str) -> bool:
     """Whether a file or folder name is an operating system's by-product, such as `.DS_Store` or `._clip.mp4`."""
-    return name.startswith(".") or name.lower() in {"__macosx", "thumbs.db", "desktop.ini", "@eadir"}
+    return name.startswith(".") or name.lower() in {
+        "__macosx",
+        "thumbs.db",
+        "desktop.ini",
+        "@eadir",
+        "$recycle.bin",
+        "system volume information",
+        "lost+found",
+    }
 
 
 def is_still(path: str | PurePath) -> bool:

@@ -41,6 +41,13 @@ class Face:
         offset = np.array([x, y]) - corners.mean(axis=0) * side
         return cls((corners * side + offset).ravel(), TEMPLATE * side + offset, confidence, measured=False)
 
+    @classmethod
+    def filling(cls, width: int, height: int) -> "Face":
+        """The face whose aligned crop is the whole picture."""
+        side = max(width, height)
+        keypoints = (template() + 0.5) * side / CROP_SIZE - 0.5 + (np.array([width, height]) - side) / 2
+        return cls(np.array([0.0, 0, width, height]), keypoints, measured=False)
+
     @property
     def centre(self) -> np.ndarray:
         return (self.box[:2] + self.box[2:]) / 2
@@ -98,3 +105,9 @@ def warp(image: np.ndarray, matrix: np.ndarray, size: int) -> np.ndarray:
 
 def aligned_crop(image: np.ndarray, face: Face, size: int = CROP_SIZE, margin: float = CROP_MARGIN) -> np.ndarray:
     return warp(image, alignment(face, size, margin), size)
+
+
+def square(image: np.ndarray, centre: np.ndarray, side: float, pixels: int) -> np.ndarray:
+    """The upright square of `side` around `centre`, resized to `pixels`."""
+    scale = pixels / side
+    return warp(image, np.column_stack([np.eye(2) * scale, (side / 2 - centre) * scale]), pixels)

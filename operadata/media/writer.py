@@ -17,7 +17,7 @@ def write_video(path: Path, images: Iterable[np.ndarray], sound: np.ndarray | No
     first = next(images)
     height, width = (side - side % 2 for side in first.shape[:2])
     with av.open(str(path), "w", format="mp4", options={"fflags": "+bitexact"}) as container:
-        options = {"crf": str(crf), "preset": "veryfast", "threads": "1"}
+        options = {"crf": str(crf), "preset": "veryfast", "threads": "1", "x264-params": "cpu-independent=1"}
         video = container.add_stream("libx264", rate=FPS, options=options)
         video.width, video.height, video.pix_fmt = width, height, "yuv420p"
         if sound is not None:

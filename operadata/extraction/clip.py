@@ -1,0 +1,97 @@
+"""Everything that one clip contributes to the tables."""
+
+import math
+from collections.abc import Sequence
+from pathlib import Path
+from typing import Any
+
+import numpy as np
+
+from operadata.audio import log_mel, standardised
+from operadata.clips import Clip
+from operadata.errors import ClipError
+from operadata.extraction import cues
+from operadata.extraction.job import Extraction
+from operadata.extraction.pictures import main_person
+from operadata.faces.tracking import tracker_for
+from operadata.media.footage import Footage, open_footage
+from operadata.media.images import to_png
+from operadata.media.sound import is_silent, onset, read_sound
+from operadata.media.timeline import Passage
+from operadata.media.video import Video
+from operadata.media.writer import SAMPLE_RATE
+from operadata.motion import MOUTH, Motion
+
+Rows = dict[str, list[dict[str, Any]]]
+"""Rows by table name, without the columns that name the clip."""
+
+
+def extract_clip(clip: Clip, root: Path, job: Extraction) -> Rows:
+    """`root` is the folder that `clip.built`, or else `clip.path`, is relative to."""
+    footage, size = open_footage(root / clip.built) if clip.built else open_footage(root / clip.path, clip.member)
+    whole = Passage.of(footage.times) if clip.built else Passage.of(footage.times, clip.start_s, clip.end_s)
+    # A built clip lost its edges when it was written, and loose frames have none.
+    passage = whole.trimmed() if isinstance(footage, Video) and not clip.built else whole
+    fixed = clip.face_x is not None
+    anchor = int((whole if fixed else passage).indices[0])
+    pictures = main_person(footage, passage, anchor, job, lambda: tracker_for(clip, root, job.faces.finder()), fixed)
+    crops = pictures.rows()
+    if len(crops) < max(1, math.ceil(job.faces.settings.min_kept * len(pictures.wanted))):
+        raise ClipError(pictures.commonest_fault(), f"{len(crops)} of {len(pictures.wanted)} crops were usable")
+    windows = [pictures.windows[start] for start in sorted(pictures.windows)]
+    windows = [pair for pair in windows if any(pair[0].holds(crop["time_s"]) for crop in crops)]
+    sound, sound_cues, audio = _listen(footage, whole, windows) if any(s.windows for s in job.samplings) else NOT_READ
+    facts = {
+        "codec": footage.codec,
+        "width": footage.width,
+        "height": footage.height,
+        "fps": len(whole.indices) / whole.duration_s if isinstance(footage, Video) else None,
+        "n_frames": len(whole.indices),
+        "duration_s": whole.duration_s if isinstance(footage, Video) else None,
+        "bytes_per_frame": size / len(footage.times),
+    }
+    return {
+        "clips": [facts | sound],
+        "frames": crops,
+        "audio": audio,
+        "motion": [_motion_row(window, motion) for window, motion in windows if motion],
+        "cues": [pictures.cues.row() | sound_cues],
+        "rejects": [{"frame_index": index, "reason": reason} for index, reason in sorted(pictures.rejects.items())],
+    }
+
+
+Heard = tuple[dict[str, Any], dict[str, Any], list[dict[str, Any]]]
+NOT_READ: Heard = {"audio": "not read"}, {}, []
+
+
+def _listen(footage: Footage, whole: Passage, windows: Sequence[tuple[Passage, Motion | None]]) -> Heard:
+    """The clip's facts about its sound, its cues, and its rows of `audio`."""
+    spans = [(whole.start_s, min(whole.start_s + 1, whole.end_s)), *((w.start_s, w.end_s) for w, _ in windows)]
+    sound = read_sound(footage, spans) if isinstance(footage, Video) else None
+    if sound is None:
+        return {"audio": "missing"}, {}, []
+    facts = {"audio_codec": sound.codec, "sample_rate": sound.sample_rate, "channels": sound.channels}
+    opening, *waveforms = sound.spans
+    found: dict[str, Any] = {"leading_silence_s": onset(opening) / SAMPLE_RATE}
+    heard = [(*pair, log_mel(wave)) for pair, wave in zip(windows, waveforms, strict=True) if not is_silent(wave)]
+    heard = [(window, motion, mel) for window, motion, mel in heard if mel[1].any()]
+    if not heard:
+        return facts | {"audio": "silent" if is_silent(opening) else "present"}, found, []
+    mels = [mel for _, _, mel in heard]
+    found["spectrum"] = cues.spectrum(mels)
+    found["audio_lag_s"] = cues.audio_lag_s([(mel, motion) for _, motion, (mel, _) in heard if motion])
+    rows = [
+        {"start_s": round(window.start_s, 6), "log_mel": scaled.astype(np.float32).ravel(), "mask": mask}
+        for (window, _, (_, mask)), scaled in zip(heard, standardised(mels), strict=True)
+    ]
+    return facts | {"audio": "present"}, found, rows
+
+
+def _motion_row(window: Passage, motion: Motion) -> dict[str, Any]:
+    return {
+        "start_s": round(window.start_s, 6),
+        "mouths": to_png(np.vstack(list(motion.faces[MOUTH]))),
+        "faces": to_png(np.vstack(list(motion.faces))),
+        "features": motion.features.ravel(),
+        "mask": motion.mask,
+    }

@@ -1,0 +1,142 @@
+"""Extracting many clips in parallel, and assembling a dataset's tables."""
+
+from collections import Counter
+from collections.abc import Sequence
+from contextlib import ExitStack
+from dataclasses import dataclass, field
+from pathlib import Path
+from typing import Any
+
+import pyarrow as pa
+import pyarrow.compute as pc
+
+from operadata import schemas
+from operadata.clips import Clip
+from operadata.errors import ClipError
+from operadata.extraction.clip import extract_clip
+from operadata.extraction.job import Extraction
+from operadata.extraction.store import TABLES, entry_path, load_entry, save_entry
+from operadata.files import replacing
+from operadata.review import Exclusions
+from operadata.tables import ShardWriter, write_table
+from operadata.workers import run_each
+
+FOLDERS = ("frames", "audio", "motion", "cues")
+NAMING = ("clip_id", "path", "identity", "label", "method")
+LISTED = (
+    *NAMING,
+    "member",
+    "donor",
+    "source",
+    "origin",
+    "driver",
+    "start_s",
+    "end_s",
+    "sha256",
+    "built",
+    "built_sha256",
+)
+
+
+@dataclass
+class Summary:
+    decoded: int = 0
+    clips: int = 0
+    crops: int = 0
+    rejected_clips: list[tuple[str, ClipError]] = field(default_factory=list)
+    rejected_frames: Counter[str] = field(default_factory=Counter)
+
+    def lines(self, most: int = 10) -> list[str]:
+        lines = [f"{self.clips} clips and {self.crops} crops kept; {self.decoded} clips decoded, the rest reused"]
+        lines += [f"left out {clip_id}: {error}" for clip_id, error in self.rejected_clips[:most]]
+        if len(self.rejected_clips) > most:
+            lines.append(f"left out {len(self.rejected_clips) - most} more clips; rejects.parquet lists them")
+        return lines + [f"left out {count} frames: {reason}" for reason, count in self.rejected_frames.most_common()]
+
+
+@dataclass(frozen=True)
+class Task:
+    clip: Clip
+    root: Path
+    job: Extraction
+    entry: Path
+
+
+def extract_dataset(
+    clips: Sequence[Clip], root: Path, out: Path, cache: Path, job: Extraction, exclusions: Exclusions | None = None
+) -> Summary:
+    """Writes the tables into `out`. Clips are read from `root`, or from `out` if they were built there."""
+    exclusions = exclusions or Exclusions()
+    failures = {clip.clip_id: error for clip in clips if (error := exclusions.problem_of(clip))}
+    usable = [clip for clip in clips if clip.clip_id not in failures]
+    entries = {clip.clip_id: entry_path(cache, job.key(clip)) for clip in usable}
+    pending = {entries[clip.clip_id]: clip for clip in usable if not entries[clip.clip_id].exists()}
+    tasks = [Task(clip, out if clip.built else root, job, entry) for entry, clip in pending.items()]
+    lost = {
+        tasks[position].entry: error for position, error in run_each(_extract, tasks, "extracting", _limit_s).items()
+    }
+    failures |= {clip_id: lost[entry] for clip_id, entry in entries.items() if entry in lost}
+
+    summary = Summary(decoded=len(tasks))
+    listed, rejects = [], []
+    with ExitStack() as stack:
+        writers = {
+            name: stack.enter_context(ShardWriter(stack.enter_context(replacing(out / name)), TABLES[name]))
+            for name in FOLDERS
+        }
+        for clip in clips:
+            naming = _columns(clip, NAMING)
+            try:
+                if clip.clip_id in failures:
+                    raise failures[clip.clip_id]
+                tables, left_out = _reviewed(load_entry(entries[clip.clip_id], clip.clip_id), clip, exclusions)
+            except ClipError as error:
+                summary.rejected_clips.append((clip.clip_id, error))
+                rejects.append(naming | {"reason": error.reason, "detail": error.detail or None})
+                continue
+            for name, writer in writers.items():
+                writer.write(tables[name])
+            rejects += [row | naming for row in left_out]
+            known = _columns(clip, LISTED) | {"official_split": clip.split or None, "n_crops": len(tables["frames"])}
+            listed.append(tables["clips"].to_pylist()[0] | known)
+            summary.rejected_frames.update(row["reason"] for row in left_out)
+            summary.clips += 1
+            summary.crops += len(tables["frames"])
+    write_table(out / "rejects.parquet", rejects, schemas.REJECTS)
+    write_table(out / "clips.parquet", listed, schemas.CLIPS)
+    return summary
+
+
+def _extract(task: Task) -> None:
+    try:
+        rows = extract_clip(task.clip, task.root, task.job)
+    except ClipError as error:
+        rows = {"rejects": [{"reason": error.reason, "detail": error.detail}]}
+    save_entry(task.entry, {name: rows.get(name, []) for name in TABLES})
+
+
+def _limit_s(task: Task) -> float:
+    """Generous: it is there to end a decoder that hangs."""
+    return 900 + (task.root / (task.clip.built or task.clip.path)).stat().st_size / 1e6
+
+
+def _reviewed(
+    tables: dict[str, pa.Table], clip: Clip, exclusions: Exclusions
+) -> tuple[dict[str, pa.Table], list[dict[str, Any]]]:
+    """A clip's tables without its excluded frames, and the frames left out for any reason."""
+    left_out = tables["rejects"].to_pylist()
+    if not len(tables["clips"]):
+        raise ClipError(left_out[0]["reason"], left_out[0]["detail"])
+    if excluded := exclusions.frames.get(clip.clip_id):
+        frames = tables["frames"]
+        hit = pc.is_in(frames["frame_index"], pa.array(list(excluded), schemas.INT))
+        indices = frames["frame_index"].filter(hit).to_pylist()
+        left_out += [{"frame_index": index, "reason": "excluded", "detail": excluded[index]} for index in indices]
+        tables = tables | {"frames": frames.filter(pc.invert(hit))}
+        if not len(tables["frames"]):
+            raise ClipError("excluded", "every crop is excluded")
+    return tables, left_out
+
+
+def _columns(clip: Clip, names: Sequence[str]) -> dict[str, Any]:
+    return {name: None if getattr(clip, name) == "" else getattr(clip, name) for name in names}

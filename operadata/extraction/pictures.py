@@ -1,0 +1,139 @@
+"""One pass over a clip's frames, which yields its crops and its motion together."""
+
+from collections import Counter
+from collections.abc import Callable, Sequence
+from dataclasses import asdict
+from typing import Any
+
+import numpy as np
+
+from operadata import motion
+from operadata.extraction.cues import FRAMES, PictureCues
+from operadata.extraction.job import Extraction
+from operadata.faces.geometry import Face, aligned_crop
+from operadata.faces.quality import Quality
+from operadata.faces.tracking import OTHER_PERSON, Tracker
+from operadata.media.footage import Footage, Stills
+from operadata.media.images import to_png
+from operadata.media.timeline import Passage, spread
+from operadata.settings import Sampling
+
+RETRIES = 2
+
+
+class Pictures:
+    """The crops, frame rejects and motion of one person in a passage."""
+
+    def __init__(self, footage: Footage, passage: Passage, job: Extraction, tracker: Tracker) -> None:
+        self._footage, self._passage, self._job, self._tracker = footage, passage, job, tracker
+        self.crops: dict[int, dict[str, Any]] = {}
+        self.rejects: dict[int, str] = {}
+        self.windows: dict[float, tuple[Passage, motion.Motion | None]] = {}
+        self.taken = {sampling: passage.sample(sampling) for sampling in job.samplings}
+        self.wanted = _union(list(self.taken.values()))
+        self.cues = PictureCues(spread(self.wanted, FRAMES), job.embeddings)
+
+    def collect(self, anchor: int) -> "Pictures":
+        """Picks the person in frame `anchor`, takes the sampled frames, and tries others in place of failed ones."""
+        if anchor > self.wanted[0]:
+            for index, image in self._footage.frames([anchor]):
+                self._tracker.follow(index, image)
+        self._visit(self.taken, anchor if anchor < self.wanted[0] else None)
+        for _ in range(RETRIES):
+            extra = {sampling: self._replacements(sampling) for sampling in self.taken if not sampling.every}
+            self._visit(extra)
+            self.taken |= {sampling: np.union1d(self.taken[sampling], more) for sampling, more in extra.items()}
+        return self
+
+    def rows(self) -> list[dict[str, Any]]:
+        taken = {sampling.name: set(self._kept(sampling).tolist()) for sampling in self.taken}
+        rows = [
+            {**crop, "samplings": [name for name, indices in taken.items() if index in indices]}
+            for index, crop in sorted(self.crops.items())
+        ]
+        return [row for row in rows if row["samplings"]]
+
+    def commonest_fault(self) -> str:
+        return Counter(self.rejects.values()).most_common(1)[0][0]
+
+    def _kept(self, sampling: Sampling) -> np.ndarray:
+        return spread(np.array([index for index in self.taken[sampling] if index in self.crops], int), sampling.count)
+
+    def _replacements(self, sampling: Sampling) -> np.ndarray:
+        """Untried frames, as many as are lacking: those nearest to a good frame or, with none, from all over."""
+        untried = np.setdiff1d(self._passage.indices, self.taken[sampling])
+        kept, tried = self._kept(sampling), self.taken[sampling]
+        lacking = min(sampling.count - len(kept), len(untried))
+        if lacking <= 0:
+            return untried[:0]
+        if len(kept):
+            promising = untried[np.interp(untried, tried, np.isin(tried, kept)) > 0.5]
+            untried = promising if len(promising) else untried
+        return np.unique(untried[((np.arange(lacking) + 0.5) * len(untried) / lacking).astype(int)])
+
+    def _visit(self, sampled: dict[Sampling, np.ndarray], anchor: int | None = None) -> None:
+        stills = set(_union(list(sampled.values())).tolist()) - set(self.crops) - set(self.rejects)
+        windowed = _union([indices for sampling, indices in sampled.items() if sampling.windows])
+        windows = [] if isinstance(self._footage, Stills) else self._passage.windows_around(windowed)
+        windows = [window for window in windows if window.start_s not in self.windows]
+        steady = [window.steady() for window in windows]
+        opening = {int(indices[0]) for indices in steady}
+        moving = set(_union(steady).tolist())
+        sightings: dict[int, motion.Sighting] = {}
+        dense = self._tracker
+        for index, image in self._footage.frames(sorted(stills | moving | ({anchor} if anchor is not None else set()))):
+            while windows and index > steady[0][-1]:
+                self._close(windows.pop(0), steady.pop(0), sightings)
+            if index in stills:
+                self._crop(index, image)
+            elif index == anchor:
+                self._tracker.follow(index, image)
+            if index in opening or not dense.knows_the_person:
+                dense = self._tracker.for_every_frame()
+            if index in moving and dense.knows_the_person and isinstance(face := dense.follow(index, image), Face):
+                sightings[index] = motion.Sighting.of(image, face)
+        for window, indices in zip(windows, steady, strict=True):
+            self._close(window, indices, sightings)
+        self.rejects |= dict.fromkeys(stills - set(self.crops) - set(self.rejects), "frame cannot be decoded")
+
+    def _close(self, window: Passage, indices: np.ndarray, sightings: dict[int, motion.Sighting]) -> None:
+        self.windows[window.start_s] = window, motion.measure([sightings.get(index) for index in indices])
+        for index in [index for index in sightings if index < indices[-1]]:
+            del sightings[index]
+
+    def _crop(self, index: int, image: np.ndarray) -> None:
+        face = self._tracker.follow(index, image)
+        if isinstance(face, str):
+            self.rejects[index] = face
+            return
+        crop = aligned_crop(image, face)
+        quality = Quality.of(face, crop, image.shape)
+        if fault := quality.fault(self._job.faces.settings):
+            self.rejects[index] = fault
+            return
+        self.cues.add(index, image, face, self._tracker)
+        self.crops[index] = {
+            "frame_index": index,
+            "time_s": round(float(self._footage.times[index]), 6),
+            "box": face.box.astype(np.float32),
+            "keypoints": face.keypoints.astype(np.float32).ravel() if face.measured else None,
+            **asdict(quality),
+            "image": to_png(crop),
+        }
+
+
+def main_person(
+    footage: Footage, passage: Passage, anchor: int, job: Extraction, new_tracker: Callable[[], Tracker], fixed: bool
+) -> Pictures:
+    """The pictures of the person seen first or, unless the manifest `fixed` them, of one who is seen more."""
+    first = Pictures(footage, passage, job, new_tracker()).collect(anchor)
+    others = [index for index in first.wanted if first.rejects.get(index) == OTHER_PERSON]
+    shown = sum(index in first.crops for index in first.wanted)
+    if fixed or len(others) <= shown:
+        return first
+    second = Pictures(footage, passage, job, new_tracker()).collect(others[len(others) // 2])
+    return second if sum(index in second.crops for index in second.wanted) > shown else first
+
+
+def _union(arrays: Sequence[np.ndarray]) -> np.ndarray:
+    return np.unique(np.concatenate([np.zeros(0, int), *arrays]))

@@ -1,0 +1,115 @@
+"""Face detectors: insightface's SCRFD with ArcFace, and scikit-image's cascade."""
+
+from abc import ABC, abstractmethod
+from functools import cache
+from pathlib import Path
+
+import cv2
+import numpy as np
+
+from operadata.errors import InputError
+from operadata.faces.geometry import Face, aligned_crop, square
+
+REGION = 2.0
+"""The side of the region searched around a known face, in face sizes."""
+
+
+class Finder(ABC):
+    @abstractmethod
+    def detect(self, image: np.ndarray, in_region: bool) -> list[Face]:
+        """The faces in an RGB image. In a region, the face of interest is about half the image high."""
+
+    def embed(self, image: np.ndarray, face: Face) -> np.ndarray | None:
+        """A unit vector that tells people apart, if this finder has one."""
+        return None
+
+    def near(self, image: np.ndarray, centre: np.ndarray, size: float, pixels: int) -> list[Face]:
+        """Searches the region around a face, reduced to a square of `pixels`."""
+        side = size * REGION
+        faces = self.detect(square(image, centre, side, pixels), in_region=True)
+        return [face.moved(side / pixels, centre - side / 2) for face in faces]
+
+    def scan(self, image: np.ndarray) -> list[Face]:
+        """Searches the whole frame: for ordinary faces, then for one that fills it, then for small ones."""
+        extent = np.array(image.shape[1::-1])
+        longer = int(extent.max())
+        faces = self._reduced(image, min(max(longer // 2, 320), 640)) or self.near(image, extent / 2, longer, 192)
+        return faces or (self._reduced(image, 1280) if longer > 1920 else [])
+
+    def _reduced(self, image: np.ndarray, longer: int) -> list[Face]:
+        scale = longer / max(image.shape[:2])
+        size = tuple(max(1, round(side * scale)) for side in image.shape[1::-1])
+        small = cv2.resize(image, size, interpolation=cv2.INTER_AREA)
+        return [face.moved(1 / scale, np.zeros(2)) for face in self.detect(small, in_region=False)]
+
+
+class InsightFace(Finder):
+    def __init__(self, folder: Path, min_confidence: float) -> None:
+        from insightface.app import FaceAnalysis
+        from onnxruntime import SessionOptions
+
+        options = SessionOptions()
+        options.intra_op_num_threads = options.inter_op_num_threads = 1
+        options.log_severity_level = 3
+        try:
+            models = FaceAnalysis(
+                name=str(folder),
+                allowed_modules=["detection", "recognition"],
+                providers=["CPUExecutionProvider"],
+                sess_options=options,
+                static_shape_sessions=False,
+            ).models
+        except Exception as error:  # insightface asserts, and ONNX Runtime's errors share no narrower base.
+            raise InputError(f"{folder}: insightface found no usable face detector there. {error}") from error
+        self._detector, self._recogniser = models["detection"], models.get("recognition")
+        self._min_confidence = min_confidence
+
+    def detect(self, image: np.ndarray, in_region: bool) -> list[Face]:
+        height, width = image.shape[:2]
+        padded = cv2.copyMakeBorder(image, 0, -height % 32, 0, -width % 32, cv2.BORDER_CONSTANT)
+        boxes, keypoints = self._detector.detect(
+            cv2.cvtColor(padded, cv2.COLOR_RGB2BGR), input_size=padded.shape[1::-1], det_thresh=self._min_confidence
+        )
+        if keypoints is None:
+            raise InputError("The face detector gives no keypoints. Use an SCRFD model that has them (`bnkps`).")
+        return [
+            Face(box[:4].astype(float), points.astype(float), float(box[4]))
+            for box, points in zip(boxes, keypoints, strict=True)
+        ]
+
+    def embed(self, image: np.ndarray, face: Face) -> np.ndarray | None:
+        if self._recogniser is None:
+            return None
+        crop = aligned_crop(image, face, self._recogniser.input_size[0], margin=1.0)
+        embedding = self._recogniser.get_feat(cv2.cvtColor(crop, cv2.COLOR_RGB2BGR))[0]
+        return embedding / np.linalg.norm(embedding)
+
+
+class Cascade(Finder):
+    """Frontal faces only, with neither keypoints nor embeddings. It needs no download."""
+
+    def __init__(self) -> None:
+        from skimage.data import lbp_frontal_face_cascade_filename
+        from skimage.feature import Cascade as Classifier
+
+        self._classifier = Classifier(lbp_frontal_face_cascade_filename())
+
+    def detect(self, image: np.ndarray, in_region: bool) -> list[Face]:
+        side = min(image.shape[:2])
+        step, smallest, largest = (1.1, side // 3, side * 2 // 3) if in_region else (1.2, max(24, side // 10), side)
+        grey = cv2.cvtColor(image, cv2.COLOR_RGB2GRAY)
+        hits = self._classifier.detect_multi_scale(grey, step, 1, (smallest, smallest), (largest, largest))
+        # Measured against SCRFD on real faces: the cascade's square is wider than the face, and sits a little low.
+        return [
+            Face.from_centre(hit["c"] + hit["width"] * 0.49, hit["r"] + hit["height"] * 0.46, hit["width"] * 0.7)
+            for hit in hits
+        ]
+
+
+@cache
+def load_finder(detector: str, models: Path | None, min_confidence: float) -> Finder | None:
+    """The finder that `faces.detector` names, loaded once per process. `given` has none."""
+    if detector == "insightface":
+        assert models is not None
+        return InsightFace(models, min_confidence)
+    return Cascade() if detector == "cascade" else None

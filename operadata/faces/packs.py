@@ -1,0 +1,31 @@
+"""Where a pack of insightface models lives."""
+
+from pathlib import Path
+
+from operadata.errors import InputError
+
+PACKS = Path("~/.insightface/models")
+
+
+def pack_folder(models: str, base: Path) -> Path:
+    """The folder that `models`, a pack's name or a path from `base`, stands for. It may not exist yet."""
+    folder = base / Path(models).expanduser()
+    return folder if folder.is_dir() or Path(models).name != models else (PACKS / models).expanduser()
+
+
+def fetch_pack(models: str, base: Path) -> Path:
+    """The pack's folder, downloaded first if `models` is a name that is not here yet."""
+    folder = pack_folder(models, base)
+    if not folder.exists() and folder.parent == PACKS.expanduser():
+        from insightface.utils import ensure_available
+
+        try:
+            ensure_available("models", models, root=str(PACKS.parent))
+        except (OSError, RuntimeError) as error:
+            raise InputError(
+                f"insightface could not download the face models {models!r} ({type(error).__name__}). Name a folder of "
+                "ONNX models with --face-models or `faces.models`, or set `faces.detector: cascade`."
+            ) from error
+    if not any(folder.glob("*.onnx")):
+        raise InputError(f"{folder}: no ONNX face models there. Correct `faces.models` or --face-models.")
+    return folder

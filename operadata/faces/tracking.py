@@ -1,0 +1,218 @@
+"""Following one person through a clip, in frames that may lie far apart."""
+
+from abc import ABC, abstractmethod
+from copy import copy
+from dataclasses import dataclass
+from pathlib import Path
+
+import cv2
+import numpy as np
+
+from operadata.clips import Clip
+from operadata.faces.finders import Finder
+from operadata.faces.geometry import Face, aligned_crop, square
+from operadata.faces.keypoint_files import read_keypoints
+
+# On real clips, two people's looks stayed under 0.83 and their embeddings under 0.5; one person's embeddings over 0.7.
+SURELY_SAME_LOOK = 0.92
+SAME_EMBEDDING = 0.45
+SAME_LOOK = 0.65
+SAME_PATCH = 0.5
+CROP_PIXELS, WINDOW_PIXELS = 160, 128
+PATCH_PIXELS = 32
+RESCAN_EVERY = 5
+
+NO_FACE, OTHER_PERSON = "no face", "another person"
+
+
+class Tracker(ABC):
+    @abstractmethod
+    def follow(self, index: int, image: np.ndarray) -> Face | str:
+        """The person's face in this frame, or why there is none."""
+
+    @property
+    def knows_the_person(self) -> bool:
+        return True
+
+    def for_every_frame(self) -> "Tracker":
+        """An independent copy that is about to see consecutive frames."""
+        return self
+
+    def embed(self, image: np.ndarray, face: Face) -> np.ndarray | None:
+        return None
+
+
+def look(image: np.ndarray, face: Face) -> np.ndarray:
+    """A unit vector of the inner face's coarse shading. It is far cheaper than an embedding, and far weaker."""
+    grey = cv2.cvtColor(aligned_crop(image, face, 16, margin=0.85), cv2.COLOR_RGB2GRAY).astype(np.float32)
+    detail = (grey - cv2.GaussianBlur(grey, (0, 0), 3)).ravel()
+    return detail / (np.linalg.norm(detail) + 1e-6)
+
+
+@dataclass(frozen=True)
+class Position:
+    """Where the manifest says that the face is."""
+
+    centre: np.ndarray
+    width: float | None
+
+
+class Detecting(Tracker):
+    """Follows the face at `position`, or else the largest one of the first frame that has any."""
+
+    def __init__(self, finder: Finder, position: Position | None) -> None:
+        self._finder = finder
+        self._position = position
+        self._pixels = CROP_PIXELS
+        self._rescan_every = 1
+        self._misses = 0
+        self._last: Face | None = None
+        self._look = np.zeros(0)
+        self._embeddings: np.ndarray | None = None
+        self._patch: tuple[np.ndarray, Face] | None = None
+
+    @property
+    def knows_the_person(self) -> bool:
+        return self._last is not None
+
+    def for_every_frame(self) -> "Detecting":
+        twin = copy(self)
+        twin._pixels, twin._rescan_every, twin._misses = WINDOW_PIXELS, RESCAN_EVERY, 0
+        return twin
+
+    def embed(self, image: np.ndarray, face: Face) -> np.ndarray | None:
+        return self._finder.embed(image, face) if face.measured else None
+
+    def follow(self, index: int, image: np.ndarray) -> Face | str:
+        found = self._start(image) if self._last is None else self._continue(image, self._last)
+        if isinstance(found, Face):
+            self._last, self._misses = found, 0
+        else:
+            self._misses += 1
+        return found
+
+    def _scan(self, image: np.ndarray) -> list[Face]:
+        return [] if self._misses % self._rescan_every else self._finder.scan(image)
+
+    def _start(self, image: np.ndarray) -> Face | str:
+        faces, position = self._scan(image), self._position
+        if position is not None:
+            if position.width:
+                faces += self._finder.near(image, position.centre, position.width * 1.4, self._pixels)
+            faces = [face for face in faces if _distance(face, position.centre) < face.size * 0.6]
+            face = min(faces, key=lambda face: _distance(face, position.centre), default=None)
+        else:
+            face = max(faces, key=lambda face: face.size, default=None)
+        if face is not None:
+            face = self._refined(image, face)
+        elif position is not None and position.width:
+            face = Face.from_centre(position.centre[0], position.centre[1], position.width, confidence=np.nan)
+        else:
+            return NO_FACE
+        self._remember(image, face, self.embed(image, face))
+        return face
+
+    def _continue(self, image: np.ndarray, last: Face) -> Face | str:
+        def by_distance(faces: list[Face]) -> list[Face]:
+            return sorted(faces, key=lambda face: _distance(face, last.centre))
+
+        nearby = by_distance(self._finder.near(image, last.centre, last.size, self._pixels))
+        for face in nearby:
+            off_centre = _distance(face, last.centre) > last.size / 4 or not 0.8 < face.size / last.size < 1.25
+            face = self._refined(image, face) if off_centre else face
+            if self._is_the_person(image, face):
+                return face
+        if matched := self._matched(image, last):
+            return matched
+        elsewhere = by_distance(self._scan(image))
+        for face in elsewhere:
+            face = self._refined(image, face)
+            if self._is_the_person(image, face):
+                return face
+        return OTHER_PERSON if nearby or elsewhere else NO_FACE
+
+    def _refined(self, image: np.ndarray, face: Face) -> Face:
+        """Detects again with the face centred, so that keypoints are equally exact however it was found."""
+        again = self._finder.near(image, face.centre, face.size, self._pixels)
+        again = [other for other in again if _distance(other, face.centre) < face.size / 3]
+        return min(again, key=lambda other: _distance(other, face.centre), default=face)
+
+    def _is_the_person(self, image: np.ndarray, face: Face) -> bool:
+        likeness = look(image, face) @ self._look
+        if likeness >= SURELY_SAME_LOOK:
+            return True
+        embedding = self.embed(image, face)
+        if embedding is None or self._embeddings is None:
+            same = likeness >= SAME_LOOK
+        else:
+            same = embedding @ self._embeddings >= SAME_EMBEDDING * np.linalg.norm(self._embeddings)
+        if same:
+            self._remember(image, face, embedding)
+        return bool(same)
+
+    def _remember(self, image: np.ndarray, face: Face, embedding: np.ndarray | None) -> None:
+        self._look = look(image, face)
+        if embedding is not None:
+            self._embeddings = embedding if self._embeddings is None else self._embeddings + embedding
+        if self._position is not None and self._position.width:
+            self._patch = square(image, face.centre, face.size, PATCH_PIXELS), face
+
+    def _matched(self, image: np.ndarray, last: Face) -> Face | None:
+        """Finds a face that the detector misses, such as a fully painted one, by its remembered appearance."""
+        if self._patch is None:
+            return None
+        patch, face = self._patch
+        for reach in (3, 9):
+            region = square(image, last.centre, face.size * reach, PATCH_PIXELS * reach)
+            scores = cv2.matchTemplate(region, patch, cv2.TM_CCOEFF_NORMED)
+            _, best, _, corner = cv2.minMaxLoc(cv2.resize(scores, None, fx=4, fy=4, interpolation=cv2.INTER_CUBIC))
+            if best >= SAME_PATCH:
+                shift = ((np.array(corner) + 0.5) / 4 - 0.5) / PATCH_PIXELS - (reach - 1) / 2
+                moved = face.moved(1.0, last.centre + shift * face.size - face.centre)
+                return Face(moved.box, moved.keypoints, np.nan, measured=False)
+        return None
+
+
+class Given(Tracker):
+    """Takes the keypoints that ship with the clip."""
+
+    def __init__(self, keypoints: dict[int, np.ndarray], finder: Finder | None) -> None:
+        self._keypoints = keypoints
+        self._finder = finder
+
+    def follow(self, index: int, image: np.ndarray) -> Face | str:
+        points = self._keypoints.get(index)
+        usable = points is not None and np.isfinite(points).all() and np.ptp(points, axis=0).all()
+        return Face.from_keypoints(self._keypoints[index]) if usable else NO_FACE
+
+    def embed(self, image: np.ndarray, face: Face) -> np.ndarray | None:
+        return self._finder.embed(image, face) if self._finder else None
+
+
+class Cropped(Tracker):
+    """Takes each frame as a finished crop."""
+
+    def __init__(self, finder: Finder | None) -> None:
+        self._finder = finder
+
+    def follow(self, index: int, image: np.ndarray) -> Face | str:
+        return Face.filling(image.shape[1], image.shape[0])
+
+    def embed(self, image: np.ndarray, face: Face) -> np.ndarray | None:
+        # Others' crops are not aligned as ours are, and an embedding needs that.
+        found = self._finder.near(image, face.centre, face.size, CROP_PIXELS) if self._finder else []
+        return self._finder.embed(image, max(found, key=lambda face: face.size)) if self._finder and found else None
+
+
+def tracker_for(clip: Clip, root: Path, finder: Finder | None) -> Tracker:
+    if clip.keypoints:
+        return Given(read_keypoints(root / clip.keypoints), finder)
+    if clip.cropped or finder is None:
+        return Cropped(finder)
+    if clip.face_x is None or clip.face_y is None:
+        return Detecting(finder, None)
+    return Detecting(finder, Position(np.array([clip.face_x, clip.face_y]), clip.face_size))
+
+
+def _distance(face: Face, point: np.ndarray) -> float:
+    return float(np.linalg.norm(face.centre - point))

@@ -1,0 +1,49 @@
+"""Stills, and images as bytes."""
+
+from typing import BinaryIO
+
+import cv2
+import numpy as np
+from PIL import Image, ImageOps
+
+from operadata.errors import ClipError
+
+MAX_PIXELS = 80_000_000
+
+
+def read_still(stream: BinaryIO) -> np.ndarray:
+    """The upright RGB picture."""
+    try:
+        with Image.open(stream) as image:
+            check_size(*image.size)
+            upright = ImageOps.exif_transpose(image)
+            if upright.mode.startswith("I;16"):  # Pillow's own conversion clips 16-bit grey to white.
+                upright = Image.fromarray((np.asarray(upright) >> 8).astype(np.uint8))
+            return np.asarray(upright.convert("RGB"))
+    except Image.DecompressionBombError as error:
+        raise ClipError("too large", f"the limit is {MAX_PIXELS:,} pixels") from error
+    except (OSError, SyntaxError) as error:
+        raise ClipError("unreadable", "not a whole image") from error
+
+
+def check_size(width: int, height: int) -> None:
+    if width * height > MAX_PIXELS:
+        raise ClipError("too large", f"{width}x{height} pixels; the limit is {MAX_PIXELS:,}")
+
+
+def to_png(image: np.ndarray) -> bytes:
+    """RGB or grey pixels as PNG."""
+    return cv2.imencode(".png", cv2.cvtColor(image, cv2.COLOR_RGB2BGR) if image.ndim == 3 else image)[1].tobytes()
+
+
+def to_jpeg(image: np.ndarray, quality: int) -> bytes:
+    return cv2.imencode(".jpg", cv2.cvtColor(image, cv2.COLOR_RGB2BGR), [cv2.IMWRITE_JPEG_QUALITY, quality])[
+        1
+    ].tobytes()
+
+
+def from_bytes(data: bytes, grey: bool = False) -> np.ndarray:
+    image = cv2.imdecode(np.frombuffer(data, np.uint8), cv2.IMREAD_GRAYSCALE if grey else cv2.IMREAD_COLOR_RGB)
+    if image is None:
+        raise ValueError("the bytes are not an image")
+    return image

@@ -1,0 +1,74 @@
+"""Which of a clip's frames to take."""
+
+from dataclasses import dataclass
+
+import numpy as np
+
+from operadata.errors import ClipError
+from operadata.media.writer import FPS
+from operadata.settings import Sampling
+
+EDGE_S = 0.2
+"""Generators and encoders leave their mark in the first and last moments, so neither class keeps them."""
+WINDOW_S = 2.0
+WINDOW_FRAMES = round(WINDOW_S * FPS)
+MIN_WINDOW_FRAMES = 10
+TOLERANCE_S = 1e-3
+
+
+@dataclass(frozen=True)
+class Passage:
+    """The stretch from `start_s` to `end_s` of footage whose frames lie at `times`."""
+
+    times: np.ndarray
+    start_s: float
+    end_s: float
+
+    @classmethod
+    def of(cls, times: np.ndarray, start_s: float | None = None, end_s: float | None = None) -> "Passage":
+        duration = float(times[-1] + (np.median(np.diff(times)) if len(times) > 1 else 1 / FPS))
+        passage = cls(times, start_s or 0.0, min(end_s or duration, duration))
+        if not len(passage.indices):
+            raise ClipError(
+                "passage outside the clip", f"it starts at {start_s} s, and the clip lasts {duration:.1f} s"
+            )
+        return passage
+
+    @property
+    def duration_s(self) -> float:
+        return self.end_s - self.start_s
+
+    @property
+    def indices(self) -> np.ndarray:
+        return np.arange(*np.searchsorted(self.times, np.array([self.start_s, self.end_s]) - TOLERANCE_S))
+
+    def holds(self, time_s: float) -> bool:
+        return self.start_s <= time_s + TOLERANCE_S < self.end_s
+
+    def trimmed(self) -> "Passage":
+        inner = Passage(self.times, self.start_s + EDGE_S, self.end_s - EDGE_S)
+        return inner if self.duration_s > 1 and len(inner.indices) else self
+
+    def sample(self, sampling: Sampling) -> np.ndarray:
+        return spread(self.indices[:: sampling.every or 1], sampling.count)
+
+    def steady(self) -> np.ndarray:
+        """The frame on show at each tick of 25 fps."""
+        ticks = self.start_s + np.arange(max(1, int(self.duration_s * FPS + 0.5))) / FPS
+        return (np.searchsorted(self.times, ticks + 0.5 / FPS - TOLERANCE_S) - 1).clip(*self.indices[[0, -1]])
+
+    def windows_around(self, indices: np.ndarray) -> list["Passage"]:
+        """Of the 2 s windows that tile the passage, those that hold one of the frames."""
+        numbers = np.unique((self.times[indices] - self.start_s + TOLERANCE_S) // WINDOW_S)
+        starts = [self.start_s + float(number) * WINDOW_S for number in numbers]
+        windows = [Passage(self.times, start, min(start + WINDOW_S, self.end_s)) for start in starts]
+        return [window for window in windows if window.duration_s * FPS + 0.5 >= MIN_WINDOW_FRAMES]
+
+
+def spread(values: np.ndarray, count: int) -> np.ndarray:
+    """At most `count` of the values, evenly spaced from the first to the last."""
+    if count >= len(values):
+        return values
+    if count == 1:
+        return values[[len(values) // 2]]
+    return values[np.linspace(0, len(values) - 1, count).round().astype(int)]

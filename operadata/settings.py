@@ -1,0 +1,75 @@
+"""Typed parameters of dataset building. Importing them is cheap, so that a study is checked before any work."""
+
+from typing import Annotated, Any, Literal
+
+from pydantic import BaseModel, ConfigDict, Field, model_validator
+
+Share = Annotated[float, Field(ge=0, le=1)]
+Count = Annotated[int, Field(ge=1)]
+Role = Literal["pretrain", "target", "test"]
+MAX_CROPS = 2000
+
+
+class Settings(BaseModel):
+    """Refuses unknown keys and never guesses: `yes` is not 1, and `"3"` is not 3."""
+
+    model_config = ConfigDict(extra="forbid", frozen=True, strict=True, allow_inf_nan=False)
+
+
+class FaceSettings(Settings):
+    detector: Literal["insightface", "cascade", "given"] = "insightface"
+    models: str = "buffalo_l"
+    min_confidence: Share = 0.5
+    min_size: Count = 64
+    min_visible: Share = 0.75
+    min_contrast: Annotated[float, Field(ge=0)] = 4.0
+    min_sharpness: Annotated[float, Field(ge=0)] = 0.0
+    """Off by default: fakes are often blurred, so a threshold would remove the classes unevenly."""
+    min_kept: Share = 0.25
+
+
+class Sampling(Settings):
+    """`count` evenly spaced frames of a clip or, with `every`, each nth frame, thinned evenly to at most `count`."""
+
+    count: Annotated[int, Field(ge=1, le=MAX_CROPS)] = 32
+    every: Count | None = None
+    windows: bool = True
+
+    @model_validator(mode="before")
+    @classmethod
+    def _every_means_many(cls, values: Any) -> Any:
+        return {"count": 500, **values} if isinstance(values, dict) and values.get("every") else values
+
+    @property
+    def name(self) -> str:
+        return f"every {self.every}, at most {self.count}" if self.every else f"{self.count} frames"
+
+
+class ForgeSettings(Settings):
+    seed: Annotated[int, Field(ge=0)] = 0
+    crf: Annotated[int, Field(ge=0, le=51)] = 23
+    voice: Literal["own", "other"] = "own"
+    timeout_s: Count = 1800
+
+
+class Generator(Settings):
+    """The user's own checkout of a published generator. Relative paths start at `checkout`."""
+
+    checkout: str
+    python: str
+    checkpoint: str | None = None
+    flags: list[str] = Field(default_factory=list)
+
+
+class SplitSettings(Settings):
+    kind: Literal["strict", "official"] = "strict"
+    folds: Annotated[int, Field(ge=3, le=10)] = 5
+    """The people are cut into this many parts, of which one is the test set."""
+    rotate: bool = True
+    """Whether every part takes its turn as the test set, or only the first."""
+    val: Annotated[float, Field(gt=0, le=1)] = 1.0
+    """The validation set's size, as a share of one part."""
+
+    @property
+    def n_folds(self) -> int:
+        return self.folds if self.rotate and self.kind == "strict" else 1
