@@ -1,0 +1,1 @@
+"""Han 2026: a supervised detector."""

@@ -1,0 +1,30 @@
+"""Choosing a device and a precision."""
+
+import os
+from contextlib import AbstractContextManager
+
+import torch
+
+from operadata.errors import InputError
+
+
+def choose_device(wanted: str) -> torch.device:
+    """`auto` takes the fastest. A device that is named but absent is an error, never a silent CPU run."""
+    present = {"cuda": torch.cuda.is_available(), "mps": torch.backends.mps.is_available(), "cpu": True}
+    if wanted == "auto":
+        wanted = next(name for name, there in present.items() if there)
+    if not present[wanted]:
+        raise InputError(f"`compute.device` is {wanted}, but PyTorch finds no such device here.")
+    if wanted == "cuda":
+        os.environ.setdefault("CUBLAS_WORKSPACE_CONFIG", ":4096:8")
+        torch.use_deterministic_algorithms(True, warn_only=True)
+    return torch.device(wanted)
+
+
+def training_precision(device: torch.device) -> AbstractContextManager[object]:
+    """bfloat16 where the hardware has it. Emulated, it is about ten times slower than float32."""
+    if device.type == "cuda":
+        native = torch.cuda.is_bf16_supported(including_emulation=False)
+    else:
+        native = device.type == "cpu" and torch.cpu._is_avx512_bf16_supported()
+    return torch.autocast(device.type, torch.bfloat16, enabled=native)

@@ -1,0 +1,68 @@
+"""A recipe is a detector with its parameters. The registry lists the detectors."""
+
+import importlib
+import pkgutil
+from collections.abc import Callable
+from functools import cache
+from importlib.metadata import entry_points
+from typing import Annotated, ClassVar, Literal, TypeVar
+
+from pydantic import Field
+
+from operadata.settings import Count, Settings
+
+Rate = Annotated[float, Field(gt=0)]
+Weight = Annotated[float, Field(ge=0)]
+Supervision = Literal["true fakes", "reals only", "reals with synthetic defects"]
+
+
+class Recipe(Settings):
+    implementation: ClassVar[str]
+    """`module:Class` of the `Detector`. It is imported only to train or score."""
+    supervision: ClassVar[Supervision]
+    architecture: ClassVar[tuple[str, ...]] = ()
+    """The parameters that must equal those of the recipe that this one starts from."""
+
+    detector: str
+    train_on: Literal["pretrain", "target"] = "target"
+    start_from: str | None = None
+    size: Annotated[int, Field(ge=32, le=1024)] = 256
+    epochs: Annotated[int, Field(ge=0)] = 10
+    epoch_size: Count | None = None
+    """Crops drawn in an epoch. By default, as many as there are."""
+    patience: Count | None = None
+    batch: Annotated[int, Field(ge=2)] = 32
+    lr: Rate = 2e-4
+    weight_decay: Weight = 1e-2
+    augment: bool = False
+    """Whether to train on perturbed crops."""
+
+    @property
+    def one_class(self) -> bool:
+        return self.supervision != "true fakes"
+
+    @property
+    def weights(self) -> str | None:
+        """The pretrained weights that it downloads."""
+        return None
+
+
+AnyRecipe = TypeVar("AnyRecipe", bound=type[Recipe])
+_REGISTERED: dict[str, type[Recipe]] = {}
+
+
+def register(name: str) -> Callable[[AnyRecipe], AnyRecipe]:
+    def add(recipe: AnyRecipe) -> AnyRecipe:
+        _REGISTERED[name] = recipe
+        return recipe
+
+    return add
+
+
+@cache
+def recipe_types() -> dict[str, type[Recipe]]:
+    """Ours, and those that other packages offer under the entry point `operabench.detectors`."""
+    package = importlib.import_module("detectors.recipes")
+    for module in pkgutil.iter_modules(package.__path__):
+        importlib.import_module(f"{package.__name__}.{module.name}")
+    return _REGISTERED | {point.name: point.load() for point in entry_points(group="operabench.detectors")}

@@ -1,0 +1,23 @@
+"""Parameters of SDDA."""
+
+from typing import Annotated, Literal
+
+from pydantic import Field
+
+from detectors.recipe import Rate, Recipe, Weight, register
+from operadata.settings import Share
+
+
+@register("sdda")
+class Sdda(Recipe):
+    implementation = "detectors.sdda.model:SddaDetector"
+    supervision = "reals only"
+    architecture = ("without",)
+
+    epochs: Annotated[int, Field(ge=0)] = 100
+    batch: Annotated[int, Field(ge=2)] = 128
+    lr: Rate = 1e-4
+    weight_decay: Weight = 1e-6
+    alpha: Share = 0.5
+    without: Literal["frequency", "lsd", "gpd", "lrd", "tcd"] | None = None
+    """The branch or descriptor that an ablation removes."""

@@ -1,0 +1,30 @@
+"""The table of scores, from which every reported number is computed."""
+
+import pyarrow as pa
+
+from operadata.schemas import CLIP_ID, DOUBLE, FLAG, FOLD, FRAME_INDEX, GROUP, INT, LABEL, PROTOCOL, TEXT, table
+
+SCORES = table(
+    "crop, run and condition",
+    run=(TEXT, "A recipe trained under a protocol"),
+    protocol=PROTOCOL,
+    recipe=(TEXT, "The recipe's name in the study"),
+    detector=(TEXT, "The recipe's detector"),
+    supervision=(TEXT, "What it was trained on: `true fakes`, `reals only`, ..."),
+    pretraining=(TEXT, "The weights that training started from, or `none`"),
+    trained_on=(TEXT, "The datasets of each stage of training, joined by ` > `"),
+    seed=(INT, "Of training"),
+    fold=FOLD,
+    dataset=(TEXT, "The crop's dataset"),
+    split=(TEXT, "`val` or `test`"),
+    condition=(TEXT, "`clean`, or a perturbation and its level, such as `jpeg-3`"),
+    clip_id=CLIP_ID,
+    frame_index=FRAME_INDEX,
+    group=GROUP,
+    leaks=(FLAG, "As in `splits`"),
+    method=(TEXT, "How a fake was made"),
+    label=LABEL,
+    score=(DOUBLE, "Higher is more likely fake"),
+    threshold=(DOUBLE, "The model's; a score at or above it is a verdict of fake"),
+    parts=(pa.map_(TEXT, DOUBLE), "The score's named parts"),
+)

@@ -1,0 +1,1 @@
+"""SDDA: a one-class detector, reconstructed from its paper's prose."""
