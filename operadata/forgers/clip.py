@@ -1,0 +1,100 @@
+"""The one path from source to built file, which real clips and fakes share: decode, edit, encode."""
+
+import math
+import tempfile
+from collections.abc import Iterable, Iterator
+from pathlib import Path
+
+import numpy as np
+
+from operadata.errors import ClipError
+from operadata.faces.keypoint_files import read_keypoints, write_keypoints
+from operadata.files import replacing
+from operadata.forgers import voice
+from operadata.forgers.job import Order
+from operadata.forgers.painting import Shot
+from operadata.forgers.program import Program
+from operadata.forgers.registry import FORGERS, locate
+from operadata.forgers.source import Source
+from operadata.forgers.take import Take
+from operadata.forgers.track import Track, follow
+from operadata.media.images import to_jpeg
+from operadata.media.writer import write_video
+
+VIDEO, STILL, KEYPOINTS, HAS_SOUND = "clip.mp4", "clip.jpg", "keypoints.csv", "has-sound"
+JPEG_QUALITY = 95
+
+Frame = tuple[np.ndarray, np.ndarray | None]
+"""A picture, and its face's keypoints if they are known."""
+
+
+def build(order: Order, scratch: Path) -> None:
+    """Fills `order.entry`, whole or not at all."""
+    source = Source(order.clip, order.root)
+    sound = _sound(source)
+    if not order.forger:
+        given = read_keypoints(order.root / order.clip.keypoints) if order.clip.keypoints else {}
+        _write(order, source, ((image, given.get(index)) for index, image in source.frames()), sound)
+        return
+    if order.external and source.is_still:
+        raise ClipError("not a video", f"{order.forger} needs a video with sound")
+    if order.external and sound is None:
+        raise ClipError("no sound", f"{order.forger} needs a video with sound")
+    if sound is not None:
+        sound = voice.driving(sound, _sound(Source(order.driver, order.root)) if order.driver else None)
+    track = _track(order, source)
+    with tempfile.TemporaryDirectory(dir=scratch) as folder:
+        take = Take(source, track, sound, np.random.default_rng(order.seed), _program(order, Path(folder)))
+        _write(order, source, _forged_or_blank(FORGERS[order.forger].forge(take)), sound)
+
+
+def _sound(source: Source) -> np.ndarray | None:
+    sound = source.sound()
+    return None if sound is None else voice.normalised(sound)
+
+
+def _program(order: Order, scratch: Path) -> Program | None:
+    job, name = order.job, order.forger
+    return (
+        Program(locate(name, job.generators[name], job.base), scratch, job.settings.timeout_s)
+        if order.external
+        else None
+    )
+
+
+def _track(order: Order, source: Source) -> Track:
+    if not order.track_file.exists():
+        with replacing(order.track_file) as partial:
+            np.save(partial, follow(source, order.job.faces).rows)
+    track = Track(np.load(order.track_file))
+    seen, frames = int(track.seen.sum()), len(source.indices)
+    if seen < max(1, math.ceil(order.job.faces.settings.min_kept * frames)):
+        raise ClipError("no face", f"{seen} of {frames} frames had a face to alter")
+    return track
+
+
+def _forged_or_blank(shots: Iterable[Shot]) -> Iterator[Frame]:
+    """Extraction may find a face that we missed, and would label it fake. So an unaltered frame shows nothing."""
+    for image, face in shots:
+        yield (np.full_like(image, image.mean(axis=(0, 1))), None) if face is None else (image, face.keypoints)
+
+
+def _write(order: Order, source: Source, frames: Iterable[Frame], sound: np.ndarray | None) -> None:
+    keypoints = np.full((len(source.indices), 5, 2), np.nan)
+
+    def images() -> Iterator[np.ndarray]:
+        for row, (image, points) in zip(keypoints, frames, strict=True):
+            if points is not None:
+                row[:] = points
+            yield image
+
+    with replacing(order.entry) as folder:
+        folder.mkdir(exist_ok=True)
+        if source.is_still:
+            (folder / STILL).write_bytes(to_jpeg(next(images()), JPEG_QUALITY))
+        else:
+            write_video(folder / VIDEO, images(), sound, order.job.settings.crf)
+        if order.clip.keypoints and not order.external:
+            write_keypoints(folder / KEYPOINTS, {i: row for i, row in enumerate(keypoints) if np.isfinite(row).all()})
+        if sound is not None:
+            (folder / HAS_SOUND).touch()

@@ -1,0 +1,145 @@
+"""Turning a dataset's clips into the folder of transcodes and fakes that extraction reads."""
+
+import shutil
+import tempfile
+from collections import defaultdict
+from collections.abc import Mapping, Sequence
+from dataclasses import replace
+from functools import partial
+from operator import attrgetter
+from pathlib import Path
+
+from operadata.clips import FAKE, REAL, Clip, is_still
+from operadata.errors import ClipError, InputError
+from operadata.files import remove, replacing, sha256
+from operadata.forgers.clip import HAS_SOUND, KEYPOINTS, STILL, VIDEO, build
+from operadata.forgers.job import Forging, Order
+from operadata.forgers.naming import built_stem
+from operadata.forgers.registry import FORGERS, locate
+from operadata.forgers.source import MAX_MINUTES
+from operadata.inventory import inventory_text
+from operadata.review import Exclusions
+from operadata.workers import run_each
+
+__all__ = ["Forging", "forge_dataset"]
+
+VIDEOS = "videos"
+
+
+def forge_dataset(
+    clips: Sequence[Clip], root: Path, out: Path, cache: Path, job: Forging, exclusions: Exclusions
+) -> list[Clip]:
+    """Writes `out/videos/`, and returns what its `clips.csv` lists. The clips must carry their hashes."""
+    _check(clips, job)
+    clips = sorted(clips, key=attrgetter("clip_id"))
+    orders = {clip.clip_id: Order(clip, root, cache, job) for clip in clips if not exclusions.problem_of(clip)}
+    failures = _run(orders, "transcoding")
+
+    reals = [clip for clip in clips if clip.label == REAL]
+    voiced = [clip for clip in reals if clip.clip_id in orders and (orders[clip.clip_id].entry / HAS_SOUND).exists()]
+    drivers = _next_voices(voiced) if job.settings.voice == "other" else {}
+    fakes, forgeries = [], {}
+    for forger in dict.fromkeys(job.forgers):
+        for real in reals:
+            order = Order(real, root, cache, job, forger, drivers.get(real.clip_id))
+            fakes.append(fake := _fake(order))
+            if error := exclusions.problem_of(real) or failures.get(real.clip_id):
+                failures[fake.clip_id] = ClipError("real clip unusable", error.reason)
+            elif not exclusions.problem_of(fake):
+                forgeries[fake.clip_id] = order
+    failures |= _run({name: order for name, order in forgeries.items() if not order.external}, "forging")
+    # A generator takes the whole GPU.
+    failures |= _run({name: order for name, order in forgeries.items() if order.external}, "generating", processes=1)
+    orders |= forgeries
+
+    for abandoned in out.glob(f".partial-*-{VIDEOS}"):
+        remove(abandoned)
+    with replacing(out / VIDEOS) as folder:
+        folder.mkdir()
+        listed = []
+        for clip in sorted([*clips, *fakes], key=attrgetter("clip_id")):
+            if clip.clip_id in failures:
+                clip = replace(clip, problem=str(failures[clip.clip_id]))
+            elif clip.clip_id in orders:
+                clip = _placed(clip, orders[clip.clip_id], folder)
+            listed.append(clip)
+        (folder / "clips.csv").write_bytes(inventory_text(listed).encode())
+    return listed
+
+
+def _check(clips: Sequence[Clip], job: Forging) -> None:
+    if unhashed := [clip.clip_id for clip in clips if not clip.sha256 and not clip.problem]:
+        raise ValueError(f"{unhashed[0]} has no hash, and built files are kept by hash")
+    taken = {clip.clip_id for clip in clips}
+    for name in job.forgers:
+        if name not in FORGERS:
+            raise InputError(f"No forger is called {name!r}. The forgers are {', '.join(FORGERS)}.")
+        if FORGERS[name].external:
+            if name not in job.generators:
+                raise InputError(f"{name} runs from your own checkout. Describe it under `generators.{name}`.")
+            locate(name, job.generators[name], job.base)
+        if clashes := taken & {f"{name}/{clip.clip_id}" for clip in clips if clip.label == REAL}:
+            raise InputError(f"{min(clashes)} is in the dataset already. Rename it, or do not forge with {name}.")
+
+
+def _next_voices(clips: Sequence[Clip]) -> dict[str, Clip]:
+    """Each clip's successor among those of its identity. A voice never crosses a published split."""
+    people = defaultdict(list)
+    for clip in clips:
+        if clip.identity:
+            people[clip.identity, clip.split].append(clip)
+    rings = [ring for ring in people.values() if len(ring) > 1]
+    return {ring[position - 1].clip_id: clip for ring in rings for position, clip in enumerate(ring)}
+
+
+def _fake(order: Order) -> Clip:
+    """The fake's record, before it has a file."""
+    real = order.clip
+    return Clip(
+        clip_id=f"{order.forger}/{real.clip_id}",
+        path=f"{VIDEOS}/{built_stem(real, order.forger)}{'.jpg' if is_still(real.member or real.path) else '.mp4'}",
+        label=FAKE,
+        identity=real.identity,
+        method=order.forger,
+        source=real.clip_id,
+        origin=real.origin,
+        split=real.split,
+        face_x=real.face_x,
+        face_y=real.face_y,
+        face_size=real.face_size,
+        cropped=real.cropped,
+        driver=(order.driver or real).clip_id,
+    )
+
+
+def _run(orders: Mapping[str, Order], what: str, processes: int | None = None) -> dict[str, ClipError]:
+    """Builds what the cache lacks, and returns the failures by `clip_id`. Those are not kept, so a rerun retries."""
+    pending = {order.entry: order for order in orders.values() if not order.entry.exists()}
+    entries = list(pending)
+    # Ours and not the workers', so that it is removed even when they are killed.
+    with tempfile.TemporaryDirectory(prefix="operabench-", ignore_cleanup_errors=True) as scratch:
+        errors = run_each(partial(build, scratch=Path(scratch)), list(pending.values()), what, _limit_s, processes)
+    lost = {entries[position]: error for position, error in errors.items()}
+    return {clip_id: lost[order.entry] for clip_id, order in orders.items() if order.entry in lost}
+
+
+def _limit_s(order: Order) -> float:
+    """Generous: it is there to end a decoder that hangs. It allows about 20 s of work per second of footage."""
+    path = order.root / order.clip.path
+    megabytes = path.stat().st_size / 1e6 if path.is_file() else 1000
+    return 900 + min(200 * megabytes, 20 * 60 * MAX_MINUTES) + order.external * order.job.settings.timeout_s
+
+
+def _placed(clip: Clip, order: Order, folder: Path) -> Clip:
+    """Copies a clip's files out of the cache. With links, an edit to one would reach the other."""
+    stem, entry = built_stem(order.clip, order.forger), order.entry
+
+    def place(name: str, suffix: str) -> tuple[str, str]:
+        target = folder / f"{stem}{suffix}"
+        target.parent.mkdir(exist_ok=True)
+        return f"{VIDEOS}/{stem}{suffix}", sha256(shutil.copyfile(entry / name, target))
+
+    built, built_sha256 = place(STILL, ".jpg") if (entry / STILL).exists() else place(VIDEO, ".mp4")
+    keypoints, keypoints_sha256 = place(KEYPOINTS, ".keypoints.csv") if (entry / KEYPOINTS).exists() else ("", "")
+    clip = replace(clip, built=built, built_sha256=built_sha256, keypoints=keypoints, keypoints_sha256=keypoints_sha256)
+    return replace(clip, path=built, sha256=built_sha256) if order.forger else clip

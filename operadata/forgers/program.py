@@ -1,0 +1,90 @@
+"""Running an external generator: in a scratch folder, in its own environment, and never outliving us."""
+
+import os
+import re
+import subprocess
+import sys
+from collections.abc import Iterator, Sequence
+from contextlib import contextmanager
+from dataclasses import dataclass
+from pathlib import Path
+
+from operadata.errors import ClipError
+from operadata.forgers.registry import Installation
+
+LOG = "output.log"
+TAIL_BYTES, TAIL_LINES, TAIL_CHARACTERS = 20_000, 3, 400
+OURS = re.compile(r"PYTHON.*|VIRTUAL_ENV.*|__PYVENV_LAUNCHER__|\w+_NUM_THREADS|KMP_.*|QT_QPA_.*")
+GUARD = "import os, signal, sys; sys.stdin.read(); os.killpg(0, signal.SIGKILL)"
+PROGRESS = re.compile(r"it/s|s/it|speed=")
+FOLDERS = re.compile(r"(?<![\w.])/(?:[^\s/'\":]+/)+")
+PASSING_NAMES = re.compile(r"\d{4}(_\d\d){3}\.\d\d\.\d\d|[0-9a-f]{8}(-[0-9a-f]{4}){3}-[0-9a-f]{12}|0x[0-9a-f]{6,}")
+"""Times, UUIDs and addresses, which would make the same failure read differently on each run."""
+
+
+@dataclass(frozen=True)
+class Program:
+    installation: Installation
+    scratch: Path
+    timeout_s: float
+
+    def run(self, arguments: Sequence[str]) -> None:
+        found = self.installation
+        with _process_group() as group, (self.scratch / LOG).open("wb") as log:
+            try:
+                status = subprocess.call(
+                    [str(found.python), str(found.script), *arguments, *found.flags],
+                    cwd=self.scratch,
+                    env=_environment(found.python),
+                    stdin=subprocess.DEVNULL,
+                    stdout=log,
+                    stderr=log,
+                    process_group=group,
+                    timeout=self.timeout_s,
+                )
+            except subprocess.TimeoutExpired:
+                raise ClipError("timed out", f"not done after {self.timeout_s} s; see forging.timeout_s") from None
+            except OSError as error:
+                raise self.failure(f"its Python cannot be started ({error.strerror})") from error
+        if status:
+            raise self.failure(f"exit status {status}")
+
+    def failure(self, what: str) -> ClipError:
+        """The reject, with the last that the generator printed."""
+        tail = self._tail()
+        return ClipError("generator failed", f"{what}; it said: {tail}" if tail else what)
+
+    def _tail(self) -> str:
+        with (self.scratch / LOG).open("rb") as log:
+            log.seek(max(0, log.seek(0, os.SEEK_END) - TAIL_BYTES))
+            text = log.read().decode(errors="replace")
+        found = self.installation
+        # These are removed by name as well, because they may hold spaces.
+        folders = [self.scratch, found.checkout, found.checkpoint.parent, found.python.parent.parent, Path.home()]
+        names = {str(form) for folder in folders for form in (folder, folder.resolve())} - {"/"}
+        for name in sorted(names, key=len, reverse=True):
+            text = text.replace(f"{name}/", "").replace(name, ".")
+        lines = PASSING_NAMES.sub("*", FOLDERS.sub("", text)).splitlines()
+        lines = ["".join(filter(str.isprintable, line)).strip() for line in lines if not PROGRESS.search(line)]
+        return " | ".join([line for line in lines if line][-TAIL_LINES:])[-TAIL_CHARACTERS:]
+
+
+@contextmanager
+def _process_group() -> Iterator[int]:
+    """A group whose leader kills it when a pipe from us closes, which happens even if we are killed outright."""
+    with subprocess.Popen([sys.executable, "-I", "-S", "-c", GUARD], stdin=subprocess.PIPE, process_group=0) as guard:
+        yield guard.pid
+
+
+def _environment(python: Path) -> dict[str, str]:
+    """The user's variables, as if the generator's environment were active instead of ours."""
+    variables = {name: value for name, value in os.environ.items() if not OURS.fullmatch(name)}
+    for name in ("PATH", "LD_LIBRARY_PATH"):  # Importing OpenCV adds to the second.
+        if name in variables and sys.prefix != sys.base_prefix:
+            folders = variables[name].split(os.pathsep)
+            variables[name] = os.pathsep.join(f for f in folders if f and not Path(f).is_relative_to(sys.prefix))
+    # Conda keeps its ffmpeg beside its Python. Unbuffered, the log ends with what happened last.
+    return variables | {
+        "PATH": f"{python.parent}{os.pathsep}{variables.get('PATH', os.defpath)}",
+        "PYTHONUNBUFFERED": "1",
+    }

@@ -1,0 +1,79 @@
+"""A clip's passage as both classes are built from it: at 25 fps, without its edges."""
+
+from collections.abc import Iterator
+from pathlib import Path
+
+import cv2
+import numpy as np
+
+from operadata.clips import Clip
+from operadata.errors import ClipError
+from operadata.media.footage import Footage, Stills, open_footage
+from operadata.media.sound import is_silent, read_sound
+from operadata.media.timeline import Passage
+from operadata.media.video import Video
+from operadata.media.writer import FPS, SAMPLE_RATE
+
+MAX_MINUTES = 30
+MIN_SIDE, MAX_SIDE = 2, 16_384
+"""What H.264 can hold."""
+SAMPLES_PER_FRAME = SAMPLE_RATE // FPS
+CHUNK_FRAMES = 120 * FPS
+"""Sound is read in pieces, so that only one is ever held at the file's own rate."""
+
+
+class Source:
+    """`indices` holds the footage's frame for each frame that is built."""
+
+    def __init__(self, clip: Clip, root: Path) -> None:
+        self.clip, self.root = clip, root
+        self.footage, _ = open_footage(root / clip.path, clip.member)
+        self.whole = Passage.of(self.footage.times, clip.start_s, clip.end_s)
+        if self.whole.duration_s > MAX_MINUTES * 60:
+            raise ClipError("too long", f"the limit is {MAX_MINUTES} minutes; give start_s and end_s in a manifest")
+        width, height = self.footage.width, self.footage.height
+        if min(width, height) < MIN_SIDE or max(width, height) > MAX_SIDE:
+            raise ClipError("unusable size", f"{width}x{height} pixels; a side must have {MIN_SIDE} to {MAX_SIDE:,}")
+        # As in extraction, loose frames have no edges to lose.
+        self.passage = self.whole.trimmed() if isinstance(self.footage, Video) else self.whole
+        self.indices = self.passage.steady()
+
+    @property
+    def is_still(self) -> bool:
+        return isinstance(self.footage, Stills) and len(self.footage.times) == 1
+
+    def frames(self) -> Iterator[tuple[int, np.ndarray]]:
+        """Each built frame's index in the footage, and its picture."""
+        size = self.footage.width, self.footage.height
+        for index, image in frames_at(self.footage, self.indices):
+            if image.shape[1::-1] != size:
+                if self.clip.keypoints:
+                    raise ClipError("frames differ in size", "their keypoints would not fit one video")
+                image = cv2.resize(image, size, interpolation=cv2.INTER_AREA)
+            yield index, image
+
+    def sound(self) -> np.ndarray | None:
+        """16 kHz mono, exactly as long as the picture. A silent track counts as none."""
+        if not isinstance(self.footage, Video):
+            return None
+        count, start_s = len(self.indices), self.passage.start_s
+        waveform = np.zeros(count * SAMPLES_PER_FRAME, np.float32)
+        for first in range(0, count, CHUNK_FRAMES):
+            span = start_s + first / FPS, start_s + min(first + CHUNK_FRAMES, count) / FPS
+            if (sound := read_sound(self.footage, [span])) is None:
+                return None
+            piece = np.nan_to_num(sound.spans[0], posinf=0, neginf=0)
+            waveform[first * SAMPLES_PER_FRAME :][: len(piece)] = piece
+        return None if is_silent(waveform) else waveform
+
+
+def frames_at(footage: Footage, indices: np.ndarray) -> Iterator[tuple[int, np.ndarray]]:
+    """One frame for each of the ascending `indices`, which may repeat. A neighbour stands in for a broken frame."""
+    decoded = footage.frames(np.unique(indices).tolist())
+    current = ahead = next(decoded, None)
+    if current is None:
+        raise ClipError("unreadable", "no frame of the passage can be decoded")
+    for index in indices:
+        while ahead is not None and ahead[0] <= index:
+            current, ahead = ahead, next(decoded, None)
+        yield current
