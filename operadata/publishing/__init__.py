@@ -1,0 +1,1 @@
+"""What people read and receive: dataset cards, contact sheets and releases."""

@@ -1,0 +1,1 @@
+"""Checks that the tables are whole and that the splits do not leak."""

@@ -1,0 +1,101 @@
+"""The leak check. It shares no code with the splitter, so that one mistake cannot pass both."""
+
+from collections.abc import Collection, Iterator, Mapping
+
+import pandas as pd
+
+from operadata.validation.checks import some
+from operadata.validation.loading import Dataset
+from operadata.validation.twins import FILE, twins
+
+NEEDED = ("clips", "groups", "splits")
+# For each kind of tie, the columns that share its names: a donor is somebody's identity, and a source is a clip.
+TIES = {
+    "group": ("group",),
+    "identity": ("person",),
+    "donor": ("person", "donor"),
+    "donor's group": ("group", "donor_group"),
+    "source": ("clip_id", "source"),
+    "origin": ("origin",),
+}
+STUDY_WIDE = ("group", "donor's group")
+
+Finding = tuple[str, pd.Index]
+"""What is wrong, and the clips involved."""
+
+
+def find_leaks(datasets: Mapping[str, Dataset], strict: Collection[str]) -> dict[str, list[str]]:
+    """Each dataset's failures. A leak between two datasets fails both."""
+    failures = {
+        name: [f"Leaks cannot be checked without {table}." for table in NEEDED if table not in dataset.tables]
+        for name, dataset in datasets.items()
+    }
+    usable = {name: dataset for name, dataset in datasets.items() if not failures[name]}
+    if not usable:
+        return failures
+    clips = pd.concat([_clips(name, dataset) for name, dataset in usable.items()], ignore_index=True)
+    splits = pd.concat([dataset.tables["splits"].assign(dataset=name) for name, dataset in usable.items()])
+    keys = clips[["dataset", "clip_id"]].reset_index(names="clip")
+    placed = splits.merge(keys)[["protocol", "fold", "clip", "split"]]
+    for fault, involved in _findings(clips, placed, usable, strict):
+        rows = clips.loc[involved.unique()]
+        names = rows["clip_id"] + " (" + rows["dataset"] + ")" if rows["dataset"].nunique() > 1 else rows["clip_id"]
+        for name in rows["dataset"].unique():
+            failures[name].append(f"{fault}. Clips: {some(names)}.")
+    return failures
+
+
+def _clips(name: str, dataset: Dataset) -> pd.DataFrame:
+    clips, groups = (dataset.tables[table].drop_duplicates("clip_id") for table in ("clips", "groups"))
+    clips = clips.merge(groups, "left", on="clip_id")
+    return clips.assign(dataset=name, person=clips["person"].fillna(clips["identity"]))
+
+
+def _findings(
+    clips: pd.DataFrame, placed: pd.DataFrame, datasets: Mapping[str, Dataset], strict: Collection[str]
+) -> Iterator[Finding]:
+    pairs = twins(_suspects(clips, placed), datasets)
+    labels = clips["label"].to_numpy()
+    if len(differing := pairs[labels[pairs["one"]] != labels[pairs["other"]]]):
+        yield "The same footage (sha256) has two labels", pd.Index(differing.to_numpy().ravel())
+    ties = {kind: _ties(clips, kind) for kind in TIES}
+    for (protocol, fold), rows in placed.groupby(["protocol", "fold"]):
+        where = f"Protocol {protocol}, fold {fold}"
+        rows = rows[["clip", "split"]].drop_duplicates()
+        if len(twice := rows[rows["clip"].duplicated()]):
+            yield f"{where}: a clip_id is in two splits", pd.Index(twice["clip"])
+        both = pairs.merge(rows, left_on="one", right_on="clip").merge(rows, left_on="other", right_on="clip")
+        if len(apart := both[both["split_x"] != both["split_y"]]):
+            yield f"{where}: the same footage (sha256) is in two splits", pd.Index(apart[["one", "other"]].stack())
+        if protocol in strict:
+            yield from _crossings(where, rows, ties)
+
+
+def _suspects(clips: pd.DataFrame, placed: pd.DataFrame) -> pd.DataFrame:
+    """The clips of files that have two labels or two splits. Only these need comparing in pairs."""
+    files = clips.groupby(FILE, dropna=False).ngroup()
+    seen = placed.assign(file=files.to_numpy()[placed["clip"]]).groupby(["file", "protocol", "fold"])["split"].nunique()
+    divided = files.isin(seen[seen > 1].index.get_level_values("file"))
+    return clips[(divided | (clips["label"].groupby(files).transform("nunique") > 1)) & clips["sha256"].notna()]
+
+
+def _ties(clips: pd.DataFrame, kind: str) -> pd.DataFrame:
+    """Each clip's names of this kind, numbered. `own` marks those from the column that the kind is named after."""
+    columns = TIES[kind]
+    names = clips.melt("dataset", list(columns), value_name="name", ignore_index=False).dropna(subset="name")
+    key = names.groupby(["name"] if kind in STUDY_WIDE else ["dataset", "name"]).ngroup()
+    return names.assign(key=key, own=names["variable"] == columns[-1])[["key", "name", "own"]].reset_index(names="clip")
+
+
+def _crossings(where: str, rows: pd.DataFrame, ties: Mapping[str, pd.DataFrame]) -> Iterator[Finding]:
+    rows = rows.assign(split=rows["split"].factorize()[0])
+    for kind, names in ties.items():
+        tied = names.merge(rows)
+        by_key = tied.groupby("key")
+        crossing = tied[(by_key["split"].transform("nunique") > 1) & by_key["own"].transform("any")]
+        if len(crossing):
+            shown = crossing.sort_values(["key", "own"], ascending=[True, False], kind="stable")
+            yield (
+                f"{where}: {kind} {some(crossing['name'])} crosses splits",
+                pd.Index(shown.drop_duplicates(["key", "split"])["clip"]),
+            )

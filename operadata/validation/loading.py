@@ -1,0 +1,57 @@
+"""A dataset's tables as data frames that fit in memory, or the reasons why they cannot be had."""
+
+from dataclasses import dataclass, field
+from pathlib import Path
+
+import pandas as pd
+import pyarrow as pa
+import pyarrow.parquet as pq
+
+from operadata import schemas
+from operadata.errors import InputError
+from operadata.tables import batches, read_table, shards
+from operadata.validation.checks import CHECKS
+from operadata.validation.heavy import HEAVY
+from operadata.validation.summaries import summarise
+
+
+@dataclass
+class Dataset:
+    folder: Path
+    tables: dict[str, pd.DataFrame] = field(default_factory=dict)
+    """The heavy ones as summaries."""
+    faults: dict[str, list[str]] = field(default_factory=dict)
+    """Why each of the others is not in `tables`."""
+
+
+def load(folder: Path) -> Dataset:
+    dataset = Dataset(folder)
+    for table in CHECKS:
+        path = folder / (table if table in HEAVY else f"{table}.parquet")
+        try:
+            if faults := _column_faults(table, path):
+                dataset.faults[table] = faults
+            elif heavy := HEAVY.get(table):
+                dataset.tables[table] = summarise(batches(path), list(heavy.bounds), heavy.order)
+            else:
+                dataset.tables[table] = read_table(path)
+        except InputError as error:
+            dataset.faults[table] = [str(error).replace(str(path), path.name)]
+        except (pa.ArrowException, OSError, UnicodeDecodeError):
+            dataset.faults[table] = [f"{path.name} is damaged and cannot be read."]
+    return dataset
+
+
+def _column_faults(table: str, path: Path) -> list[str]:
+    schema: pa.Schema = getattr(schemas, table.upper())
+    faults = []
+    for found in map(pq.read_schema, shards(path)):
+        for wanted in schema:
+            if found.names.count(wanted.name) != 1:
+                faults.append(f"{table}.{wanted.name} is missing.")
+            elif (kind := found.field(wanted.name).type) != wanted.type:
+                faults.append(f"{table}.{wanted.name} holds {kind}, not {wanted.type}.")
+        faults += [
+            f"{table}.{name} is not a column of this format." for name in found.names if name not in schema.names
+        ]
+    return list(dict.fromkeys(faults))

@@ -1,0 +1,29 @@
+"""Every check of every dataset in a study."""
+
+from collections.abc import Collection, Mapping
+from pathlib import Path
+
+from operadata.validation.checks import CHECKS, EXPECTATIONS, NO_LEAK, Check
+from operadata.validation.docs import write_docs
+from operadata.validation.leaks import find_leaks
+from operadata.validation.loading import load
+from operadata.validation.rules import suite_for
+
+
+def validate(datasets: Mapping[str, Path], strict: Collection[str], docs: Path) -> dict[str, list[Check]]:
+    """Each dataset's checks, in the order of `CHECKS`. `strict` names protocols. The folder `docs` is replaced."""
+    loaded = {name: load(folder) for name, folder in sorted(datasets.items())}
+    leaks = find_leaks(loaded, strict)
+    checks, results = {}, {}
+    for name, dataset in loaded.items():
+        failures = {(table, EXPECTATIONS): faults for table, faults in dataset.faults.items()}
+        failures["splits", NO_LEAK] = leaks[name]
+        for table in dataset.tables:
+            results[name, table], failures[table, EXPECTATIONS] = suite_for(table, dataset.tables).run()
+        checks[name] = [
+            Check(table, check, not failures[table, check], failures[table, check])
+            for table in CHECKS
+            for check in CHECKS[table]
+        ]
+    write_docs(docs, checks, results)
+    return checks
