@@ -26,7 +26,8 @@ def driving(own: np.ndarray, other: np.ndarray | None) -> np.ndarray:
     if other is None:
         tail = _looped(rest, len(rest) // 2, len(rest))
     else:
-        tail = _looped(other[min(onset(other), max(len(other) - ATTACK, 0)) :], 0, len(rest))
+        sung = other[onset(other) :]
+        tail = _looped(np.resize(sung, max(len(sung), 2 * FADE)), 0, len(rest))
     return np.concatenate([own[:kept], _faded_in(normalised(tail, _rms(rest)), rest)])
 
 
