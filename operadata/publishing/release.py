@@ -1,0 +1,117 @@
+"""A dataset as image folders and CSV files, for people who do not use OperaBench."""
+
+import shutil
+from collections.abc import Iterable, Sequence
+from pathlib import Path
+from typing import Any
+
+import numpy as np
+import pandas as pd
+
+from operadata.clips import REAL, SPLITS
+from operadata.errors import InputError
+from operadata.files import replacing
+from operadata.inventory import csv_text
+from operadata.progress import progress
+from operadata.publishing.names import safe_name
+from operadata.tables import batches, read_table, shards
+
+UNNAMED_METHOD = "fake"
+OF_CLIP = ["label", "method", "identity", "donor", "source"]
+OF_CROP = ["clip_id", "frame_index", "time_s", "confidence", "face_size", "visible", "contrast", "sharpness"]
+POINTS = ("left_eye", "right_eye", "nose", "left_mouth", "right_mouth")
+PARTS = {"box": ["x0", "y0", "x1", "y1"], "keypoints": [f"{point}_{axis}" for point in POINTS for axis in "xy"]}
+METADATA = ["file_name", *OF_CLIP, *OF_CROP, "samplings", *PARTS["box"], *PARTS["keypoints"]]
+OF_SPLIT = ["clip_id", "images", "label", "method", "identity", "group", "leaks"]
+
+
+def write_release(folder: Path, out: Path) -> str:
+    """Writes everything or nothing, and returns a summary."""
+    out = out.resolve()
+    if not (folder / "README.md").is_file():
+        raise InputError(f"{folder / 'README.md'} is missing. `operabench run` or `dvc pull` brings it back.")
+    clips, splits = (read_table(folder / f"{table}.parquet") for table in ("clips", "splits"))
+    clips["images"] = [f"images/{_kind(clip)}/{safe_name(clip.clip_id)}" for clip in clips.itertuples()]
+    try:
+        if out.exists() and (not out.is_dir() or any(out.iterdir())):
+            raise InputError(f"{out} is not an empty folder. Name a new one.")
+        if out.is_relative_to(folder.resolve()):
+            raise InputError(f"{out} is inside the dataset's own folder. Name one outside it.")
+        if out == Path.cwd():
+            raise InputError(f"{out} is the current folder, which cannot be replaced. Name a new one.")
+        with replacing(out) as partial:
+            partial.mkdir()
+            videos = _copy_videos(folder, clips, partial)
+            for table in ("audio", "motion"):
+                for shard in shards(folder / table):
+                    _copy(shard, partial / table / shard.name)
+            _copy(folder / "README.md", partial / "README.md")
+            _write_csv(partial / "clips.csv", clips)
+            _write_splits(splits.merge(clips), partial / "splits")
+            images = _write_images(folder, clips, partial)
+    except OSError as error:
+        raise InputError(f"{out} could not be written: {error}.") from error
+    return f"{images:,} images of {len(clips):,} clips, and {videos:,} videos, written to {out}"
+
+
+def _kind(clip: Any) -> str:
+    if clip.label == REAL:
+        return "real"
+    return UNNAMED_METHOD if pd.isna(clip.method) else safe_name(clip.method, "real", UNNAMED_METHOD)
+
+
+def _copy(source: Path, target: Path) -> None:
+    target.parent.mkdir(parents=True, exist_ok=True)
+    shutil.copyfile(source, target)
+
+
+def _copy_videos(folder: Path, clips: pd.DataFrame, out: Path) -> int:
+    """Each keeps the path in `built`, so that the column holds in the release too."""
+    videos = sorted(set(clips["built"].dropna()))
+    for video in videos:
+        if Path(video).is_absolute() or ".." in Path(video).parts:
+            raise InputError(f"{folder / 'clips.parquet'} names {video}, which is outside the dataset's folder.")
+        if not (folder / video).is_file():
+            raise InputError(f"{folder / video} is missing. `operabench run` or `dvc pull` brings it back.")
+        _copy(folder / video, out / video)
+    return len(videos)
+
+
+def _write_splits(placed: pd.DataFrame, out: Path) -> None:
+    for (protocol, fold), rows in placed.groupby(["protocol", "fold"]):
+        for split in SPLITS:
+            path = out / safe_name(protocol) / f"fold-{fold}" / f"{split}.csv"
+            _write_csv(path, rows.loc[rows["split"] == split, OF_SPLIT])
+
+
+def _write_images(folder: Path, clips: pd.DataFrame, out: Path) -> int:
+    count, header = 0, csv_text(METADATA, [])
+    known = clips[["clip_id", "images", *OF_CLIP]]
+    with (out / "metadata.csv").open("w", encoding="utf-8", newline="") as metadata:
+        metadata.write(header)
+        for batch in progress(batches(folder / "frames"), "releasing", "batch"):
+            crops = batch.to_pandas().merge(known)
+            if crops.empty:
+                continue
+            names = [f"{crop.images}/{crop.frame_index:06}.png" for crop in crops.itertuples()]
+            for images in crops["images"].unique():
+                (out / images).mkdir(parents=True, exist_ok=True)
+            for name, image in zip(names, crops["image"], strict=True):
+                (out / name).write_bytes(image)
+            for column, parts in PARTS.items():
+                crops[parts] = np.array([np.full(len(parts), np.nan) if v is None else v for v in crops[column]], "f4")
+            rows = _cells(crops.assign(file_name=names, samplings=crops["samplings"].map("; ".join))[METADATA])
+            metadata.write(csv_text(METADATA, rows).removeprefix(header))
+            count += len(crops)
+    return count
+
+
+def _write_csv(path: Path, table: pd.DataFrame) -> None:
+    path.parent.mkdir(parents=True, exist_ok=True)
+    path.write_bytes(csv_text(list(table.columns), _cells(table)).encode())
+
+
+def _cells(table: pd.DataFrame) -> Iterable[Sequence[Any]]:
+    """Nulls are empty, and a column of whole numbers with nulls stays whole."""
+    columns = (table[name].convert_dtypes() for name in table)
+    return zip(*([None if pd.isna(value) else value for value in column] for column in columns), strict=True)
