@@ -28,7 +28,9 @@ def driving(own: np.ndarray, other: np.ndarray | None) -> np.ndarray:
     else:
         sung = other[onset(other) :]
         tail = _looped(np.resize(sung, max(len(sung), 2 * FADE)), 0, len(rest))
-    return np.concatenate([own[:kept], _faded_in(normalised(tail, _rms(rest)), rest)])
+    # Levelled again after the fade, which would leave every fake a shade quieter than its real clip.
+    tail = _faded_in(normalised(tail, _rms(rest)), rest)
+    return np.concatenate([own[:kept], normalised(tail, _rms(rest))])
 
 
 def loudness(sound: np.ndarray) -> np.ndarray:

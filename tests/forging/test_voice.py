@@ -31,7 +31,7 @@ def test_another_voice_fills_the_same_length_at_the_same_loudness(seconds):
     own = tone(100, 2, lead_s=0.2)
     driven = voice.driving(own, tone(400, seconds, lead_s=0.7, level=0.02))
     assert (len(driven), onset(driven)) == (len(own), onset(own))
-    assert driven.std() == pytest.approx(own.std(), rel=0.05)
+    assert driven.std() == pytest.approx(own.std(), rel=1e-4)
     assert pitch(driven[RATE // 2 : RATE]) == pytest.approx(400, abs=30)
 
 
