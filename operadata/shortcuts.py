@@ -16,7 +16,9 @@ from operadata.tables import read_table
 
 ALL = "all"
 SHORTCUT, NONE_FOUND, NOT_CHECKED = "shortcut", "none found", "not checked"
-MIN_AUC, MIN_Z = 0.6, 2.75
+# A shortcut's AUC is this many standard errors above chance: four, since folds are not independent and there are many
+# probes. Ten people could never reach that, so near-perfect separation counts too.
+MIN_Z, MIN_AUC, SURE_AUC = 4, 0.6, 0.97
 MIN_GROUPS, MAX_FOLDS = 6, 5
 MAX_CLIPS = 1000
 """Of each class, in one probe."""
@@ -97,7 +99,7 @@ def _probe(method: str, clips: pd.DataFrame) -> Iterator[dict[str, Any]]:
             yield row | {"verdict": NOT_CHECKED, "note": obstacle or absent}
         else:
             auc = _auc(_features(clips, probe), clips, folds)
-            found = auc >= max(MIN_AUC, 0.5 + MIN_Z * _chance_error(clips, folds))
+            found = auc >= np.clip(0.5 + MIN_Z * _chance_error(clips, folds), MIN_AUC, SURE_AUC)
             yield row | {"auc": round(auc, 4), "verdict": SHORTCUT if found else NONE_FOUND}
 
 
@@ -118,7 +120,7 @@ def _folds(clips: pd.DataFrame) -> tuple[Folds, str]:
         for _, test in splitter.split(cells, cells["label"], cells["group"])
     ]
     folds = [(~test, test) for test in tests if len(set(labels[test])) == len(set(labels[~test])) == 2]
-    return (folds, "") if folds and 0.5 + MIN_Z * _chance_error(clips, folds) <= 1 else ([], too_few)
+    return (folds, "") if len(folds) > 1 else ([], too_few)
 
 
 def _features(clips: pd.DataFrame, probe: str) -> np.ndarray:

@@ -13,7 +13,7 @@ from operadata.validation.checks import EXPECTATIONS, Check
 from operadata.validation.suite import Result
 
 # The stock pages fetch scripts, styles and a logo from several hosts, and their index is drawn by those scripts.
-_REMOTE = re.compile(r"<script\b.*?</script>|<nav\b.*?</nav>|<footer\b.*?</footer>|<(?:link|img)\b[^>]*>", re.DOTALL)
+_REMOTE = re.compile(r"<(script|nav|footer)\b.*?</\1>|</?(?:link|img|a)\b[^>]*>", re.DOTALL)
 _BODY = re.compile(r"<body>(.*)</body>", re.DOTALL)
 
 
@@ -27,6 +27,6 @@ def write_docs(docs: Path, checks: Mapping[str, list[Check]], results: Mapping[t
         for number, ((dataset, table), result) in enumerate(results.items()):
             links[dataset, table, EXPECTATIONS] = link = f"{number:03}-{table}.html"
             stock = view.render(renderer.render(result), show_how_to_buttons=False)
-            body = _REMOTE.sub("", _BODY.findall(stock)[0])
+            body = _REMOTE.sub("", _BODY.findall(stock)[0]).replace("Show more info...", "")
             (partial / link).write_text(template.render(title=f"{dataset}: {table}", body=body), "utf-8")
         (partial / "index.html").write_text(template.render(title="Validation", checks=checks, links=links), "utf-8")

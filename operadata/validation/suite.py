@@ -75,7 +75,7 @@ class Suite:
         result = batch.validate(suite, result_format={"result_format": "SUMMARY", "partial_unexpected_count": 5})
         failed = sorted(
             (outcome for outcome in result.results if not outcome.success),
-            key=lambda outcome: outcome.expectation_config.meta["place"],
+            key=_place,
         )
         return result, list(dict.fromkeys(map(self._sentence, failed)))
 
@@ -92,7 +92,7 @@ class Suite:
         )
 
     def _sentence(self, outcome: Any) -> str:
-        says = self._says[outcome.expectation_config.meta["place"]]
+        says = self._says[_place(outcome)]
         if not outcome.result:
             return f"Whether {says} could not be checked."
         if not (count := outcome.result.get("unexpected_count")):
@@ -100,3 +100,8 @@ class Suite:
         clips = self.rows["clip_id"].iloc[outcome.result["partial_unexpected_index_list"]].dropna().unique()[:EXAMPLES]
         such = f", such as {', '.join(clips)}" if len(clips) else ""
         return f"{says}: {count:,} {'case' if count == 1 else 'cases'}{such}."
+
+
+def _place(outcome: Any) -> int:
+    """Results come back in another order than the expectations went in."""
+    return outcome.expectation_config.meta["place"]
