@@ -1,0 +1,40 @@
+"""Reading the cues that the audit compares."""
+
+from dataclasses import dataclass
+from pathlib import Path
+
+import numpy as np
+import pandas as pd
+
+from operadata.clips import REAL
+from operadata.tables import batches
+
+COLUMNS = ("embedding", "look", "movement")
+
+
+@dataclass(frozen=True)
+class Cues:
+    """Unit vectors for `rows` of the study's clips. They are zero, or have no columns, where none was measured."""
+
+    rows: np.ndarray
+    embedding: np.ndarray
+    look: np.ndarray
+    movement: np.ndarray
+
+
+def read_cues(folder: Path, clips: pd.DataFrame) -> Cues:
+    """A fake's face may be its donor's, so it is read only where nothing else says whose footage it is."""
+    wanted = clips[(clips.label == REAL) | ((clips.identity == "") & (clips.source == ""))]
+    index = pd.Index(wanted.clip_id)
+    vectors = {name: np.zeros((len(index), 0), np.float32) for name in COLUMNS}
+    for batch in batches(folder, ["clip_id", *COLUMNS]):
+        places = index.get_indexer(batch["clip_id"].to_pandas())
+        for name in COLUMNS:
+            column = batch[name].combine_chunks()
+            kept = (places >= 0) & column.is_valid().to_numpy(zero_copy_only=False)
+            if kept.any():
+                values = column.filter(kept).flatten().to_numpy(zero_copy_only=False).reshape(kept.sum(), -1)
+                if not vectors[name].size:
+                    vectors[name] = np.zeros((len(index), values.shape[1]), np.float32)
+                vectors[name][places[kept]] = np.nan_to_num(values)
+    return Cues(wanted.index.to_numpy(), **vectors)

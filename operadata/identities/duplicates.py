@@ -1,0 +1,29 @@
+"""Re-encoded copies: the picture changes in the same way, for as long, and shows the same face."""
+
+import numpy as np
+import pandas as pd
+
+from operadata.identities.cues import Cues
+from operadata.identities.links import Match
+from operadata.identities.similarity import cosines, nearest
+
+MOVEMENT, LOOK, EMBEDDING = 0.9, 0.95, 0.7
+SECONDS, SHARE = 0.2, 0.02
+
+
+def duplicates(clips: pd.DataFrame, one: Cues, other: Cues) -> list[Match]:
+    """Between two datasets, or within one if it is given twice."""
+    if not (one.movement.size and other.movement.size):
+        return []
+    left, right, movement = nearest(one.movement, other.movement, MOVEMENT, 0 if one is other else None)
+    alike = cosines(one.look, left, other.look, right) >= LOOK
+    if one.embedding.shape[1] == other.embedding.shape[1] > 0:
+        faces = cosines(one.embedding, left, other.embedding, right)
+        alike = np.where(faces != 0, faces >= EMBEDDING, alike)
+    rows, others = one.rows[left], other.rows[right]
+    seconds, files = clips.duration_s.to_numpy(), clips.file.to_numpy()
+    alike &= np.isclose(seconds[rows], seconds[others], rtol=SHARE, atol=SECONDS)
+    # Two singers in one shot share its movement, so passages of one file are judged by time and place instead.
+    alike &= (files[rows] != files[others]) | (files[rows] == "")
+    found = zip(rows[alike].tolist(), others[alike].tolist(), movement[alike].tolist(), strict=True)
+    return [Match("duplicate", *pair) for pair in found]

@@ -1,0 +1,95 @@
+"""What ties clips together for certain: people, source clips, recordings and files."""
+
+from collections.abc import Iterator, Sequence
+from typing import Any, NamedTuple
+
+import numpy as np
+import pandas as pd
+from scipy.sparse import coo_array
+from scipy.sparse.csgraph import connected_components
+
+from operadata.identities.corrections import Person
+
+FACE_POSITION = r"@(-?[\d.]+),(-?[\d.]+)$"
+"""How a manifest's face position ends a `clip_id`."""
+SAME_PLACE = 0.03
+"""As a share of the picture's width."""
+
+
+class Match(NamedTuple):
+    """A finding about two rows of the study's clips. `other` is -1 for nobody."""
+
+    kind: str
+    row: int
+    other: int
+    similarity: float
+
+
+def components(n: int, pairs: Sequence[tuple[int, int]] | np.ndarray) -> np.ndarray:
+    one, other = np.asarray(pairs, int).reshape(-1, 2).T
+    return connected_components(coo_array((np.ones(len(one), bool), (one, other)), shape=(n, n)), directed=False)[1]
+
+
+def certain_sets(
+    clips: pd.DataFrame, copies: Sequence[Match], same: Sequence[tuple[Person, Person]]
+) -> tuple[np.ndarray, dict[Person, int]]:
+    """The set of each clip, and of each person. A donor who has no clips has a set too."""
+    nodes: dict[tuple[str, ...], int] = {}
+
+    def node(*key: str) -> int:
+        return nodes.setdefault(key, len(clips) + len(nodes))
+
+    pairs = [(copy.row, copy.other) for copy in copies]
+    columns = ["dataset", "clip_id", "person", "donor", "source", "origin"]
+    for row, (dataset, clip_id, person, donor, source, origin) in enumerate(clips[columns].to_numpy().tolist()):
+        keys = [("clip", dataset, clip_id), ("clip", dataset, source), ("person", dataset, person), ("origin", origin)]
+        pairs += [(row, node(*key)) for key in keys if key[-1]]
+        if donor:
+            node("person", dataset, donor)
+    pairs += [(node("person", *one), node("person", *other)) for one, other in same]
+    pairs += _passages_of_one_person(clips)
+    labels = components(len(clips) + len(nodes), pairs)
+    return labels[: len(clips)], {(key[1], key[2]): int(labels[at]) for key, at in nodes.items() if key[0] == "person"}
+
+
+def copies_of(clips: pd.DataFrame) -> list[Match]:
+    """Clips that follow one face through the same stretch of the same bytes."""
+    shared = _sharing_a_file(clips)
+    position = shared.clip_id.str.extract(FACE_POSITION).astype(float)
+    passages = pd.DataFrame(
+        {
+            "file": shared.file,
+            "start": shared.start_s.fillna(0),
+            "end": shared.end_s.fillna(np.inf),
+            "x": position[0],
+            "y": position[1],
+            "reach": SAME_PLACE * shared.width.fillna(1000),
+        }
+    )
+    copies = []
+    running: list[Any] = []
+    for passage in passages.sort_values(["file", "start"], kind="stable").itertuples():
+        running = [earlier for earlier in running if earlier.file == passage.file and earlier.end > passage.start]
+        # One partner is enough to join them, and a file copied n times would otherwise give n² findings.
+        if twin := next((earlier for earlier in running if _same_place(earlier, passage)), None):
+            copies.append(Match("duplicate", passage.Index, twin.Index, 1.0))
+        running.append(passage)
+    return copies
+
+
+def _same_place(one: Any, other: Any) -> bool:
+    if np.isnan(one.x) or np.isnan(other.x):
+        return np.isnan(one.x) and np.isnan(other.x)
+    return np.hypot(one.x - other.x, one.y - other.y) <= one.reach
+
+
+def _sharing_a_file(clips: pd.DataFrame) -> pd.DataFrame:
+    return clips[(clips.file != "") & clips.file.duplicated(keep=False)]
+
+
+def _passages_of_one_person(clips: pd.DataFrame) -> Iterator[tuple[int, int]]:
+    """A file's passages join, unless it has several named people; then each name's do, and the unnamed ones."""
+    shared = _sharing_a_file(clips)
+    names = shared.person.mask(shared.person == "").groupby(shared.file).transform("nunique")
+    first = shared.index.to_series().groupby([shared.file, shared.person.where(names > 1, "")]).transform("first")
+    return zip(shared.index, first, strict=True)

@@ -1,0 +1,123 @@
+"""Finding and clustering similar vectors, in memory that does not grow with the number of pairs."""
+
+from collections import defaultdict
+from collections.abc import Iterable, Sequence
+
+import numpy as np
+import pandas as pd
+from scipy.sparse import csr_array
+
+ROWS, COLUMNS = 512, 4096
+EXACT_UP_TO = 20_000**2
+Pairs = tuple[np.ndarray, np.ndarray, np.ndarray]
+
+
+class Sets:
+    """Disjoint sets of 0..n-1 that never join the two sides of a pair in `apart`."""
+
+    def __init__(self, n: int, apart: Iterable[tuple[Sequence[int], Sequence[int]]] = ()) -> None:
+        self._parent = list(range(n))
+        self._sides: dict[int, set[int]] = defaultdict(set)
+        for number, (left, right) in enumerate(apart, 1):
+            for side, members in ((number, left), (-number, right)):
+                for member in members:
+                    self._sides[member].add(side)
+
+    def root(self, item: int) -> int:
+        """The set's lowest member."""
+        parent = self._parent
+        while parent[item] != item:
+            parent[item] = parent[parent[item]]
+            item = parent[item]
+        return item
+
+    def join(self, one: int, other: int) -> bool:
+        """Whether they are now in one set."""
+        low, high = sorted((self.root(one), self.root(other)))
+        if low != high and high in self._sides:
+            if any(-side in self._sides[low] for side in self._sides[high]):
+                return False
+            self._sides[low] |= self._sides.pop(high)
+        self._parent[high] = low
+        return True
+
+    def roots(self) -> np.ndarray:
+        return np.array([self.root(item) for item in range(len(self._parent))], int)
+
+
+def cosines(a: np.ndarray, rows: np.ndarray, b: np.ndarray, columns: np.ndarray) -> np.ndarray:
+    """Of `a[rows]` with `b[columns]`, pair by pair."""
+    result = np.empty(len(rows), np.float32)
+    for start in range(0, len(rows), ROWS):
+        part = slice(start, start + ROWS)
+        result[part] = np.einsum("ij,ij->i", a[rows[part]], b[columns[part]])
+    return result
+
+
+def means(vectors: np.ndarray, labels: np.ndarray) -> np.ndarray:
+    """By label 0..k-1. The product of two means is the mean cosine between their members."""
+    counts = np.bincount(labels)
+    weights = (1 / counts[labels]).astype(np.float32)
+    return csr_array((weights, (labels, np.arange(len(labels)))), shape=(len(counts), len(labels))) @ vectors
+
+
+def nearest(queries: np.ndarray, gallery: np.ndarray, floor: float, offset: int | None = None) -> Pairs:
+    """Each query's best match in each stretch of the gallery, if it reaches `floor`; the strongest first.
+
+    With `offset`, the queries are the gallery from that row on, and each sees only the rows before itself.
+    """
+    coarse, wide, bar = _sketched(queries, gallery, floor)
+    found = [np.empty((2, 0), int)]
+    for top in range(0, len(queries), ROWS):
+        end = len(gallery) if offset is None else min(offset + top + ROWS, len(gallery))
+        for left in range(0, end, COLUMNS):
+            tile = coarse[top : top + ROWS] @ wide[left : min(left + COLUMNS, end)].T
+            if offset is not None and left + tile.shape[1] > offset + top:
+                tile[~np.tri(len(tile), tile.shape[1], offset + top - left - 1, bool)] = -np.inf
+            best = tile.argmax(axis=1)
+            hits = np.flatnonzero(tile[np.arange(len(tile)), best] >= bar)
+            found.append(np.stack([top + hits, left + best[hits]]))
+    rows, columns = np.concatenate(found, axis=1)
+    exact = cosines(queries, rows, gallery, columns)
+    order = np.argsort(-exact, kind="stable")[: np.count_nonzero(exact >= floor)]
+    return rows[order], columns[order], exact[order]
+
+
+def cluster(
+    vectors: np.ndarray, threshold: float, apart: Iterable[tuple[Sequence[int], Sequence[int]]] = ()
+) -> np.ndarray:
+    """Labels 0..k-1 by average linkage, under which one chance match cannot join two clusters."""
+    sets, centres, sizes = Sets(len(vectors), apart), vectors.copy(), [1] * len(vectors)
+    roots = unsettled = np.arange(len(vectors))
+    while len(unsettled):
+        order = np.concatenate([np.setdiff1d(roots, unsettled), unsettled])
+        gallery, offset = centres[order], len(order) - len(unsettled)
+        rows, columns, _ = nearest(gallery[offset:], gallery, threshold, offset)
+        tried, merged = set(), False
+        for one, other in zip(unsettled[rows].tolist(), order[columns].tolist(), strict=True):
+            low, high = sorted((sets.root(one), sets.root(other)))
+            if low == high or (low, high) in tried:
+                continue
+            tried.add((low, high))
+            if centres[low] @ centres[high] >= threshold and sets.join(low, high):
+                sizes[low] += sizes[high]
+                centres[low] += (centres[high] - centres[low]) * (sizes[high] / sizes[low])
+                merged = True
+        roots = sets.roots()
+        unsettled = np.unique(roots[unsettled[rows]]) if merged else unsettled[:0]
+    return pd.factorize(roots)[0]
+
+
+def _sketched(queries: np.ndarray, gallery: np.ndarray, floor: float) -> tuple[np.ndarray, np.ndarray, float]:
+    """For a large search: the vectors in fewer dimensions, and a floor lowered by four times the error of that."""
+    dimensions = 64 if floor >= 0.85 else 128
+    if len(queries) * len(gallery) <= EXACT_UP_TO or queries.shape[1] <= dimensions:
+        return queries, gallery, floor
+    basis = np.linalg.qr(np.random.default_rng(0).normal(size=(queries.shape[1], dimensions)))[0].astype(np.float32)
+
+    def sketch(vectors: np.ndarray) -> np.ndarray:
+        small = vectors @ basis
+        lengths = np.einsum("ij,ij->i", vectors, vectors) / (np.einsum("ij,ij->i", small, small) + 1e-12)
+        return small * np.sqrt(lengths)[:, None]
+
+    return sketch(queries), sketch(gallery), floor - 4 * (1 - floor**2) / dimensions**0.5
