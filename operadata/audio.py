@@ -23,7 +23,7 @@ def log_mel(waveform: np.ndarray) -> tuple[np.ndarray, np.ndarray]:
 
 
 def standardised(windows: Sequence[tuple[np.ndarray, np.ndarray]]) -> list[np.ndarray]:
-    """A clip's log-mels at zero mean and unit deviation over the clip, which hides its loudness. Masked frames are 0."""
+    """A clip's log-mels at zero mean and unit deviation overall, which hides its loudness. Masked frames are 0."""
     heard = np.concatenate([mel[:, mask] for mel, mask in windows], axis=1)
     return [(mel - heard.mean()) / (heard.std() + 1e-6) * mask for mel, mask in windows]
 

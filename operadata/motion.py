@@ -55,7 +55,9 @@ def measure(sightings: Sequence[Sighting | None]) -> Motion | None:
     after = np.searchsorted(seen, ticks).clip(max=len(seen) - 1)
     before = (np.searchsorted(seen, ticks, side="right") - 1).clip(min=0)
     mask = (ticks >= seen[0]) & (ticks <= seen[-1]) & (seen[after] - seen[before] <= MAX_GAP + 1)
-    faces = np.stack([sighting.pixels for sighting in found])[before] * mask[:, None, None]
+    pixels = np.stack([sighting.pixels for sighting in found])
+    blend = (np.interp(ticks, seen, np.arange(len(seen))) - before)[:, None, None]
+    faces = (pixels[before] * (1 - blend) + pixels[after] * blend).round().astype(np.uint8) * mask[:, None, None]
     poses = np.stack([_pose(sighting.face) for sighting in found])
     poses[:, 12] = np.unwrap(poses[:, 12])
     poses = np.column_stack([np.interp(ticks, seen, column) for column in poses.T])

@@ -2,7 +2,7 @@
 
 from collections import Counter
 from collections.abc import Sequence
-from contextlib import ExitStack
+from contextlib import ExitStack, suppress
 from dataclasses import dataclass, field
 from pathlib import Path
 from typing import Any
@@ -15,8 +15,9 @@ from operadata.clips import Clip
 from operadata.errors import ClipError
 from operadata.extraction.clip import extract_clip
 from operadata.extraction.job import Extraction
-from operadata.extraction.store import TABLES, entry_path, load_entry, save_entry
-from operadata.files import replacing
+from operadata.extraction.store import TABLES, entry_path, has_entry, load_entry, save_entry
+from operadata.files import remove, replacing
+from operadata.media.footage import CANNOT_OPEN, reading
 from operadata.review import Exclusions
 from operadata.tables import ShardWriter, write_table
 from operadata.workers import run_each
@@ -69,14 +70,19 @@ def extract_dataset(
     exclusions = exclusions or Exclusions()
     failures = {clip.clip_id: error for clip in clips if (error := exclusions.problem_of(clip))}
     usable = [clip for clip in clips if clip.clip_id not in failures]
+    if unhashed := [clip.clip_id for clip in usable if not (clip.built_sha256 if clip.built else clip.sha256)]:
+        raise ValueError(f"{unhashed[0]} has no hash, so the cache cannot tell it from other clips")
     entries = {clip.clip_id: entry_path(cache, job.key(clip)) for clip in usable}
-    pending = {entries[clip.clip_id]: clip for clip in usable if not entries[clip.clip_id].exists()}
+    pending = {entries[clip.clip_id]: clip for clip in usable if not has_entry(entries[clip.clip_id])}
     tasks = [Task(clip, out if clip.built else root, job, entry) for entry, clip in pending.items()]
     lost = {
         tasks[position].entry: error for position, error in run_each(_extract, tasks, "extracting", _limit_s).items()
     }
     failures |= {clip_id: lost[entry] for clip_id, entry in entries.items() if entry in lost}
 
+    for name in (*FOLDERS, "clips.parquet", "rejects.parquet"):
+        for litter in out.glob(f".partial-*-{name}"):  # From a killed run. Other stages' files lie beside ours.
+            remove(litter)
     summary = Summary(decoded=len(tasks))
     listed, rejects = [], []
     with ExitStack() as stack:
@@ -109,15 +115,21 @@ def extract_dataset(
 
 def _extract(task: Task) -> None:
     try:
-        rows = extract_clip(task.clip, task.root, task.job)
+        task.job.faces.finder()  # A fault in the models is not the clip's.
+        with reading():
+            rows = extract_clip(task.clip, task.root, task.job)
     except ClipError as error:
+        if error.reason == CANNOT_OPEN:  # It says nothing of the content, so the next run tries again.
+            raise
         rows = {"rejects": [{"reason": error.reason, "detail": error.detail}]}
     save_entry(task.entry, {name: rows.get(name, []) for name in TABLES})
 
 
 def _limit_s(task: Task) -> float:
     """Generous: it is there to end a decoder that hangs."""
-    return 900 + (task.root / (task.clip.built or task.clip.path)).stat().st_size / 1e6
+    with suppress(OSError):
+        return 900 + (task.root / (task.clip.built or task.clip.path)).stat().st_size / 1e6
+    return 900
 
 
 def _reviewed(

@@ -25,6 +25,15 @@ def entry_path(cache: Path, key: str) -> Path:
     return cache / key[:2] / f"{key}.arrow"
 
 
+def has_entry(path: Path) -> bool:
+    """False also for a file that a power cut or a full disk left short."""
+    try:
+        with pa.OSFile(str(path)) as file:
+            return pa.ipc.open_file(file).num_record_batches == 1
+    except (OSError, pa.ArrowInvalid):
+        return False
+
+
 def save_entry(path: Path, rows: Rows) -> None:
     with replacing(path) as partial:
         feather.write_feather(pa.Table.from_pylist([rows], ENTRY), partial, compression="uncompressed")

@@ -12,6 +12,7 @@ from operadata.faces.geometry import Face, aligned_crop, square
 
 REGION = 2.0
 """The side of the region searched around a known face, in face sizes."""
+MIN_VOTES = 3
 
 
 class Finder(ABC):
@@ -33,7 +34,11 @@ class Finder(ABC):
         """Searches the whole frame: for ordinary faces, then for one that fills it, then for small ones."""
         extent = np.array(image.shape[1::-1])
         longer = int(extent.max())
-        faces = self._reduced(image, min(max(longer // 2, 320), 640)) or self.near(image, extent / 2, longer, 192)
+        faces = self._reduced(image, min(max(longer // 2, 320), 640))
+        large = self.near(image, extent / 2, longer, 192)
+        # Part of a face that fills the frame can pass for a smaller face.
+        if not faces or any(face.size > max(0.8 * longer, 1.5 * max(f.size for f in faces)) for face in large):
+            faces = large
         return faces or (self._reduced(image, 1280) if longer > 1920 else [])
 
     def _reduced(self, image: np.ndarray, longer: int) -> list[Face]:
@@ -98,12 +103,33 @@ class Cascade(Finder):
         side = min(image.shape[:2])
         step, smallest, largest = (1.1, side // 3, side * 2 // 3) if in_region else (1.2, max(24, side // 10), side)
         grey = cv2.cvtColor(image, cv2.COLOR_RGB2GRAY)
-        hits = self._classifier.detect_multi_scale(grey, step, 1, (smallest, smallest), (largest, largest))
+        # scikit-image's own merging averages a face with the smaller hits inside it, so we ask for every hit.
+        hits = self._classifier.detect_multi_scale(
+            grey,
+            step,
+            1,
+            (smallest, smallest),
+            (largest, largest),
+            min_neighbor_number=1,
+            intersection_score_threshold=2,
+        )
         # Measured against SCRFD on real faces: the cascade's square is wider than the face, and sits a little low.
-        return [
-            Face.from_centre(hit["c"] + hit["width"] * 0.49, hit["r"] + hit["height"] * 0.46, hit["width"] * 0.7)
-            for hit in hits
-        ]
+        squares = [(hit["c"] + hit["width"] * 0.49, hit["r"] + hit["height"] * 0.46, hit["width"]) for hit in hits]
+        return [Face.from_centre(x, y, width * 0.7) for x, y, width in _merged(np.reshape(squares, (-1, 3)))]
+
+
+def _merged(squares: np.ndarray) -> list[np.ndarray]:
+    """One (x, y, width) for each crowd of like squares, without those that overlap a stronger crowd."""
+    x, y, width = squares.T
+    apart = np.hypot(x - x[:, None], y - y[:, None]) / np.maximum(width, width[:, None])
+    alike = (apart < 0.2) & (np.abs(np.log(width / width[:, None])) < 0.3)
+    votes = alike.sum(axis=1)
+    free, merged = votes >= MIN_VOTES, []
+    while free.any():
+        best = np.argmax(votes * width * free)
+        merged.append(squares[alike[best]].mean(axis=0))
+        free &= apart[best] > 0.6
+    return merged
 
 
 @cache

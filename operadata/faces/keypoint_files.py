@@ -23,5 +23,5 @@ def read_keypoints(path: Path) -> dict[int, np.ndarray]:
             raise ValueError(f"the header must be {','.join(COLUMNS)}")
         rows = [np.array(line.split(","), dtype=float) for line in lines if line.strip(", ")]
         return {int(row[0]): row[1:].reshape(5, 2) for row in rows}
-    except (OSError, ValueError) as error:
+    except (OSError, ValueError, OverflowError) as error:
         raise ClipError("unreadable keypoints", f"{path.name}: {error}".replace(str(path), path.name)) from error

@@ -16,8 +16,11 @@ from operadata.faces.keypoint_files import read_keypoints
 # On real clips, two people's looks stayed under 0.83 and their embeddings under 0.5; one person's embeddings over 0.7.
 SURELY_SAME_LOOK = 0.92
 SAME_EMBEDDING = 0.45
-SAME_LOOK = 0.65
-SAME_PATCH = 0.5
+# Without embeddings. On real clips, each threshold lets in under a tenth of other people.
+SAME_LOOK, SAME_PORTRAIT = 0.85, 0.82
+SAME_PATCH, SURELY_SAME_PATCH = 0.5, 0.9
+FLAT = 2.0
+"""A patch with less deviation than this, as in a fade from black, would match anywhere."""
 CROP_PIXELS, WINDOW_PIXELS = 160, 128
 PATCH_PIXELS = 32
 RESCAN_EVERY = 5
@@ -49,6 +52,13 @@ def look(image: np.ndarray, face: Face) -> np.ndarray:
     return detail / (np.linalg.norm(detail) + 1e-6)
 
 
+def _portrait(image: np.ndarray, face: Face) -> np.ndarray:
+    """A unit vector of the whole head's coarse colours, which an inexact box disturbs less than it does `look`."""
+    colours = aligned_crop(image, face, 16).astype(np.float32).ravel()
+    colours -= colours.mean()
+    return colours / (np.linalg.norm(colours) + 1e-6)
+
+
 @dataclass(frozen=True)
 class Position:
     """Where the manifest says that the face is."""
@@ -67,7 +77,7 @@ class Detecting(Tracker):
         self._rescan_every = 1
         self._misses = 0
         self._last: Face | None = None
-        self._look = np.zeros(0)
+        self._look = self._portrait = np.zeros(0)
         self._embeddings: np.ndarray | None = None
         self._patch: tuple[np.ndarray, Face] | None = None
 
@@ -107,6 +117,8 @@ class Detecting(Tracker):
             face = self._refined(image, face)
         elif position is not None and position.width:
             face = Face.from_centre(position.centre[0], position.centre[1], position.width, confidence=np.nan)
+            if square(image, face.centre, face.size, PATCH_PIXELS).std(axis=(0, 1)).max() < FLAT:
+                return NO_FACE
         else:
             return NO_FACE
         self._remember(image, face, self.embed(image, face))
@@ -143,7 +155,7 @@ class Detecting(Tracker):
             return True
         embedding = self.embed(image, face)
         if embedding is None or self._embeddings is None:
-            same = likeness >= SAME_LOOK
+            same = likeness >= SAME_LOOK or _portrait(image, face) @ self._portrait >= SAME_PORTRAIT
         else:
             same = embedding @ self._embeddings >= SAME_EMBEDDING * np.linalg.norm(self._embeddings)
         if same:
@@ -151,7 +163,7 @@ class Detecting(Tracker):
         return bool(same)
 
     def _remember(self, image: np.ndarray, face: Face, embedding: np.ndarray | None) -> None:
-        self._look = look(image, face)
+        self._look, self._portrait = look(image, face), _portrait(image, face)
         if embedding is not None:
             self._embeddings = embedding if self._embeddings is None else self._embeddings + embedding
         if self._position is not None and self._position.width:
@@ -169,6 +181,13 @@ class Detecting(Tracker):
             if best >= SAME_PATCH:
                 shift = ((np.array(corner) + 0.5) / 4 - 0.5) / PATCH_PIXELS - (reach - 1) / 2
                 moved = face.moved(1.0, last.centre + shift * face.size - face.centre)
+                # Any face matches another fairly well, so the detector has the last word on those that it sees.
+                seen = (
+                    self._finder.near(image, moved.centre, moved.size, self._pixels) if best < SURELY_SAME_PATCH else []
+                )
+                for other in seen:
+                    if _distance(other, moved.centre) < moved.size / 3:
+                        return other if self._is_the_person(image, other) else None
                 return Face(moved.box, moved.keypoints, np.nan, measured=False)
         return None
 

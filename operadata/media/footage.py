@@ -2,9 +2,12 @@
 
 import re
 import tarfile
+import zlib
 from collections import defaultdict
 from collections.abc import Iterator, Sequence
+from contextlib import contextmanager, suppress
 from functools import lru_cache, partial
+from gzip import BadGzipFile
 from pathlib import Path, PurePosixPath
 from typing import BinaryIO, cast
 
@@ -13,9 +16,12 @@ import numpy as np
 from operadata.clips import is_clutter, is_still
 from operadata.errors import ClipError
 from operadata.files import files_in
+from operadata.media.container import Opener
 from operadata.media.images import read_still
-from operadata.media.video import Opener, Video
+from operadata.media.video import Video
 from operadata.media.writer import FPS
+
+CANNOT_OPEN = "file cannot be opened"
 
 
 class Stills:
@@ -47,10 +53,22 @@ Footage = Video | Stills
 
 def open_footage(path: Path, member: str = "") -> tuple[Footage, int]:
     """The footage, and its size in bytes."""
+    with reading():
+        return _open(_archived(path, member) if member else _on_disk(path))
+
+
+@contextmanager
+def reading() -> Iterator[None]:
+    """Turns the faults of disks and archives into `ClipError`."""
     try:
-        files = _archived(path, member) if member else _on_disk(path)
-    except (OSError, EOFError, tarfile.TarError) as error:
-        raise ClipError("unreadable", getattr(error, "strerror", None) or "the archive is damaged") from error
+        yield
+    except (EOFError, tarfile.TarError, zlib.error, BadGzipFile) as error:
+        raise ClipError("unreadable", "the archive is damaged") from error
+    except OSError as error:
+        raise ClipError(CANNOT_OPEN, error.strerror or "") from error
+
+
+def _open(files: dict[str, tuple[Opener, int]]) -> tuple[Footage, int]:
     if not files:
         raise ClipError("unreadable", "it holds no frames")
     names = sorted(files, key=lambda name: [int(number) for number in re.findall(r"\d+", name)])
@@ -82,10 +100,11 @@ def _archive(path: Path, _modified: int) -> tuple[tarfile.TarFile, dict[PurePosi
     """The archive, kept open because its clips come one after another, and what each member name stands for."""
     archive = tarfile.open(path)  # noqa: SIM115
     contents = defaultdict(list)
-    for entry in archive:
-        name = PurePosixPath(entry.name)
-        if entry.isfile() and not is_clutter(name.name):
-            contents[name].append(entry)
-            if is_still(name):
-                contents[name.parent].append(entry)
+    with suppress(tarfile.ReadError, EOFError):  # What lies before a cut is whole.
+        for entry in archive:
+            name = PurePosixPath(entry.name)
+            if entry.isfile() and not is_clutter(name.name):
+                contents[name].append(entry)
+                if is_still(name):
+                    contents[name.parent].append(entry)
     return archive, contents

@@ -22,7 +22,7 @@ def read_still(stream: BinaryIO) -> np.ndarray:
             return np.asarray(upright.convert("RGB"))
     except Image.DecompressionBombError as error:
         raise ClipError("too large", f"the limit is {MAX_PIXELS:,} pixels") from error
-    except (OSError, SyntaxError) as error:
+    except (OSError, SyntaxError, ValueError) as error:
         raise ClipError("unreadable", "not a whole image") from error
 
 

@@ -1,13 +1,14 @@
 """A video's sound as 16 kHz mono, placed on the picture's clock."""
 
-import math
-from collections.abc import Sequence
+from collections.abc import Iterator, Sequence
 from dataclasses import dataclass
+from fractions import Fraction
 
 import av
 import numpy as np
 
-from operadata.media.video import Video, decoded, open_container, packets
+from operadata.media.container import decoded, open_container, packets
+from operadata.media.video import Video
 from operadata.media.writer import SAMPLE_RATE
 
 SILENCE = 5e-4
@@ -15,6 +16,10 @@ PADDING_S = 0.04
 """Read beyond each span, so that the resampler's edges fall outside it."""
 DRIFT_S = 0.015
 """Timestamps are often rounded; a larger step than this is a real gap or overlap."""
+RESET_S = 0.5
+"""A clock that steps back by more than this was restarted, as in files joined end to end."""
+LEAD_S = 1.0
+"""Decoding starts this long before a span, since a packet's sound depends on those before it."""
 
 
 @dataclass(frozen=True)
@@ -30,23 +35,27 @@ def read_sound(video: Video, spans: Sequence[tuple[float, float]]) -> Sound | No
     """The sound of each (start, end), in seconds after the first frame. Only those spans are held in memory."""
     with open_container(video.opener) as container:
         stream = container.streams.audio[0] if container.streams.audio else None
-        if stream is None or stream.codec_context is None or not stream.rate:
+        if stream is None or stream.codec_context is None:
             return None
-        rate, channels, codec = stream.rate, stream.channels, stream.codec_context.codec.canonical_name
-        starts = np.array([round((start - PADDING_S) * rate) for start, _ in spans], int)
-        ends = np.array([round((end + PADDING_S) * rate) for _, end in spans], int)
-        buffers = [np.full(end - start, np.nan, np.float32) for start, end in zip(starts, ends, strict=True)]
-        last, cursor = ends.max(initial=0), None
-        for frame in decoded(stream, packets(container, stream)):
+        # The header lacks the rate of a track that starts late.
+        first = next(decoded(stream, packets(container, stream)), None)
+        if first is None:
+            return None
+        rate, channels, codec = first.sample_rate, first.layout.nb_channels, stream.codec_context.codec.canonical_name
+    padded = np.reshape(spans, (-1, 2)) + np.array([-PADDING_S, PADDING_S])
+    starts, ends = (padded * rate).round().astype(int).T
+    buffers = [np.full(end - start, np.nan, np.float32) for start, end in zip(starts, ends, strict=True)]
+    with open_container(video.opener) as container:
+        stream, cursor = container.streams.audio[0], None
+        for frame in decoded(stream, _near(packets(container, stream), padded + video.start_s)):
             stamped = None if frame.pts is None else round((frame.pts * stream.time_base - video.start_s) * rate)
             if cursor is None or (stamped is not None and abs(stamped - cursor) > DRIFT_S * rate):
                 cursor = stamped or 0
-            if cursor >= last:
-                break
-            stop = cursor + frame.samples
+            stop = cursor + round(frame.samples * rate / frame.sample_rate)
             for span in np.flatnonzero((starts < stop) & (ends > cursor)):
                 low, high = max(cursor, starts[span]), min(stop, ends[span])
-                buffers[span][low - starts[span] : high - starts[span]] = _mono(frame)[low - cursor : high - cursor]
+                mono = _mono(frame, stop - cursor)
+                buffers[span][low - starts[span] : high - starts[span]] = mono[low - cursor : high - cursor]
             cursor = stop
     lengths = [round((end - start) * SAMPLE_RATE) for start, end in spans]
     return Sound(codec, rate, channels, [_resampled(b, rate, n) for b, n in zip(buffers, lengths, strict=True)])
@@ -61,10 +70,33 @@ def onset(waveform: np.ndarray) -> int:
     return len(waveform) if is_silent(waveform) else int(np.argmax(np.abs(waveform) > SILENCE))
 
 
-def _mono(frame: av.AudioFrame) -> np.ndarray:
-    samples = frame.to_ndarray()
+def _near(source: Iterator[av.Packet], spans: np.ndarray) -> Iterator[av.Packet]:
+    """The packets that the spans need, on a clock that never restarts."""
+    waiting = sorted(spans.tolist(), reverse=True)
+    offset, due = 0, None
+    for packet in source:
+        if packet.pts is None:
+            yield packet
+            continue
+        tick = float(packet.time_base or 1)
+        if due is not None and (due - packet.pts - offset) * tick > RESET_S:
+            offset = due - packet.pts
+        packet.pts += offset
+        due = packet.pts + (packet.duration or 0)
+        while waiting and packet.pts * tick > waiting[-1][1]:
+            waiting.pop()
+        if not waiting:
+            return
+        if due * tick >= waiting[-1][0] - LEAD_S:
+            yield packet
+
+
+def _mono(frame: av.AudioFrame, length: int) -> np.ndarray:
+    samples: np.ndarray = frame.to_ndarray()
     channels = samples if frame.format.is_planar else samples.reshape(frame.samples, -1).T
     mono = channels.mean(axis=0)
+    if length != len(mono):  # Broadcasts can change their rate between programmes.
+        mono = np.interp(np.arange(length) * len(mono) / length, np.arange(len(mono)), mono)
     if samples.dtype.kind == "f":
         return mono
     limits = np.iinfo(samples.dtype)
@@ -78,8 +110,11 @@ def _resampled(buffer: np.ndarray, rate: int, length: int) -> np.ndarray:
         from torchaudio.functional import resample
 
         absent = np.isnan(buffer)
-        buffer = resample(torch.from_numpy(np.nan_to_num(buffer)), rate, SAMPLE_RATE, lowpass_filter_width=16).numpy()
+        # The kernel's size is the product of the reduced rates: gigabytes for a rate such as 11,127 Hz.
+        ratio = Fraction(rate, SAMPLE_RATE).limit_denominator(1000)
+        samples = torch.from_numpy(np.nan_to_num(buffer))
+        buffer = resample(samples, ratio.numerator, ratio.denominator, lowpass_filter_width=16).numpy()
         if absent.any():
             buffer[absent[np.minimum(np.arange(len(buffer)) * rate // SAMPLE_RATE, len(absent) - 1)]] = np.nan
-    skip = math.floor(PADDING_S * SAMPLE_RATE)
+    skip = round(PADDING_S * SAMPLE_RATE)
     return buffer[skip : skip + length]

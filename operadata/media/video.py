@@ -1,57 +1,25 @@
 """Random access to a video, giving exactly the frames that a sequential decode gives."""
 
-from collections.abc import Callable, Iterator, Sequence
-from contextlib import contextmanager
+from collections.abc import Iterator, Sequence
+from contextlib import suppress
 from itertools import chain
-from typing import BinaryIO
 
 import av
-import cv2
 import numpy as np
 from av.container import InputContainer
-from av.video.reformatter import VideoReformatter
 from av.video.stream import VideoStream
 
 from operadata.errors import ClipError
+from operadata.media.container import Opener, decoded, open_container, packets
+from operadata.media.display import Display
 from operadata.media.images import check_size
-
-Opener = Callable[[], BinaryIO]
 
 # In these, a packet is one frame and carries its true time, so we can seek and skip. All else is decoded in order.
 INDEXED_FORMATS = {"mov", "matroska"}
 INDEXED_CODECS = {"h264", "hevc", "vp9", "av1", "prores", "mjpeg", "ffv1"}
-# Footage only: a playlist or script under a video's name could make FFmpeg open other files or addresses.
-FORMATS = "mov,matroska,avi,mpeg,mpegts,mpegvideo,h264,hevc,m4v,mxf,flv,asf,ogg,rm,gif,dv,ivf,yuv4mpegpipe"
 MAX_FRAMES = 2_000_000
-TURNS = {90: cv2.ROTATE_90_COUNTERCLOCKWISE, 180: cv2.ROTATE_180, 270: cv2.ROTATE_90_CLOCKWISE}
-
-
-@contextmanager
-def open_container(opener: Opener) -> Iterator[InputContainer]:
-    with opener() as stream:
-        try:
-            container = av.open(stream, "r", container_options={"format_whitelist": FORMATS}, metadata_errors="ignore")
-        except (av.FFmpegError, OSError) as error:
-            raise ClipError("unreadable", "not a video, or cut off before its index") from error
-        with container:
-            yield container
-
-
-def packets(container: InputContainer, stream: av.stream.Stream) -> Iterator[av.Packet]:
-    """The stream's packets, up to where the file ends or breaks."""
-    try:
-        yield from (packet for packet in container.demux(stream) if packet.size)
-    except av.FFmpegError:
-        return
-
-
-def decoded(stream: av.stream.Stream, source: Iterator[av.Packet]) -> Iterator:
-    """The frames of those packets that can be decoded."""
-    for packet in chain(source, [None]):
-        try:
-            yield from stream.decode(packet)  # type: ignore[attr-defined]
-        except av.FFmpegError:
-            continue
+MAX_REORDER = 16
+"""How many frames a codec can hold back."""
 
 
 class Video:
@@ -59,37 +27,38 @@ class Video:
 
     def __init__(self, opener: Opener) -> None:
         self.opener = opener
-        self._reformatter = VideoReformatter()
         with open_container(opener) as container:
             stream = _picture_stream(container)
             first = next(decoded(stream, packets(container, stream)), None)
             if first is None:
                 raise ClipError("unreadable", "no frame can be decoded")
             self.codec = stream.codec_context.codec.canonical_name
-            self._aspect = float(stream.sample_aspect_ratio or 1)
-            self._turn = TURNS.get(first.rotation % 360)
-            self._shape = (first.width, first.height)
-            self.height, self.width = self._upright(first).shape[:2]
-            indexed = container.format.name.split(",")[0] in INDEXED_FORMATS and self.codec in INDEXED_CODECS
+            self._display = Display(first, float(stream.sample_aspect_ratio or 1))
+            self.height, self.width = self._display.picture(first).shape[:2]
+            kind, reordered = container.format.name.split(",")[0], stream.codec_context.has_b_frames
             tick, period = float(stream.time_base or 1), 1 / float(stream.guessed_rate or 25)
+            opening_s = (stream.start_time or 0) * tick
         self._stamps: list[int] = []
         self._keyframes = np.zeros(1, int)
+        indexed = kind in INDEXED_FORMATS and self.codec in INDEXED_CODECS
         if indexed and not first.interlaced_frame and first.pts is not None:
-            self._index(first.pts)
-        times = np.array(self._stamps) * tick if self._stamps else self._decode_times(tick, period)
-        self.start_s = float(times[0])
+            self._index(first.pts, reordered)
+        times = np.array(self._stamps) * tick if self._stamps else _mended(self._decode_stamps() * tick, period)
+        # AVI stores no display times, and FFmpeg's guesses are late by the decoder's delay.
+        self.start_s = opening_s if kind == "avi" else float(times[0])
         self.times = times - times[0]
 
     def frames(self, indices: Sequence[int]) -> Iterator[tuple[int, np.ndarray]]:
-        """The upright RGB frames at the ascending `indices`. One that cannot be decoded is left out."""
+        """The upright RGB frames at the ascending `indices`. One that cannot be decoded whole is left out."""
         if not len(indices):
             return
         with open_container(self.opener) as container:
             read = self._by_seeking if self._stamps else self._in_order
             for index, frame in read(container, _picture_stream(container), indices):
-                yield index, self._upright(frame)
+                if not frame.is_corrupt:
+                    yield index, self._display.picture(frame)
 
-    def _index(self, first_stamp: int) -> None:
+    def _index(self, first_stamp: int, reordered: bool) -> None:
         stamps, keys = [], []
         with open_container(self.opener) as container:
             for packet in packets(container, _picture_stream(container)):
@@ -98,24 +67,21 @@ class Video:
                 if packet.pts >= first_stamp and not packet.is_discard:
                     stamps.append(packet.pts)
                     keys.append(packet.is_keyframe)
-        _check_length(len(stamps))
-        if len(set(stamps)) == len(stamps):
+                    _check_length(len(stamps))
+        # B-frames copied out of an AVI keep stamps in coding order, which do not say which frame is which.
+        if stamps and len(set(stamps)) == len(stamps) and not (reordered and stamps == sorted(stamps)):
             self._stamps = sorted(stamps)
             self._keyframes = np.union1d([0], np.flatnonzero(np.array(keys)[np.argsort(stamps)])).astype(int)
 
-    def _decode_times(self, tick: float, period: float) -> np.ndarray:
+    def _decode_stamps(self) -> np.ndarray:
         with open_container(self.opener) as container:
             stream = _picture_stream(container)
             stream.codec_context.options = {"skip_idct": "all", "skip_loop_filter": "all"}
             stamps = []
             for frame in decoded(stream, packets(container, stream)):
-                stamps.append(np.nan if frame.pts is None else frame.pts * tick)
+                stamps.append(np.nan if frame.pts is None else frame.pts)
                 _check_length(len(stamps))
-        times = np.array(stamps)
-        if np.isfinite(times).all() and (np.diff(times) > 0).all():
-            return times
-        # AVI stamps B-frames in coding order, and raw or spliced streams have no usable clock.
-        return np.nan_to_num(times[0]) + np.arange(len(times)) * period
+        return np.array(stamps)
 
     def _in_order(
         self, container: InputContainer, stream: VideoStream, indices: Sequence[int]
@@ -138,29 +104,39 @@ class Video:
                     stream.codec_context.skip_frame = "DEFAULT" if packet.pts in wanted else "NONREF"
                 yield packet
 
+        def seek(keyframe: int, stamp: int) -> Iterator[av.VideoFrame]:
+            # With intra refresh, the picture is whole only some way past a keyframe, so an earlier one may be needed.
+            for start in self._keyframes[keyframe::-1][:3]:
+                with suppress(av.FFmpegError):
+                    container.seek(self._stamps[start], stream=stream)
+                frames = decoded(stream, skipping())
+                first = next(frames, None)
+                if first is not None and (first.pts or 0) <= stamp:
+                    break
+            return chain([first] if first else [], frames)
+
         frames = decoded(stream, skipping())
         frame, position = None, 0
         for index in indices:
             stamp = self._stamps[index]
-            keyframe = self._keyframes[np.searchsorted(self._keyframes, index, side="right") - 1]
-            if keyframe > position + 1:
-                container.seek(self._stamps[keyframe], stream=stream)
-                frames, frame = decoded(stream, skipping()), None
+            keyframe = int(np.searchsorted(self._keyframes, index, side="right")) - 1
+            if self._keyframes[keyframe] > position + 1:
+                frames, frame = seek(keyframe, stamp), None
             if frame is None or frame.pts < stamp:
-                frame = next((candidate for candidate in frames if (candidate.pts or 0) >= stamp), None)
+                frame = next((later for later in frames if later.pts is not None and later.pts >= stamp), None)
             position = index
             if frame is not None and frame.pts == stamp:
                 yield index, frame
 
-    def _upright(self, frame: av.VideoFrame) -> np.ndarray:
-        width, height = self._shape
-        image = self._reformatter.reformat(frame, width, height, "rgb24", threads=1).to_ndarray()
-        if frame.interlaced_frame:  # The two fields show two moments: keep the first.
-            image = image.copy()
-            image[1:-1:2] = cv2.addWeighted(image[:-2:2], 0.5, image[2::2], 0.5, 0)
-        if self._aspect != 1:
-            image = cv2.resize(image, (round(width * self._aspect), height), interpolation=cv2.INTER_CUBIC)
-        return np.ascontiguousarray(image) if self._turn is None else cv2.rotate(image, self._turn)
+
+def _mended(times: np.ndarray, period: float) -> np.ndarray:
+    """Rising times from stamps that may be in coding order (AVI), absent (raw streams) or reset (joined files)."""
+    if np.abs(np.argsort(times) - np.arange(len(times))).max() <= MAX_REORDER and (np.diff(np.sort(times)) > 0).all():
+        return np.nan_to_num(np.sort(times))
+    steps = np.diff(times)
+    usable = steps > 0
+    steps = np.where(usable & (usable.mean() > 0.9), steps, period)
+    return np.nan_to_num(times[0]) + np.concatenate([[0], steps.cumsum()])
 
 
 def _picture_stream(container: InputContainer) -> VideoStream:
