@@ -1,84 +1,18 @@
-"""Applying the user's corrections to the study's clips."""
+"""A line of `corrections.csv`. Importing this needs only the standard library."""
 
-from collections.abc import Collection, Sequence
-from dataclasses import dataclass, field
-from difflib import get_close_matches
+from dataclasses import dataclass
 
-import pandas as pd
-
-from operadata.errors import InputError
-from operadata.identities.tracked import Correction
-from operadata.layouts.listing import fold
-
-Person = tuple[str, str]
-"""A dataset and a name in it."""
+CORRECTIONS_HEADER = ("kind", "dataset", "name", "other", "other_dataset", "note")
 
 
-@dataclass
-class Verdicts:
-    same: list[tuple[Person, Person]] = field(default_factory=list)
-    different: list[tuple[Person, Person]] = field(default_factory=list)
-    shows: dict[int, str] = field(default_factory=dict)
-    """By row of the study's clips."""
-    notes: list[str] = field(default_factory=list)
+@dataclass(frozen=True)
+class Correction:
+    """`name` and `other` are the `same` person or `different` people, or the clip `name` `shows` `other`."""
 
-
-def resolve(clips: pd.DataFrame, datasets: Collection[str], corrections: Sequence[Correction]) -> Verdicts:
-    """Checks every name, and gives it the dataset's spelling."""
-    verdicts = Verdicts()
-    if not corrections:
-        return verdicts
-    parts = {name: clips[clips.dataset == name] for name in datasets}
-    people = {name: {*part.identity, *part.donor} - {""} for name, part in parts.items()}
-    rows = {name: dict(zip(part.clip_id, part.index, strict=True)) for name, part in parts.items()}
-    # `shows` goes first, since it can introduce a name that the other kinds use.
-    for line in sorted(corrections, key=lambda line: line.kind != "shows"):
-        dataset = _known(line.dataset, datasets, "a dataset of this study", line)
-        beside = _known(line.other_dataset or dataset, datasets, "a dataset of this study", line)
-        if line.kind == "shows":
-            if beside != dataset:
-                raise InputError(f"{line.where}: name the person within {dataset}, and join them with a `same` line.")
-            row = rows[dataset][_known(line.name.replace("\\", "/"), rows[dataset], f"a clip of {dataset}", line)]
-            name = _spelling(line.other, people[dataset]) or line.other
-            if verdicts.shows.setdefault(row, name) != name:
-                raise InputError(f"{line.where}: an earlier line says that {line.name} shows {verdicts.shows[row]}.")
-            if name not in people[dataset]:
-                verdicts.notes.append(f"{dataset}: {name} is a new identity ({line.where})")
-                people[dataset].add(name)
-            continue
-        one = dataset, _known(line.name, people[dataset], f"an identity of {dataset}", line)
-        other = beside, _known(line.other, people[beside], f"an identity of {beside}", line)
-        agreeing, opposed = (verdicts.same, verdicts.different)[:: 1 if line.kind == "same" else -1]
-        if one == other:
-            raise InputError(f"{line.where}: both names are {one[1]}.")
-        if (one, other) in opposed or (other, one) in opposed:
-            raise InputError(f"{line.where}: an earlier line says the opposite of {one[1]} and {other[1]}.")
-        agreeing.append((one, other))
-    return verdicts
-
-
-def refiled(clips: pd.DataFrame, names: dict[int, str]) -> pd.Series:
-    """`person`, with new names for some rows and for the fakes made from them."""
-    person = clips.person.copy()
-    if not names:
-        return person
-    moved = clips.loc[list(names)]
-    old = zip(moved.dataset, moved.clip_id, moved.person, strict=True)
-    renamed = dict(zip(old, names.values(), strict=True))
-    made = clips[clips.source.isin(moved.clip_id)]
-    keys = zip(made.dataset, made.source, made.person, strict=True)
-    person.loc[made.index] = [renamed.get(key, key[2]) for key in keys]
-    person.loc[moved.index] = list(names.values())
-    return person
-
-
-def _spelling(name: str, names: Collection[str]) -> str | None:
-    return name if name in names else min((known for known in names if fold(known) == fold(name)), default=None)
-
-
-def _known(name: str, names: Collection[str], what: str, line: Correction) -> str:
-    if spelling := _spelling(name, names):
-        return spelling
-    close = get_close_matches(name, sorted(names), 1)
-    advice = f"Did you mean {close[0]!r}?" if close else "Correct the line, or delete it."
-    raise InputError(f"{line.where}: {name!r} is not {what}. {advice}")
+    kind: str
+    dataset: str
+    name: str
+    other: str
+    other_dataset: str = ""
+    """Empty for `dataset`."""
+    where: str = "corrections.csv"

@@ -5,9 +5,9 @@ from collections.abc import Collection
 import numpy as np
 import pandas as pd
 
-from operadata.identities.corrections import Person
 from operadata.identities.links import components
 from operadata.identities.tracked import BLOCK_COLUMNS, BLOCKS
+from operadata.identities.verdicts import Person
 
 KEY = BLOCK_COLUMNS[:3]
 SMALL_SHARE, FEW_GROUPS = 0.05, 4

@@ -8,7 +8,7 @@ import pandas as pd
 from scipy.sparse import coo_array
 from scipy.sparse.csgraph import connected_components
 
-from operadata.identities.corrections import Person
+from operadata.identities.verdicts import Person
 
 FACE_POSITION = r"@(-?[\d.]+),(-?[\d.]+)$"
 """How a manifest's face position ends a `clip_id`."""

@@ -11,14 +11,14 @@ import pandas as pd
 
 from operadata import schemas
 from operadata.identities.audit import match_notes, match_table, shortened, summary
-from operadata.identities.corrections import Person, Verdicts, refiled, resolve
+from operadata.identities.corrections import Correction
 from operadata.identities.cues import read_cues
 from operadata.identities.dealing import deal
 from operadata.identities.duplicates import duplicates
 from operadata.identities.faces import Faces, audit_faces, shared_people
 from operadata.identities.links import Match, certain_sets, copies_of
 from operadata.identities.similarity import Sets
-from operadata.identities.tracked import Correction
+from operadata.identities.verdicts import Person, Verdicts, refiled, resolve
 from operadata.tables import read_table
 
 TEXTS = ["clip_id", "identity", "donor", "source", "origin", "official_split", "sha256", "member"]
@@ -131,4 +131,5 @@ def _group_names(
     names = [(f"{dataset}/{name}", label) for (dataset, name), label in sorted(of_person.items())]
     names += zip(clips.dataset + "/clip:" + clips.clip_id, of_clip.tolist(), strict=True)
     recorded = set(blocks.get("group", ()))
-    return {label: name for name, label in reversed(sorted(names, key=lambda item: item[0] not in recorded))}
+    names.sort(key=lambda item: item[0] not in recorded)
+    return {label: name for name, label in reversed(names)}

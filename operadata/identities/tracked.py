@@ -1,13 +1,12 @@
 """The two files that git tracks: the user's `corrections.csv`, and `blocks.csv`."""
 
 import csv
-from dataclasses import dataclass
 from pathlib import Path
 
 import pandas as pd
 
 from operadata.errors import InputError
-from operadata.identities import CORRECTIONS_HEADER
+from operadata.identities.corrections import CORRECTIONS_HEADER, Correction
 from operadata.inventory import csv_text, from_cell
 from operadata.layouts.files import readable
 from operadata.layouts.listing import fold
@@ -18,20 +17,7 @@ __all__ = ["BLOCKS", "CORRECTIONS_HEADER", "Correction", "blocks_text", "read_bl
 BLOCKS = 120
 BLOCK_COLUMNS = ["dataset", "identity", "clip_id", "group", "block"]
 KINDS = ("same", "different", "shows")
-REQUIRED = ("kind", "dataset", "name", "other")
-
-
-@dataclass(frozen=True)
-class Correction:
-    """`name` and `other` are the `same` person or `different` people, or the clip `name` `shows` `other`."""
-
-    kind: str
-    dataset: str
-    name: str
-    other: str
-    other_dataset: str = ""
-    """Empty for `dataset`."""
-    where: str = "corrections.csv"
+REQUIRED = CORRECTIONS_HEADER[:4]
 
 
 def read_corrections(path: Path) -> list[Correction]:
