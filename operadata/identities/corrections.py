@@ -2,7 +2,8 @@
 
 from dataclasses import dataclass
 
-CORRECTIONS_HEADER = ("kind", "dataset", "name", "other", "other_dataset", "note")
+CORRECTIONS_HEADER = "kind,dataset,name,other,other_dataset,note\n"
+"""The whole text of an empty file."""
 
 
 @dataclass(frozen=True)

@@ -7,7 +7,7 @@ from operadata.identities.cues import Cues
 from operadata.identities.links import Match
 from operadata.identities.similarity import cosines, nearest
 
-MOVEMENT, LOOK, EMBEDDING = 0.9, 0.95, 0.7
+MOVEMENT, LOOK, EMBEDDING = 0.8, 0.95, 0.7
 SECONDS, SHARE = 0.2, 0.02
 
 

@@ -110,7 +110,7 @@ def cluster(
 
 def _sketched(queries: np.ndarray, gallery: np.ndarray, floor: float) -> tuple[np.ndarray, np.ndarray, float]:
     """For a large search: the vectors in fewer dimensions, and a floor lowered by four times the error of that."""
-    dimensions = 64 if floor >= 0.85 else 128
+    dimensions = 64 if floor >= 0.8 else 128
     if len(queries) * len(gallery) <= EXACT_UP_TO or queries.shape[1] <= dimensions:
         return queries, gallery, floor
     basis = np.linalg.qr(np.random.default_rng(0).normal(size=(queries.shape[1], dimensions)))[0].astype(np.float32)

@@ -17,7 +17,7 @@ __all__ = ["BLOCKS", "CORRECTIONS_HEADER", "Correction", "blocks_text", "read_bl
 BLOCKS = 120
 BLOCK_COLUMNS = ["dataset", "identity", "clip_id", "group", "block"]
 KINDS = ("same", "different", "shows")
-REQUIRED = CORRECTIONS_HEADER[:4]
+REQUIRED = ("kind", "dataset", "name", "other")
 
 
 def read_corrections(path: Path) -> list[Correction]:

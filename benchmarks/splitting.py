@@ -1,0 +1,75 @@
+"""Time and peak memory of grouping, auditing and splitting synthetic clips: `python benchmarks/splitting.py`."""
+
+import argparse
+import resource
+import tempfile
+import time
+from concurrent.futures import ProcessPoolExecutor
+from pathlib import Path
+
+import numpy as np
+import pyarrow as pa
+
+from operadata import schemas
+from operadata.identities.study import group_study
+from operadata.identities.tracked import read_blocks
+from operadata.settings import SplitSettings
+from operadata.splits import split_protocol
+from operadata.tables import ShardWriter, read_table, write_table
+
+CASES = {"named": (20, True), "unnamed": (20, False), "strangers": (1, False)}
+"""Clips per person, and whether they are named."""
+BATCH = 5000
+
+
+def unit(vectors: np.ndarray) -> np.ndarray:
+    return (vectors / np.linalg.norm(vectors, axis=1, keepdims=True)).astype(np.float32)
+
+
+def write_dataset(folder: Path, clips: int, each: int, named: bool) -> None:
+    """All real, so that every clip is compared. One person's clips have a cosine of about 0.8."""
+    rng = np.random.default_rng(0)
+    person = rng.permutation(clips) // each
+    faces = unit(rng.standard_normal((person.max() + 1, 512), np.float32))
+    ids = [f"{number:06}.mp4" for number in range(clips)]
+    rows = [
+        {"clip_id": name, "label": 0, "identity": f"p{who}" if named else None, "sha256": name, "duration_s": 10}
+        for name, who in zip(ids, person, strict=True)
+    ]
+    write_table(folder / "clips.parquet", rows, schemas.CLIPS)
+    schema = pa.schema(list(schemas.CUES)[:4])
+    with ShardWriter(folder / "cues", schema) as writer:
+        for start in range(0, clips, BATCH):
+            own = faces[person[start : start + BATCH]]
+            noise, look, movement = (unit(rng.normal(size=(len(own), width))) for width in (512, 256, 320))
+            cues = [ids[start : start + BATCH], list(unit(own + noise / 2)), list(look), list(movement)]
+            writer.write(pa.table(cues, schema=schema))
+
+
+def measure(folder: Path) -> str:
+    start, cpu = time.perf_counter(), time.process_time()
+    grouping = group_study({"synthetic": folder}, read_blocks(folder / "blocks.csv"), [])
+    grouped = time.perf_counter()
+    clips = read_table(folder / "clips.parquet").merge(grouping.groups["synthetic"])
+    split_protocol("main", SplitSettings(), {"synthetic": "target"}, {"synthetic": clips}, None)
+    peak = resource.getrusage(resource.RUSAGE_SELF).ru_maxrss / 2**20
+    return (
+        f"{grouping.audits['synthetic']['groups']:,} groups; grouping {grouped - start:.1f} s, "
+        f"five folds {time.perf_counter() - grouped:.1f} s, CPU {time.process_time() - cpu:.1f} s, peak {peak:.2f} GB"
+    )
+
+
+def main() -> None:
+    parser = argparse.ArgumentParser(description=__doc__)
+    parser.add_argument("--clips", type=int, default=100_000)
+    clips = parser.parse_args().clips
+    # A process for each step, so that the peak is that step's own.
+    with ProcessPoolExecutor(1, max_tasks_per_child=1) as pool:
+        for case, (each, named) in CASES.items():
+            with tempfile.TemporaryDirectory() as folder:
+                pool.submit(write_dataset, Path(folder), clips, each, named).result()
+                print(f"{case}, {clips // each:,} people: {pool.submit(measure, Path(folder)).result()}", flush=True)
+
+
+if __name__ == "__main__":
+    main()
