@@ -18,7 +18,7 @@ TIES = {
     "source": ("clip_id", "source"),
     "origin": ("origin",),
 }
-STUDY_WIDE = ("group", "donor's group")
+STUDY_WIDE = ("group", "donor's group", "origin")
 
 Finding = tuple[str, pd.Index]
 """What is wrong, and the clips involved."""

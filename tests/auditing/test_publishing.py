@@ -29,7 +29,8 @@ def test_the_card_gives_the_counts_and_the_audits(folder):
     save(folder, "shortcuts", [{"probe": "audio", "method": "all", "auc": 0.987, "n_clips": 6, "verdict": "shortcut"}])
     audit = {"faces": "checked", "threshold": 0.61, "groups": 3, "assigned_identities": 0}
     audit |= {"largest_group": {"name": "ann", "clips": 2, "share": 0.333}}
-    write_json(folder / "identities.json", audit | {"official_crossings": {"identities": 4, "origins": 0, "files": 1}})
+    audit |= {"official_crossings": {"identities": list("abcdef"), "origins": [], "files": ["x.mp4"]}}
+    write_json(folder / "identities.json", audit)
     card = dataset_card("opera", folder, About("folders", "CC BY 4.0", "", "", True, {"faces": "cascade"}))
     for line in (
         "The footage is rendered",
@@ -42,7 +43,7 @@ def test_the_card_gives_the_counts_and_the_audits(folder):
         "| main | donor | 1 |",
         "cosine of 0.61",
         "ann, with 2 clips (33%)",
-        "4 identities, 0 recordings and 1 files",
+        "Identities in more than one published split: 6 (a, b, c, d, e, …).\n- Files in",
         "| audio | all | 0.99 | 6 | shortcut |",
         "- Licence: CC BY 4.0\n- Consent: not stated",
         "| faces | cascade |",
