@@ -1,9 +1,6 @@
-"""A line of `corrections.csv`. Importing this needs only the standard library."""
+"""A line of `corrections.csv`."""
 
 from dataclasses import dataclass
-
-CORRECTIONS_HEADER = "kind,dataset,name,other,other_dataset,note\n"
-"""The whole text of an empty file."""
 
 
 @dataclass(frozen=True)

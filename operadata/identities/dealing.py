@@ -1,6 +1,6 @@
 """Dealing groups into the fixed blocks that folds rotate."""
 
-from collections.abc import Collection
+from collections.abc import Collection, Iterator
 
 import numpy as np
 import pandas as pd
@@ -48,17 +48,33 @@ def _without_parted(seated: pd.DataFrame, corrected: Collection[Person]) -> pd.D
     return seated.drop(parted.index[parted.group != largest])
 
 
-def _hands(clips: pd.DataFrame) -> pd.Series:
-    """For each clip, the first of the groups that are dealt together: its own, or a small ring of donors."""
+def _hands(clips: pd.DataFrame) -> np.ndarray:
+    """For each clip, the first of the groups that are dealt together: its own, or small rings of donors."""
     codes, names = pd.factorize(np.concatenate([clips.group.to_numpy(), clips.donor_group.to_numpy()]), sort=True)
     own, donor = codes.reshape(2, -1)
-    ring = components(len(names), np.stack([own, donor], axis=1)[donor >= 0])[own]
-    table = pd.DataFrame({"dataset": clips.dataset, "ring": ring, "own": own})
-    rings, datasets = table.groupby(["dataset", "ring"]).own, table.groupby("dataset").own
-    groups = rings.transform("nunique")
-    small = rings.transform("size") <= SMALL_SHARE * datasets.transform("size")
-    small |= (groups <= FEW_GROUPS) & (3 * groups <= datasets.transform("nunique"))
-    return table.own.groupby(ring).transform("min").where(small.groupby(ring).transform("all"), own)
+    rings = [
+        ring
+        for rows in clips.groupby("dataset").indices.values()
+        for ring in _small_rings(own[rows], donor[rows], len(names))
+    ]
+    hands = {group: {group} for ring, _ in rings for group in ring}
+    # Datasets that share footage have different rings, which together could chain everyone. The smallest go first.
+    for ring, most in sorted(rings, key=lambda item: len(item[0])):
+        if len(hand := set().union(*(hands[group] for group in ring))) <= most:
+            hands |= dict.fromkeys(hand, hand)
+    first = np.arange(len(names))
+    first[list(hands)] = [min(hand) for hand in hands.values()]
+    return first[own]
+
+
+def _small_rings(own: np.ndarray, donor: np.ndarray, n: int) -> Iterator[tuple[list[int], float]]:
+    """One dataset's small sets of groups that donors link, each with the most groups that it may be dealt with."""
+    ring = components(n, np.stack([own, donor], axis=1)[donor >= 0])[own]
+    linked, total = np.isin(ring, ring[donor >= 0]), len(np.unique(own))
+    for _, members in pd.Series(own[linked]).groupby(ring[linked]):
+        groups = members.unique().tolist()
+        if len(members) <= SMALL_SHARE * len(own) or len(groups) <= min(FEW_GROUPS, total / 3):
+            yield groups, max(len(groups), SMALL_SHARE * total / 2)
 
 
 def _deal_the_rest(clips: pd.DataFrame, dealt: dict[str, int]) -> dict[str, int]:

@@ -6,7 +6,8 @@ from pathlib import Path
 import pandas as pd
 
 from operadata.errors import InputError
-from operadata.identities.corrections import CORRECTIONS_HEADER, Correction
+from operadata.identities import CORRECTIONS_HEADER
+from operadata.identities.corrections import Correction
 from operadata.inventory import csv_text, from_cell
 from operadata.layouts.files import readable
 from operadata.layouts.listing import fold

@@ -178,3 +178,10 @@ def test_pairs_of_donors_share_a_block_and_large_rings_do_not(tmp_path):
     grouping = group(tmp_path, d=pairs + ring)
     blocks = column(grouping, "block")
     assert blocks["f4"] == blocks["f5"] and blocks.nunique() == 15 and grouping.audits["d"]["groups"] == 20
+
+
+def test_another_dataset_of_the_same_footage_does_not_part_the_pairs(tmp_path):
+    pairs = [clip(f"f{n}", f"p{n}", label=1, donor=f"p{n ^ 1}") for n in range(200)]
+    actors = [clip(f"f{n}", f"p{n}", label=1, donor=f"actor{(n + 1) // 4}") for n in range(200)]
+    blocks = column(group(tmp_path, d=pairs, e=actors), "block")
+    assert all(blocks[f"f{n}"] == blocks[f"f{n ^ 1}"] for n in range(200)) and blocks.nunique() > 50

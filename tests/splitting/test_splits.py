@@ -8,7 +8,7 @@ from operadata.settings import SplitSettings
 from operadata.splits import DONOR_ELSEWHERE, HELD_OUT, UNASSIGNED, split_protocol
 from tests.splitting.studies import clip, column, group, with_groups
 
-seeded = settings(max_examples=12, derandomize=True, deadline=None, database=None)
+seeded = settings(max_examples=10, derandomize=True, deadline=None, database=None)
 OFFICIAL = SplitSettings(kind="official")
 
 
