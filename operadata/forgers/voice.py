@@ -1,4 +1,4 @@
-"""The sound that drives a fake. It keeps the real clip's length, loudness and opening, so that none tells the label."""
+"""The sound that drives a fake. It keeps the real clip's length, loudness and quiet edges, so that none tells the label."""
 
 import numpy as np
 
@@ -18,19 +18,23 @@ def normalised(sound: np.ndarray, rms: float = RMS) -> np.ndarray:
 
 
 def driving(own: np.ndarray, other: np.ndarray | None) -> np.ndarray:
-    """The opening of `own`, then `other` from its first sound or, without one, the rest of `own` rotated by half."""
-    kept = onset(own) + ATTACK
-    rest = own[kept:]
-    if len(rest) < 4 * FADE:
+    """`own`, with its voiced stretch replaced by that of `other` or, without one, rotated by half.
+
+    The quiet before and after stays where it is: speech that ran to the last frame would mark the fakes.
+    """
+    start, end = _voiced(own)
+    start = max(start, onset(own) + ATTACK)
+    middle = own[start:end]
+    if len(middle) < 4 * FADE:
         return own
     if other is None:
-        tail = _looped(rest, len(rest) // 2, len(rest))
+        sung = _looped(middle, len(middle) // 2, len(middle))
     else:
-        sung = other[onset(other) :]
-        tail = _looped(np.resize(sung, max(len(sung), 2 * FADE)), 0, len(rest))
-    # Levelled again after the fade, which would leave every fake a shade quieter than its real clip.
-    tail = _faded_in(normalised(tail, _rms(rest)), rest)
-    return np.concatenate([own[:kept], normalised(tail, _rms(rest))])
+        sung = other[slice(*_voiced(other))]
+        sung = _looped(np.resize(sung, max(len(sung), 2 * FADE)), 0, len(middle))
+    sung = _faded_in(_faded_in(normalised(sung, _rms(middle)), middle)[::-1], middle[::-1])[::-1]
+    # Levelled again after the fades, which would leave every fake a shade quieter than its real clip.
+    return np.concatenate([own[:start], normalised(sung, _rms(middle)), own[end:]])
 
 
 def loudness(sound: np.ndarray) -> np.ndarray:
@@ -48,6 +52,12 @@ def syllables(frames: int, rng: np.random.Generator) -> np.ndarray:
     lengths = rng.uniform(0.6, 1.4, 2 * count) * FPS / SYLLABLE_HZ / 2
     levels = np.column_stack([rng.uniform(0.4, 1, count), rng.uniform(0, 0.15, count)]).ravel()
     return np.interp(np.arange(frames), np.cumsum(lengths) - lengths[0], levels)
+
+
+def _voiced(sound: np.ndarray) -> tuple[int, int]:
+    """From the first to the last sample that is as loud as the sound's average."""
+    loud = np.flatnonzero(np.abs(sound) >= min(_rms(sound), np.abs(sound).max()))
+    return int(loud[0]), int(loud[-1]) + 1
 
 
 def _looped(sound: np.ndarray, start: int, length: int) -> np.ndarray:

@@ -49,3 +49,11 @@ def test_syllables_keep_coming():
     levels = voice.syllables(2500, np.random.default_rng(0))
     assert levels[0] > 0.3
     assert levels.reshape(-1, 25).std(axis=1).min() > 0.08
+
+
+@pytest.mark.parametrize("other", [None, tone(400, 3)], ids=["own", "other"])
+def test_a_sentence_still_ends_in_quiet(other):
+    own = np.concatenate([tone(100, 1.5, lead_s=0.5), tone(50, 1, level=0.002)])
+    driven = voice.driving(own, other)
+    assert np.array_equal(driven[-RATE:], own[-RATE:])
+    assert not np.allclose(driven[RATE : RATE * 3 // 2], own[RATE : RATE * 3 // 2], atol=0.01)
