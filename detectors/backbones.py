@@ -1,12 +1,13 @@
 """Trunks from timm."""
 
+from typing import Any
+
 import timm
-from torch import nn
 
 from operadata.errors import InputError
 
 
-def create_trunk(name: str, size: int, pretrained: bool) -> nn.Module:
+def create_trunk(name: str, size: int, pretrained: bool) -> Any:
     """Without its classifier. Weights that cannot be had are an error, never a silent random start."""
     if not timm.is_model(name):
         raise InputError(f"timm has no backbone named {name!r}.")

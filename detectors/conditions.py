@@ -27,7 +27,7 @@ CLEAN = Condition()
 
 
 class ConditionSettings(Settings):
-    families: list[Literal[Trained, HeldOut]] = Field(default_factory=lambda: [*TRAINED])
+    families: list[Literal[Trained, HeldOut]] = Field(default_factory=lambda: list(get_args(Trained)))
     levels: list[Level] = Field(default_factory=lambda: [1, 2, 3, 4, 5])
     one_class_levels: list[Level] = Field(default_factory=lambda: [3])
 

@@ -42,6 +42,11 @@ class Recipe(Settings):
         return self.supervision != "true fakes"
 
     @property
+    def modules(self) -> tuple[str, str]:
+        """Where its code starts."""
+        return type(self).__module__, self.implementation.partition(":")[0]
+
+    @property
     def weights(self) -> str | None:
         """The pretrained weights that it downloads."""
         return None

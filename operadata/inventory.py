@@ -2,17 +2,14 @@
 
 import csv
 import io
-import json
 from collections.abc import Iterable, Sequence
-from concurrent.futures import ThreadPoolExecutor
 from dataclasses import fields, replace
 from operator import attrgetter
 from pathlib import Path
 from typing import Any
 
 from operadata.clips import Clip
-from operadata.files import files_in, sha256, write_text
-from operadata.progress import progress
+from operadata.hashing import remembered_hashes
 
 COLUMNS = [field.name for field in fields(Clip)]
 NUMBERS = {"label": int, "start_s": float, "end_s": float, "face_x": float, "face_y": float, "face_size": float}
@@ -52,29 +49,14 @@ def read_inventory(path: Path) -> list[Clip]:
 
 
 def with_hashes(clips: Sequence[Clip], root: Path, memo: Path) -> list[Clip]:
-    """Fills in the hashes. `memo` remembers them by size and times, so that unchanged files are not read again."""
-    known = json.loads(memo.read_bytes()) if memo.exists() else {}
-    paths = sorted({path for clip in clips if not clip.problem for path in (clip.path, clip.keypoints) if path})
-    stamps = {path: _stamp(root / path) for path in paths}
-    changed = [path for path in paths if path not in known or known[path][0] != stamps[path]]
-    try:
-        with ThreadPoolExecutor(4) as pool:
-            hashes = pool.map(lambda path: _hash(root / path), changed)
-            try:
-                for path, value in zip(progress(changed, "hashing", "file"), hashes, strict=True):
-                    known[path] = [stamps[path], value]
-            finally:
-                pool.shutdown(cancel_futures=True)
-    finally:
-        if changed:
-            write_text(memo, json.dumps({path: known[path] for path in paths if path in known and known[path][1]}))
+    paths = {path for clip in clips if not clip.problem for path in (clip.path, clip.keypoints) if path}
+    hashes = remembered_hashes(sorted(paths), root, memo)
 
     def hashed(clip: Clip) -> Clip:
         if clip.problem:
             return clip
-        keypoints = known[clip.keypoints][1] if clip.keypoints else ""
-        problem = "" if known[clip.path][1] else "file cannot be opened"
-        return replace(clip, sha256=known[clip.path][1], keypoints_sha256=keypoints, problem=problem)
+        problem = "" if hashes[clip.path] else "file cannot be opened"
+        return replace(clip, sha256=hashes[clip.path], keypoints_sha256=hashes.get(clip.keypoints, ""), problem=problem)
 
     return [hashed(clip) for clip in clips]
 
@@ -82,19 +64,3 @@ def with_hashes(clips: Sequence[Clip], root: Path, memo: Path) -> list[Clip]:
 def _is_used(name: str, clips: Sequence[Clip]) -> bool:
     unset = getattr(Clip("", "", 0), name)
     return any(getattr(clip, name) != unset for clip in clips)
-
-
-def _stamp(path: Path) -> list[int]:
-    # The change time catches a replacement that keeps the size and the modification time, as `cp -p` does.
-    try:
-        stats = [path.stat(), *(file.stat() for file in (files_in(path) if path.is_dir() else ()))]
-    except OSError:
-        return []
-    return [sum(s.st_size for s in stats), sum(s.st_mtime_ns for s in stats), max(s.st_ctime_ns for s in stats)]
-
-
-def _hash(path: Path) -> str:
-    try:
-        return sha256(path)
-    except OSError:
-        return ""

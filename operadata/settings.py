@@ -65,11 +65,11 @@ class SplitSettings(Settings):
     kind: Literal["strict", "official"] = "strict"
     folds: Annotated[int, Field(ge=3, le=10)] = 5
     """The people are cut into this many parts, of which one is the test set."""
-    rotate: bool = True
-    """Whether every part takes its turn as the test set, or only the first."""
+    rotate: bool | None = None
+    """Whether every part takes its turn as the test set, or only the first. By default, only in a strict split."""
     val: Annotated[float, Field(gt=0, le=1)] = 1.0
     """The validation set's size, as a share of one part."""
 
     @property
     def n_folds(self) -> int:
-        return self.folds if self.rotate and self.kind == "strict" else 1
+        return self.folds if (self.kind == "strict" if self.rotate is None else self.rotate) else 1

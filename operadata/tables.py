@@ -18,13 +18,19 @@ SHARD_BYTES = 512 << 20
 
 
 def write_table(path: Path, rows: pd.DataFrame | Sequence[dict[str, Any]], schema: pa.Schema) -> None:
-    if isinstance(rows, pd.DataFrame):
-        columns = [pa.array(rows[field.name], from_pandas=True).cast(field.type) for field in schema]
-        table = pa.Table.from_arrays(columns, schema=schema)
-    else:
-        table = pa.Table.from_pylist(list(rows), schema)
-    with replacing(path) as partial, _writer(partial, schema) as writer:
-        writer.write_table(table)
+    with replacing(path) as partial, open_writer(partial, schema) as writer:
+        writer.write_table(to_arrow(rows, schema))
+
+
+def to_arrow(rows: pd.DataFrame | Sequence[dict[str, Any]], schema: pa.Schema) -> pa.Table:
+    if not isinstance(rows, pd.DataFrame):
+        return pa.Table.from_pylist(list(rows), schema)
+
+    def column(field: pa.Field) -> pa.Array:
+        nested = field.type if pa.types.is_nested(field.type) else None
+        return pa.array(rows[field.name], nested, from_pandas=True).cast(field.type)
+
+    return pa.Table.from_arrays([column(field) for field in schema], schema=schema)
 
 
 def read_table(path: Path, columns: Sequence[str] | None = None, filters: Any = None) -> pd.DataFrame:
@@ -97,10 +103,10 @@ class ShardWriter:
 
     def _next_shard(self) -> pq.ParquetWriter:
         self._shards, self._shard_bytes = self._shards + 1, 0
-        return _writer(self._folder / f"part-{self._shards - 1:05}.parquet", self._schema)
+        return open_writer(self._folder / f"part-{self._shards - 1:05}.parquet", self._schema)
 
 
-def _writer(path: Path, schema: pa.Schema) -> pq.ParquetWriter:
+def open_writer(path: Path, schema: pa.Schema) -> pq.ParquetWriter:
     texts = [field.name for field in schema if field.type == TEXT]
-    scalars = [field.name for field in schema if field.type != BYTES and not pa.types.is_list(field.type)]
+    scalars = [field.name for field in schema if field.type != BYTES and not pa.types.is_nested(field.type)]
     return pq.ParquetWriter(path, schema, compression="zstd", use_dictionary=texts, write_statistics=scalars)

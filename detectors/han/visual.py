@@ -1,7 +1,7 @@
 """Han's visual branch: an ImageNet trunk, squeeze-and-excitation, and a small head."""
 
 import math
-from typing import Any, Self
+from typing import Self
 
 import torch
 from torch import Tensor, nn
@@ -23,7 +23,7 @@ class VisualDetector(Detector[HanVisual]):
 
     def __init__(self, recipe: HanVisual) -> None:
         super().__init__(recipe)
-        self.trunk: Any = create_trunk(recipe.backbone, recipe.size, pretrained=False)
+        self.trunk = create_trunk(recipe.backbone, recipe.size, pretrained=False)
         width, config = self.trunk.num_features, self.trunk.pretrained_cfg
         self.register_buffer("mean", torch.tensor(config["mean"]).view(3, 1, 1))
         self.register_buffer("deviation", torch.tensor(config["std"]).view(3, 1, 1))
