@@ -1,0 +1,40 @@
+"""What DVC runs for each stage: `python -P -m assets STAGE SHAPE`."""
+
+import importlib
+import os
+import sys
+
+from assets.environment import NO_TELEMETRY
+from assets.graph import Graph
+from assets.guard import checked_stage, snapshot
+from assets.workspace import Workspace
+from operadata.errors import InputError
+from operadata.files import write_text
+
+
+def run_stage(workspace: Workspace, name: str, shape: str) -> None:
+    graph = Graph.of(workspace)
+    stage = checked_stage(graph, name, shape)
+    before = snapshot(graph, stage)
+    importlib.import_module(stage.module).run(workspace, graph.study, **stage.args)
+    graph = Graph.of(workspace)
+    if snapshot(graph, checked_stage(graph, name, shape)) != before:
+        raise InputError(
+            "Its code, parameters or inputs were edited while it ran, so it is not recorded. Run it again."
+        )
+
+
+def main(name: str, shape: str) -> None:
+    os.environ.update(NO_TELEMETRY)
+    workspace = Workspace.find()
+    try:
+        run_stage(workspace, name, shape)
+    except (InputError, OSError) as error:
+        write_text(workspace.failure(name), str(error))
+        sys.exit(f"{name}: {error}")
+    except KeyboardInterrupt:
+        sys.exit(130)
+
+
+if __name__ == "__main__":
+    main(*sys.argv[1:])

@@ -1,0 +1,97 @@
+"""Fingerprints of code: the modules that an entry point imports, and the libraries that shape their output."""
+
+import re
+from collections.abc import Iterable
+from dataclasses import dataclass
+from functools import cache
+from importlib.metadata import version
+from importlib.util import find_spec
+from pathlib import Path
+
+from operadata.files import digest, sha256
+
+SOURCE = Path(__file__).resolve().parent.parent
+PACKAGES = ("assets", "reports", "detectors", "operadata")
+# The study's models import every layer to check names. Following them would tie each stage to all the code.
+LEAVES = {"assets.study"}
+LIBRARIES = {
+    "av": "av",
+    "cv2": "opencv-python-headless",
+    "great_expectations": "great-expectations",
+    "insightface": "insightface",
+    "numpy": "numpy",
+    "onnxruntime": "onnxruntime",
+    "pandas": "pandas",
+    "PIL": "pillow",
+    "pyarrow": "pyarrow",
+    "scipy": "scipy",
+    "skimage": "scikit-image",
+    "sklearn": "scikit-learn",
+    "timm": "timm",
+    "torch": "torch",
+    "torchaudio": "torchaudio",
+}
+IMPORT = re.compile(r"^\s*(?:import ([\w.]+)|from ([\w.]+) import (\([^)]*\)|.*))", re.MULTILINE)
+
+
+@dataclass(frozen=True)
+class Code:
+    files: tuple[Path, ...]
+    libraries: dict[str, str]
+
+    def source_hash(self) -> str:
+        return digest([(file.name, sha256(file)) for file in self.files])[:16]
+
+    def fingerprint(self) -> str:
+        return digest(self.source_hash(), self.libraries)[:16]
+
+
+def code_of(*modules: str) -> Code:
+    files: set[Path] = set()
+    seen: set[str] = set()
+    waiting = list(modules)
+    while waiting:
+        module = waiting.pop()
+        if module in seen:
+            continue
+        seen.add(module)
+        if file := _our_file(module):
+            templates, imports = _contents(file, file.stat().st_mtime_ns)
+            files |= {file, *templates}
+            waiting += [module.rpartition(".")[0], *(() if module in LEAVES else imports)]
+        elif module in modules:
+            files |= set(_plugin_files(module))
+    tops = {module.partition(".")[0] for module in seen}
+    return Code(
+        tuple(sorted(files)), {LIBRARIES[top]: _version(LIBRARIES[top]) for top in sorted(tops & set(LIBRARIES))}
+    )
+
+
+def _our_file(module: str) -> Path | None:
+    if module.partition(".")[0] not in PACKAGES:
+        return None
+    path = SOURCE.joinpath(*module.split("."))
+    return next((file for file in (path.with_suffix(".py"), path / "__init__.py") if file.is_file()), None)
+
+
+@cache
+def _contents(file: Path, _modified: int) -> tuple[list[Path], list[str]]:
+    """The templates named after the module, and all that it imports. A pattern is ten times quicker than parsing."""
+    imports = []
+    for plain, package, names in IMPORT.findall(file.read_text(encoding="utf-8")):
+        imports += [plain or package, *(f"{package}.{name}" for name in re.findall(r"\b[a-z]\w*", names))]
+    return list(file.parent.glob(f"{file.stem}.*j2")), imports
+
+
+def _plugin_files(module: str) -> Iterable[Path]:
+    """A detector from another package counts with that whole package."""
+    spec = find_spec(module.partition(".")[0])
+    if spec is None or spec.origin is None:
+        return []
+    return Path(spec.origin).parent.rglob("*.py") if spec.submodule_search_locations else [Path(spec.origin)]
+
+
+@cache
+def _version(distribution: str) -> str:
+    """Without a build tag, so that a CPU and a CUDA machine agree on what is stale."""
+    return version(distribution).partition("+")[0]

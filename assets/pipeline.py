@@ -1,0 +1,87 @@
+"""The text of `dvc.yaml` and `code.yaml`."""
+
+from collections.abc import Iterable
+from contextlib import suppress
+from pathlib import Path
+from typing import Any
+
+import yaml
+
+from assets.code import PACKAGES, SOURCE, Code, code_of
+from assets.footage import face_models_hash, generator_hash
+from assets.graph import FACE_MODELS, Graph
+from assets.params import read_yaml
+from assets.stage import Asset, Stage
+from assets.workspace import CODE, METRICS, Workspace
+from operadata.errors import InputError
+
+HEADER = "# Written by `operabench sync` from params.yaml. Do not edit.\n"
+
+
+def stage_code(stage: Stage) -> Code:
+    return code_of(stage.module, *stage.detector_modules)
+
+
+def is_checkout(workspace: Workspace) -> bool:
+    """There, our code is an ordinary DVC dependency, so that `dvc repro` needs no `sync` after an edit."""
+    return workspace.root.resolve() == SOURCE
+
+
+def code_deps(workspace: Workspace, code: Code) -> list[str]:
+    return [file.relative_to(SOURCE).as_posix() for file in code.files if is_checkout(workspace) and _is_ours(file)]
+
+
+def code_entries(graph: Graph, stages: Iterable[Stage]) -> dict[str, Any]:
+    """What `code.yaml` should hold for these stages. Models that are not on this machine keep their recorded hash."""
+    workspace, recorded = graph.workspace, recorded_code(graph.workspace)
+    entries: dict[str, Any] = {}
+    for stage in stages:
+        if stage.code_key not in entries:
+            code = stage_code(stage)
+            untracked = Code(tuple(f for f in code.files if not (is_checkout(workspace) and _is_ours(f))), {})
+            entries[stage.code_key] = ({"code": untracked.source_hash()} if untracked.files else {}) | code.libraries
+        for name in stage.weights:
+            if name not in entries:
+                entries[name] = _weights_hash(graph, name) or recorded.get(name)
+    return entries
+
+
+def recorded_code(workspace: Workspace) -> dict[str, Any]:
+    return (read_yaml(workspace.root / CODE) or {}) if (workspace.root / CODE).exists() else {}
+
+
+def code_text(graph: Graph) -> str:
+    return HEADER + yaml.safe_dump(code_entries(graph, graph.stages.values()), sort_keys=False)
+
+
+def pipeline_text(graph: Graph) -> str:
+    code: dict[str, list[str]] = {}
+    stages = {}
+    for name, stage in graph.stages.items():
+        if stage.code_key not in code:
+            code[stage.code_key] = code_deps(graph.workspace, stage_code(stage))
+        entry = {
+            "cmd": stage.command,
+            "deps": [*(path for asset in stage.inputs for path in asset.paths), *code[stage.code_key]],
+            "params": [*stage.params, {CODE: [stage.code_key, *stage.weights]}],
+            "outs": [_out(asset, path) for asset in stage.outputs for path in asset.paths],
+        }
+        stages[name] = {key: value for key, value in entry.items() if value}
+    return HEADER + yaml.safe_dump({"stages": stages, "metrics": [METRICS]}, sort_keys=False)
+
+
+def _is_ours(file: Path) -> bool:
+    """False for a plug-in, even one that is installed in the checkout's own environment."""
+    return file.is_relative_to(SOURCE) and file.relative_to(SOURCE).parts[0] in PACKAGES
+
+
+def _weights_hash(graph: Graph, name: str) -> str | None:
+    if name == FACE_MODELS:
+        return face_models_hash(graph.workspace, graph.study)
+    with suppress(InputError):  # A generator is needed only to forge, and that stage says what is missing.
+        return generator_hash(graph.workspace, graph.study, name)
+    return None
+
+
+def _out(asset: Asset, path: str) -> str | dict[str, Any]:
+    return {path: {"cache": False} | ({"persist": True} if asset.persists else {})} if asset.in_git else path

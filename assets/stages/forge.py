@@ -1,0 +1,25 @@
+"""Transcodes a dataset's clips, and forges its real ones."""
+
+from assets.code import code_of
+from assets.footage import face_models, generator_hash, source_clips
+from assets.study import Study
+from assets.workspace import Workspace
+from operadata.extraction.job import Faces
+from operadata.files import digest
+from operadata.forgers.dataset import Forging, forge_dataset
+from operadata.forgers.registry import FORGERS
+from operadata.progress import say
+from operadata.review import read_exclusions
+
+
+def run(workspace: Workspace, study: Study, dataset: str) -> None:
+    clips, root = source_clips(workspace, study, dataset)
+    forgers = tuple(study.datasets[dataset].forge)
+    settings, models, models_hash = face_models(workspace, study, dataset)
+    version = digest(code_of(forge_dataset.__module__).fingerprint(), models_hash)
+    versions = {name: generator_hash(workspace, study, name) or "" for name in forgers if FORGERS[name].external}
+    job = Forging(Faces(settings, models), study.forging, forgers, study.generators, workspace.root, version, versions)
+    known = {f"{prefix}{clip.clip_id}" for clip in clips for prefix in ("", *(f"{name}/" for name in forgers))}
+    exclusions = read_exclusions(workspace.exclusions(dataset), known)
+    built = forge_dataset(clips, root, workspace.data(dataset), workspace.cache("forge"), job, exclusions)
+    say(f"{sum(bool(clip.built) for clip in built)} of {len(built)} clips built")

@@ -1,0 +1,26 @@
+"""Finds who is who across the whole study, and deals the groups into blocks."""
+
+from collections.abc import Sequence
+
+from operadata.identities.study import group_study
+from operadata.identities.tracked import blocks_text, read_blocks, read_corrections
+
+from assets.study import Study
+from assets.workspace import BLOCKS, CORRECTIONS, Workspace
+from operadata import schemas
+from operadata.files import write_json, write_text
+from operadata.progress import say
+from operadata.tables import write_table
+
+
+def run(workspace: Workspace, study: Study, datasets: Sequence[str]) -> None:
+    folders = {name: workspace.data(name) for name in datasets}
+    grouping = group_study(
+        folders, read_blocks(workspace.root / BLOCKS), read_corrections(workspace.root / CORRECTIONS)
+    )
+    for name, folder in folders.items():
+        write_table(folder / "groups.parquet", grouping.groups[name], schemas.GROUPS)
+        write_table(folder / "matches.parquet", grouping.matches[name], schemas.MATCHES)
+        write_json(folder / "identities.json", grouping.audits[name])
+    write_text(workspace.root / BLOCKS, blocks_text(grouping.blocks))
+    say(*grouping.notes)

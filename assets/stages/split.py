@@ -1,0 +1,49 @@
+"""Splits a dataset under every protocol that uses it."""
+
+from collections.abc import Mapping
+from functools import cache
+
+import pandas as pd
+from operadata.splits import split_protocol
+
+from assets.study import Study
+from assets.workspace import Workspace
+from operadata import schemas
+from operadata.clips import SPLITS
+from operadata.errors import InputError
+from operadata.progress import say
+from operadata.settings import Role
+from operadata.tables import read_table, write_table
+
+
+def run(workspace: Workspace, study: Study, dataset: str, roles: Mapping[str, Mapping[str, Role]]) -> None:
+    @cache
+    def clips_of(name: str) -> pd.DataFrame:
+        clips = read_table(workspace.data(name) / "clips.parquet", ["clip_id", "label", "method", "official_split"])
+        return clips.merge(read_table(workspace.data(name) / "groups.parquet"), on="clip_id")
+
+    splits, dropped = [], []
+    for name, members in roles.items():
+        protocol, clips = study.protocols[name], {member: clips_of(member) for member in members}
+        _check_methods(name, protocol.methods or [], clips)
+        kept, left_out = split_protocol(name, protocol.split, members, clips, protocol.methods)[dataset]
+        splits.append(kept)
+        dropped.append(left_out)
+        counts = kept[kept["fold"] == 0]["split"].value_counts()
+        say(f"{name}, first fold: " + ", ".join(f"{counts.get(split, 0)} {split}" for split in SPLITS) + " clips")
+        reasons = left_out[left_out["fold"] == 0]["reason"].value_counts()
+        say(*(f"{name}, first fold: dropped {count} clips: {reason}" for reason, count in reasons.items()))
+    write_table(workspace.data(dataset) / "splits.parquet", pd.concat(splits), schemas.SPLITS)
+    write_table(workspace.data(dataset) / "dropped.parquet", pd.concat(dropped), schemas.DROPPED)
+
+
+def _check_methods(protocol: str, methods: list[str], clips: Mapping[str, pd.DataFrame]) -> None:
+    """A partial download may lack a method, so this only says so, unless no fakes would be left at all."""
+    known = sorted({method for table in clips.values() for method in table["method"].dropna()})
+    if unknown := [method for method in methods if method not in known]:
+        message = (
+            f"protocols.{protocol}.methods: no clip was made by {', '.join(unknown)}; there are {', '.join(known)}"
+        )
+        if unknown == methods:
+            raise InputError(message)
+        say(message)

@@ -1,0 +1,90 @@
+"""Asking DVC, the one judge of what is stale."""
+
+import json
+from collections.abc import Iterable
+from dataclasses import dataclass, field
+from functools import partial
+from typing import Any
+
+import psutil
+
+from assets.graph import Graph
+from assets.params import ABSENT, lookup
+from assets.pipeline import recorded_code
+from assets.workspace import CODE, PARAMS, Workspace
+from operadata.errors import InputError
+
+
+@dataclass
+class Record:
+    """What `dvc.lock` holds of a stage, and how the workspace differs from it."""
+
+    command: str | None
+    params: dict[str, dict[str, Any]] = field(default_factory=dict)
+    deps: dict[str, str | None] = field(default_factory=dict)
+    outs: dict[str, str | None] = field(default_factory=dict)
+    lost_outs: list[str] = field(default_factory=list)
+    reasons: list[str] = field(default_factory=list)
+    """Why it is stale. There are none if it is fresh."""
+
+    @property
+    def has_run(self) -> bool:
+        return self.command is not None
+
+
+def read_records(graph: Graph, names: Iterable[str] | None = None) -> dict[str, Record]:
+    """The verdicts of `dvc status`, asked in process: it parses the parameters once, and takes no lock."""
+    from dvc.exceptions import DvcException
+    from dvc.repo import Repo
+
+    values = {PARAMS: graph.params, CODE: recorded_code(graph.workspace)}
+    try:
+        with Repo(str(graph.workspace.root)) as repo:
+            file = repo.stage.load_file(str(graph.workspace.root / "dvc.yaml"))
+            stages = {stage.name: stage for stage in file}
+            locked = next(iter(stages.values())).dvcfile.lockfile_contents.get("stages", {})
+            wanted = graph.stages if names is None else names
+            return {name: _record(stages[name], locked.get(name, {}).get("cmd"), values) for name in wanted}
+    except DvcException as error:
+        raise InputError(f"DVC cannot read the workspace: {error}") from error
+
+
+def is_busy(workspace: Workspace) -> bool:
+    """Whether some DVC process is running a stage."""
+    try:
+        writers = json.loads((workspace.root / ".dvc" / "tmp" / "rwlock").read_bytes()).get("write", {})
+    except (OSError, ValueError):
+        return False
+    return any(psutil.pid_exists(writer["pid"]) for writer in writers.values())
+
+
+def _record(stage: Any, command: str | None, values: dict[str, dict[str, Any]]) -> Record:
+    record = Record(command)
+    for dep in stage.deps:
+        if dep in stage.params:
+            dep.read_params = partial(_chosen, values[dep.def_path], dep.params)
+            record.params[dep.def_path] = dep.hash_info.value or {}
+            for change in dep.status().values():
+                changes = change if isinstance(change, dict) else dict.fromkeys(dep.params, change)
+                record.reasons += [f"{key} in {dep.def_path} {_words(how)}" for key, how in changes.items()]
+        else:
+            record.deps[dep.def_path] = dep.hash_info.value
+            record.reasons += [f"{dep.def_path} {_words(how)}" for how in dep.status().values()]
+    for out in stage.outs:
+        record.outs[out.def_path] = out.hash_info.value
+        for how in out.status().values():
+            record.lost_outs.append(out.def_path)
+            record.reasons.append(f"its output {out.def_path} {_words(how)}")
+    if stage.changed_stage() and not record.reasons:
+        record.reasons.append("its place in the graph changed")
+    if not record.has_run:
+        record.reasons = ["it has not run"]
+    return record
+
+
+def _chosen(values: dict[str, Any], keys: Iterable[str]) -> dict[str, Any]:
+    return {key: value for key in keys if (value := lookup(values, key)) is not ABSENT}
+
+
+def _words(status: str) -> str:
+    return {"modified": "changed", "deleted": "is missing", "new": "is new"}.get(status, f"is {status}")

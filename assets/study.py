@@ -1,0 +1,151 @@
+"""A study's parameters, as typed models."""
+
+from collections.abc import Iterable, Mapping
+from typing import Annotated, Any, Literal, Self
+
+from pydantic import AfterValidator, BeforeValidator, Field, InstanceOf, model_validator
+
+from detectors.conditions import ConditionSettings
+from detectors.recipe import Recipe, recipe_types
+from operadata.forgers.registry import FORGERS
+from operadata.layouts import LAYOUTS
+from operadata.settings import FaceSettings, ForgeSettings, Generator, Role, Sampling, Settings, SplitSettings
+
+NAME_PATTERN = r"^[A-Za-z][A-Za-z0-9_-]{0,59}$"
+ROLES: tuple[Role, ...] = ("pretrain", "target", "test")
+
+
+def require(name: object, known: Iterable[str], what: str) -> None:
+    if name not in list(known):
+        raise ValueError(f"{what} {name!r} is not one of: {', '.join(known) or '(none)'}")
+
+
+def _distinct(values: list[Any]) -> list[Any]:
+    if len(set(values)) < len(values):
+        raise ValueError("it lists a value twice")
+    return values
+
+
+def _typed_recipe(values: Any) -> Recipe:
+    if not isinstance(values, dict):
+        raise ValueError("a recipe is a mapping that names a `detector`")
+    require(values.get("detector"), recipe_types(), "the detector")
+    return recipe_types()[values["detector"]].model_validate(values)
+
+
+Name = Annotated[str, Field(pattern=NAME_PATTERN)]
+Names = Annotated[list[str], AfterValidator(_distinct)]
+
+
+class Rendering(Settings):
+    style: Literal["opera", "plain"]
+    identities: Annotated[int, Field(ge=1, le=1000)] = 8
+    seconds: Annotated[float, Field(ge=1, le=60)] = 4.0
+    seed: Annotated[int, Field(ge=0)] = 0
+
+
+class Dataset(Settings):
+    layout: str | None = None
+    options: dict[str, str] = Field(default_factory=dict)
+    render: Rendering | None = None
+    role: Role = "target"
+    forge: Names = Field(default_factory=list)
+    transcode: bool = False
+    match_faces: bool | None = None
+    licence: str = ""
+    consent: str = ""
+    credit: str = ""
+
+    @model_validator(mode="after")
+    def _check(self) -> Self:
+        if self.layout and self.render:
+            raise ValueError("give `layout` or `render`, not both")
+        if self.layout:
+            require(self.layout, LAYOUTS, "the layout")
+        for forger in self.forge:
+            require(forger, FORGERS, "the forger")
+        return self
+
+    @property
+    def built(self) -> bool:
+        """Whether its clips are transcoded, and perhaps forged, before extraction."""
+        return bool(self.forge) or self.transcode
+
+    @property
+    def embeds_faces(self) -> bool:
+        return (
+            (self.layout is not None and LAYOUTS[self.layout].match_faces)
+            if self.match_faces is None
+            else self.match_faces
+        )
+
+
+class Protocol(Settings):
+    pretrain: Names | None = None
+    target: Names | None = None
+    test: Names | None = None
+    split: SplitSettings = SplitSettings()
+    frames: Sampling = Sampling()
+    methods: Names | None = None
+    seeds: Annotated[list[Annotated[int, Field(ge=0, lt=2**31)]], Field(min_length=1), AfterValidator(_distinct)] = (
+        Field(default_factory=lambda: [0])
+    )
+
+    def roles(self, datasets: Mapping[str, Dataset]) -> dict[str, Role]:
+        """A protocol that names any dataset uses only those it names; otherwise each dataset has its own `role`."""
+        named = {name: role for role in ROLES for name in getattr(self, role) or []}
+        return named or {name: dataset.role for name, dataset in datasets.items()}
+
+
+class Compute(Settings):
+    device: Literal["auto", "cpu", "cuda", "mps"] = "auto"
+
+
+class Study(Settings):
+    faces: FaceSettings
+    forging: ForgeSettings
+    generators: dict[str, Generator] = Field(default_factory=dict)
+    datasets: dict[Name, Dataset]
+    protocols: dict[Name, Protocol]
+    recipes: dict[Name, Annotated[InstanceOf[Recipe], BeforeValidator(_typed_recipe)]]
+    runs: dict[str, Names]
+    conditions: ConditionSettings
+    ablations: dict[Name, Annotated[Names, Field(min_length=2)]]
+    compute: Compute = Compute()
+
+    @model_validator(mode="after")
+    def _check_references(self) -> Self:
+        for name in self.generators:
+            require(name, [key for key, forger in FORGERS.items() if forger.external], "generators: the generator")
+        for name, protocol in self.protocols.items():
+            named = [dataset for role in ROLES for dataset in getattr(protocol, role) or []]
+            for dataset in named:
+                require(dataset, self.datasets, f"protocols.{name}: the dataset")
+                if named.count(dataset) > 1:
+                    raise ValueError(f"protocols.{name}: {dataset} has two roles")
+        for name in self.runs:
+            require(name, self.protocols, "runs: the protocol")
+        for section, lists in (("runs", self.runs), ("ablations", self.ablations)):
+            for name, recipes in lists.items():
+                for recipe in recipes:
+                    require(recipe, self.recipes, f"{section}.{name}: the recipe")
+        for name in self.recipes:
+            self.ancestry(name)
+        return self
+
+    def ancestry(self, name: str) -> list[str]:
+        """The recipes that this one starts from, the first one first, and then itself."""
+        line = [name]
+        while (parent := self.recipes[line[0]].start_from) is not None:
+            where = f"recipes.{line[0]}.start_from"
+            require(parent, self.recipes, f"{where}: the recipe")
+            if parent in line:
+                raise ValueError(f"{where}: it leads in a circle")
+            child, start = self.recipes[line[0]], self.recipes[parent]
+            for key in ("detector", *child.architecture):
+                if getattr(child, key) != getattr(start, key):
+                    raise ValueError(f"{where}: {parent} has another `{key}`")
+            if (start.train_on, child.train_on) == ("target", "pretrain"):
+                raise ValueError(f"{where}: a recipe that trains on `pretrain` cannot start from one on `target`")
+            line.insert(0, parent)
+        return line
