@@ -1,0 +1,147 @@
+"""The `operabench` command. Each command imports its work when it runs, so that `--help` is instant."""
+
+import os
+import sys
+from pathlib import Path
+from typing import Annotated, Literal
+
+import typer
+from typer import Argument, Option
+
+from assets.environment import NO_TELEMETRY
+from operadata.errors import InputError
+
+app = typer.Typer(
+    help="Build versioned deepfake datasets from face footage, and benchmark detectors on them.",
+    no_args_is_help=True,
+    add_completion=False,
+    pretty_exceptions_enable=False,
+)
+FaceModels = Annotated[
+    str | None,
+    Option(metavar="PACK", help="An insightface pack's name, or a folder of ONNX models. Default: buffalo_l."),
+]
+DatasetName = Annotated[str, Argument(metavar="DATASET")]
+
+
+@app.command()
+def init(
+    folder: Annotated[Path, Argument(metavar="DIR")],
+    study: Annotated[
+        Literal["sample", "quick", "paper"],
+        Option(help="sample: rendered footage. quick: your datasets, on a CPU. paper: the papers' settings, on a GPU."),
+    ] = "sample",
+    face_models: FaceModels = None,
+) -> None:
+    """Make a workspace: a git and DVC repository that holds one study."""
+    from operabench.commands.init import init
+
+    init(folder, study, face_models)
+
+
+@app.command()
+def add(
+    name: str,
+    path: Annotated[Path, Argument(help="A folder of footage, a manifest, or a public dataset as downloaded.")],
+    more_forgers: Annotated[list[str] | None, Argument(hidden=True)] = None,
+    layout: Annotated[str | None, Option(help="How the footage is laid out. By default, it is recognised.")] = None,
+    role: Annotated[
+        Literal["pretrain", "target", "test"] | None, Option(help="What the protocols do with it. Default: target.")
+    ] = None,
+    forge: Annotated[
+        list[str] | None,
+        Option(metavar="FORGER...", help="mouth-redraw, portrait-puppet, wav2lip, sadtalker, or none."),
+    ] = None,
+    transcode: Annotated[
+        bool, Option("--transcode", help="Pass reals and ready-made fakes through one encoder.")
+    ] = False,
+    option: Annotated[
+        list[str] | None, Option(metavar="KEY=VALUE", help="A layout's option, as in quality=c40.")
+    ] = None,
+) -> None:
+    """Register a dataset, or say where one lives on this machine."""
+    from operabench.commands.add import add
+
+    if more_forgers and not forge:
+        raise InputError(f"`add` takes one path, and {more_forgers[0]!r} is a second. Quote a path that has spaces.")
+    add(name, path, layout, role, forge and forge + (more_forgers or []), transcode, option or [])
+
+
+@app.command()
+def run(
+    stages: Annotated[list[str] | None, Argument(metavar="[STAGE]...", help="`split` means every `split-…`.")] = None,
+    dry_run: Annotated[
+        bool, Option("--dry-run", help="Check footage, weights and device, and count the work.")
+    ] = False,
+) -> None:
+    """Bring the named stages, or all, up to date through Dagster."""
+    from operabench.commands.run import run
+
+    run(stages or [], dry_run)
+
+
+@app.command()
+def status() -> None:
+    """Say what is stale, and why."""
+    from operabench.commands.status import status
+
+    status()
+
+
+@app.command()
+def sync() -> None:
+    """Refresh dvc.yaml, code.yaml and the inventories, before you call dvc yourself."""
+    from assets.sync import sync
+    from assets.workspace import Workspace
+
+    _, changed = sync(Workspace.find(), download=True)
+    print(f"Updated {', '.join(changed)}." if changed else "Already in sync.")
+
+
+@app.command()
+def ui(port: Annotated[int, Option(min=1, max=65535)] = 3000) -> None:
+    """Serve Dagster's web interface for this workspace, on loopback."""
+    from operabench.commands.ui import ui
+
+    ui(port)
+
+
+@app.command()
+def extract(
+    paths: Annotated[list[Path], Argument(metavar="PATH...", help="Videos, stills and folders, or one manifest.")],
+    out: Annotated[Path, Option(metavar="DIR", help="Where the tables go.")],
+    face_models: FaceModels = None,
+    frames: Annotated[int, Option(metavar="N", min=1, max=2000, help="Crops per clip.")] = 32,
+    only: Annotated[Literal["frames"] | None, Option(help="Leave out sound and motion.")] = None,
+    detector: Annotated[
+        Literal["insightface", "cascade", "given"], Option(help="How faces are found.")
+    ] = "insightface",
+) -> None:
+    """Extract crops, sound and motion to Parquet, with no workspace."""
+    from operabench.commands.extract import extract
+
+    extract(paths, out, detector, face_models, frames, windows=only is None)
+
+
+@app.command()
+def sheets(dataset: DatasetName) -> None:
+    """Write a contact sheet per clip, for checking a dataset by eye."""
+    from operabench.commands.publish import sheets
+
+    sheets(dataset)
+
+
+@app.command()
+def release(dataset: DatasetName, folder: Annotated[Path, Argument(metavar="DIR")]) -> None:
+    """Write a dataset as image folders, with metadata, split files and its card."""
+    from operabench.commands.publish import release
+
+    release(dataset, folder)
+
+
+def main() -> None:
+    os.environ.update(NO_TELEMETRY)
+    try:
+        app()
+    except (InputError, OSError) as error:
+        sys.exit(f"Error: {error}")

@@ -1,0 +1,1 @@
+"""What each command does. `operabench.cli` imports them only when they run."""

@@ -1,0 +1,38 @@
+"""`operabench extract`."""
+
+from collections.abc import Sequence
+from pathlib import Path
+
+from assets.stages.extract import extraction_version
+from operadata.errors import InputError
+from operadata.extraction.dataset import extract_dataset
+from operadata.extraction.job import Extraction, Faces
+from operadata.faces.packs import fetch_pack
+from operadata.files import digest, remove, sha256
+from operadata.inventory import with_hashes
+from operadata.layouts import dataset_root, detect_layout, loose_clips, read_layout
+from operadata.settings import FaceSettings, Sampling
+
+WORK = ".unfinished"
+"""Inside the output folder. It lets an interrupted extraction resume, and goes when one ends."""
+
+
+def extract(
+    paths: Sequence[Path], out: Path, detector: str, face_models: str | None, frames: int, windows: bool
+) -> None:
+    if out.exists() and any(out.iterdir()) and not ((out / "clips.parquet").exists() or (out / WORK).exists()):
+        raise InputError(f"{out} holds other files. Name a new folder, or one from an earlier extraction.")
+    if len(paths) == 1 and (paths[0].is_dir() or paths[0].suffix.lower() in (".csv", ".tsv", ".txt")):
+        root, listing = dataset_root(paths[0]), read_layout(detect_layout(paths[0]), paths[0])
+    else:
+        root, listing = loose_clips(paths)
+    settings = FaceSettings.model_validate({"detector": detector, **({"models": face_models} if face_models else {})})
+    models = fetch_pack(settings.models, Path.cwd()) if detector == "insightface" else None
+    version = extraction_version(digest([sha256(file) for file in sorted(models.glob("*.onnx"))]) if models else None)
+    job = Extraction(Faces(settings, models), (Sampling(count=frames, windows=windows),), version)
+    clips = with_hashes(listing.clips, root, out / WORK / "hashes.json")
+    summary = extract_dataset(clips, root, out, out / WORK, job)
+    remove(out / WORK)
+    print(*listing.notes, *summary.lines(), f"Tables: {out}", sep="\n")
+    if not summary.clips:
+        raise InputError(f"No clip could be used. {out / 'rejects.parquet'} says why.")

@@ -1,0 +1,40 @@
+"""`operabench status`."""
+
+from collections.abc import Mapping
+
+from assets.graph import Graph
+from assets.staleness import Record, read_records
+from assets.sync import sync
+from assets.workspace import Workspace
+
+MOST_REASONS = 3
+
+
+def status() -> None:
+    graph, _ = sync(Workspace.find())
+    records = read_records(graph)
+    stale = stale_stages(records)
+    for name in stale:
+        reasons = records[name].reasons
+        more = f"; and {len(reasons) - MOST_REASONS} more" if len(reasons) > MOST_REASONS else ""
+        print(f"{name}: {'; '.join(reasons[:MOST_REASONS])}{more}")
+    if waiting := [name for name in graph.with_descendants(stale) if name not in stale]:
+        print(f"These rerun if their inputs then change: {', '.join(waiting)}")
+    if not stale:
+        print("Everything is up to date.")
+    say_absent(graph)
+
+
+def stale_stages(records: Mapping[str, Record]) -> list[str]:
+    return [name for name, record in records.items() if record.reasons]
+
+
+def say_absent(graph: Graph) -> None:
+    workspace = graph.workspace
+    elsewhere = [
+        name for name, dataset in graph.study.datasets.items() if not (dataset.render or workspace.location(name))
+    ]
+    if unchecked := [name for name in elsewhere if workspace.inventory(name).exists()]:
+        print(f"Footage not on this machine, so taken as unchanged: {', '.join(unchecked)}")
+    if absent := [name for name in elsewhere if name not in unchecked]:
+        print(f"Datasets not added yet: {', '.join(absent)}")

@@ -1,0 +1,27 @@
+"""`operabench ui`."""
+
+import os
+import sys
+
+from assets.environment import tool_environment
+from assets.staleness import is_busy, read_records
+from assets.sync import sync
+from assets.workspace import Workspace
+from dagster_project.launch import dagster_home, open_instance
+from dagster_project.mirror import mirror
+
+
+def ui(port: int) -> None:
+    workspace = Workspace.find()
+    graph, _ = sync(workspace)
+    with open_instance(workspace) as instance:
+        if not is_busy(workspace):
+            mirror(instance, graph, read_records(graph))
+    home = str(dagster_home(workspace))
+    print(f"Dagster is starting at http://127.0.0.1:{port}. Ctrl-C stops it.", flush=True)
+    # Dagster imports from its working directory, where a user's `detectors.py` must not shadow ours.
+    os.chdir(home)
+    options = ["--module-name", "dagster_project.definitions", "--host", "127.0.0.1", "--port", str(port)]
+    command = [sys.executable, "-P", "-m", "dagster", "dev", *options, "--log-level", "warning"]
+    quiet = {"DAGSTER_HOME": home, "PYTHONWARNINGS": "ignore"}
+    os.execve(sys.executable, command, tool_environment() | quiet)

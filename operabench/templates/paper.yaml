@@ -1,0 +1,115 @@
+# The paper study: the settings of Han 2026 and of SDDA, for a GPU and the gated datasets.
+# A dataset joins when `operabench add` says where it is. The tables list the runs that lack theirs.
+faces:
+  detector: insightface
+  models: buffalo_l
+forging:
+  crf: 23
+generators:
+  wav2lip: {checkout: ~/Wav2Lip, python: .venv/bin/python, checkpoint: checkpoints/wav2lip_gan.pth}
+  sadtalker: {checkout: ~/SadTalker, python: .venv/bin/python, checkpoint: checkpoints}
+
+datasets:
+  faceforensics: {layout: faceforensics, role: pretrain, options: {quality: c23}}
+  celeb-df: {layout: celeb-df, role: test}
+  wilddeepfake: {layout: wilddeepfake, role: test}
+  deeperforensics: {layout: deeperforensics, role: test}
+  ffhq: {layout: ffhq}
+  forgerynet: {layout: forgerynet}
+  opera: {forge: [wav2lip, sadtalker]}  # Your own footage: OperaDeepfake is not published.
+
+protocols:
+  han:  # A dataset with no published split, such as opera, is split strictly.
+    pretrain: [faceforensics]
+    target: [opera]
+    test: [celeb-df, wilddeepfake, deeperforensics]
+    split: {kind: official, folds: 4, rotate: true, val: 0.5}
+    frames: {count: 32}
+    seeds: [0, 1, 2]
+  sdda-ff:
+    target: [faceforensics]
+    split: {kind: strict, folds: 5, rotate: false}
+    frames: {every: 10, windows: false}
+    seeds: [0, 1, 2, 3, 4, 5]
+  sdda-celeb:
+    target: [celeb-df]
+    split: {kind: strict, folds: 5, rotate: false}
+    frames: {every: 10, windows: false}
+    seeds: [0, 1, 2, 3, 4, 5]
+  sdda-ffhq:
+    target: [ffhq]
+    test: [wilddeepfake]
+    split: {kind: strict, folds: 5, rotate: false}
+    frames: {every: 10, windows: false}
+    seeds: [0, 1, 2, 3, 4, 5]
+  sdda-wild:
+    target: [wilddeepfake]
+    split: {kind: strict, folds: 5, rotate: false}
+    frames: {every: 10, windows: false}
+    seeds: [0, 1, 2, 3, 4, 5]
+  sdda-forgerynet:
+    target: [forgerynet]
+    test: [faceforensics, celeb-df]
+    split: {kind: strict, folds: 5, rotate: false}
+    frames: {every: 10, windows: false}
+    seeds: [0, 1, 2, 3, 4, 5]
+
+recipes:
+  han-plain: &stage-a
+    detector: han-visual
+    train_on: pretrain
+    epochs: 10
+    lr: 0.0002
+  han-robust: &stage-b
+    detector: han-visual
+    train_on: pretrain
+    start_from: han-plain
+    epochs: 5
+    lr: 0.00005
+    augment: true
+    adversarial_weight: 0.5
+  han: &stage-c
+    detector: han-visual
+    start_from: han-robust
+    epochs: 20
+    lr: 0.0003
+    trunk_lr: 0.00001
+    freeze_statistics: true
+    augment: true
+  han-neither: {<<: *stage-b, augment: false, adversarial_weight: 0.0}
+  han-augmented: {<<: *stage-b, adversarial_weight: 0.0}
+  han-pgd: {<<: *stage-b, augment: false}
+  xception-plain: {<<: *stage-a, backbone: legacy_xception.tf_in1k, size: 299}
+  xception-robust: {<<: *stage-b, backbone: legacy_xception.tf_in1k, size: 299, start_from: xception-plain}
+  xception: {<<: *stage-c, backbone: legacy_xception.tf_in1k, size: 299, start_from: xception-robust}
+  vit-plain: {<<: *stage-a, backbone: vit_base_patch16_224.augreg2_in21k_ft_in1k, size: 224}
+  vit-robust: {<<: *stage-b, backbone: vit_base_patch16_224.augreg2_in21k_ft_in1k, size: 224, start_from: vit-plain}
+  vit: {<<: *stage-c, backbone: vit_base_patch16_224.augreg2_in21k_ft_in1k, size: 224, start_from: vit-robust}
+  sdda: &sdda
+    detector: sdda
+    epochs: 1000
+    patience: 200
+  sdda-wo-f: {<<: *sdda, without: frequency}
+  sdda-wo-sd: {<<: *sdda, without: lsd}
+  sdda-wo-pd: {<<: *sdda, without: gpd}
+  sdda-wo-rd: {<<: *sdda, without: lrd}
+  sdda-wo-td: {<<: *sdda, without: tcd}
+
+runs:
+  han: [han, han-neither, han-augmented, han-pgd, xception, vit]
+  sdda-ff: &sdda-variants [sdda, sdda-wo-f, sdda-wo-sd, sdda-wo-pd, sdda-wo-rd, sdda-wo-td]
+  sdda-celeb: *sdda-variants
+  sdda-ffhq: *sdda-variants
+  sdda-wild: *sdda-variants
+  sdda-forgerynet: *sdda-variants
+
+conditions:
+  families: [jpeg, blur, noise, contrast, resize, chroma, blocks]
+  levels: [1, 2, 3, 4, 5]
+  one_class_levels: [3]
+
+ablations:
+  robust-training: [han-neither, han-augmented, han-pgd, han-robust]
+  fine-tuning: [han-robust, han]
+  backbone: [han, xception, vit]
+  sdda-parts: *sdda-variants
