@@ -1,7 +1,5 @@
 """Refreshing the generated files that stages depend on."""
 
-from operadata.identities import CORRECTIONS_HEADER
-
 from assets.footage import list_footage
 from assets.graph import FACE_MODELS, Graph
 from assets.params import check_study, read_params
@@ -9,6 +7,7 @@ from assets.pipeline import code_text, pipeline_text
 from assets.workspace import CODE, CORRECTIONS, PARAMS, PIPELINE, Workspace
 from operadata.faces.packs import fetch_pack
 from operadata.files import write_text
+from operadata.identities import CORRECTIONS_HEADER
 from operadata.inventory import csv_text, inventory_text
 from operadata.review import EXCLUSIONS_HEADER
 

@@ -2,13 +2,12 @@
 
 from collections.abc import Sequence
 
-from operadata.identities.study import group_study
-from operadata.identities.tracked import blocks_text, read_blocks, read_corrections
-
 from assets.study import Study
 from assets.workspace import BLOCKS, CORRECTIONS, Workspace
 from operadata import schemas
 from operadata.files import write_json, write_text
+from operadata.identities.study import group_study
+from operadata.identities.tracked import blocks_text, read_blocks, read_corrections
 from operadata.progress import say
 from operadata.tables import write_table
 

@@ -4,7 +4,6 @@ from collections.abc import Mapping
 from functools import cache
 
 import pandas as pd
-from operadata.splits import split_protocol
 
 from assets.study import Study
 from assets.workspace import Workspace
@@ -13,6 +12,7 @@ from operadata.clips import SPLITS
 from operadata.errors import InputError
 from operadata.progress import say
 from operadata.settings import Role
+from operadata.splits import split_protocol
 from operadata.tables import read_table, write_table
 
 
