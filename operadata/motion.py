@@ -10,8 +10,7 @@ import cv2
 import numpy as np
 
 from operadata.faces.geometry import Face, aligned_crop, alignment, scale_of, template, transform
-from operadata.media.timeline import WINDOW_FRAMES
-from operadata.schemas import FACE_PIXELS, MOTION_FEATURES, MOUTH_PIXELS
+from operadata.schemas import FACE_PIXELS, MOTION_FEATURES, MOTION_FRAMES, MOUTH_PIXELS
 
 MARGIN = 1.25
 MAX_GAP = 5
@@ -51,7 +50,7 @@ def measure(sightings: Sequence[Sighting | None]) -> Motion | None:
     found = [sighting for sighting in sightings if sighting is not None]
     if len(found) * 2 <= len(sightings):
         return None
-    ticks = np.arange(WINDOW_FRAMES)
+    ticks = np.arange(MOTION_FRAMES)
     after = np.searchsorted(seen, ticks).clip(max=len(seen) - 1)
     before = (np.searchsorted(seen, ticks, side="right") - 1).clip(min=0)
     mask = (ticks >= seen[0]) & (ticks <= seen[-1]) & (seen[after] - seen[before] <= MAX_GAP + 1)
@@ -63,7 +62,7 @@ def measure(sightings: Sequence[Sighting | None]) -> Motion | None:
     poses = np.column_stack([np.interp(ticks, seen, column) for column in poses.T])
     velocities = np.diff(poses[:, :14], axis=0, prepend=poses[:1, :14])
     velocities[:, 10:12] *= np.exp(poses[:, 13:14]) / EYE_DISTANCE
-    features = np.zeros((WINDOW_FRAMES, MOTION_FEATURES), np.float32)
+    features = np.zeros((MOTION_FRAMES, MOTION_FEATURES), np.float32)
     features[:, :14] = velocities * _follows(mask)[:, None]
     features[:, 14] = poses[:, 14] * mask
     features[:, OPENING:] = pixel_features(faces, mask)

@@ -11,11 +11,21 @@ T = TypeVar("T")
 
 def progress(items: Iterable[T], what: str, unit: str, total: int | None = None) -> Iterable[T]:
     """A live bar on a terminal, and a line every half minute in a log. Quick work shows nothing."""
-    pause = 0.2 if sys.stderr.isatty() else 30
-    return tqdm(items, what, total, unit=unit, mininterval=pause, maxinterval=60, delay=max(pause, 1), leave=False)
+    if sys.stderr.isatty():
+        return tqdm(items, what, total, unit=unit, mininterval=0.2, delay=1, leave=False)
+    return _Logged(items, what, total, unit=unit, mininterval=30, maxinterval=60, delay=30, leave=False, ncols=0)
+
+
+class _Logged(tqdm):
+    def display(self, msg: str | None = None, pos: int | None = None) -> None:
+        if msg is None:
+            say(str(self))
 
 
 def say(*lines: str) -> None:
     """Tells the user something while work goes on."""
     for line in lines:
-        tqdm.write(f"  {line}", sys.stderr)
+        if sys.stderr.isatty():
+            tqdm.write(f"  {line}", sys.stderr)
+        else:
+            print(f"  {line}", file=sys.stderr, flush=True)

@@ -49,16 +49,14 @@ def probe_shortcuts(folder: Path) -> pd.DataFrame:
     return pd.DataFrame(rows, columns=schemas.SHORTCUTS.names).astype({"auc": float, "note": "str"})
 
 
-def shortcut_lines(table: pd.DataFrame) -> list[str]:
+def shortcut_lines(table: pd.DataFrame, transcoded: bool = False) -> list[str]:
     found, unchecked = table[table["verdict"] == SHORTCUT], table[table["verdict"] == NOT_CHECKED]
     lines = []
     for probe, rows in found.groupby("probe", sort=False):
         aucs = ", ".join(f"{row.method} {row.auc:.2f}" for row in rows.itertuples())
         lines.append(f"shortcut: {probe} alone tells fakes from real clips (AUC: {aucs})")
-    if found["probe"].isin(TRANSCODING_HELPS).any():
-        lines.append(
-            "if it is not yet set, `transcode: true` on the dataset gives both classes one format and cuts their edges"
-        )
+    if found["probe"].isin(TRANSCODING_HELPS).any() and not transcoded:
+        lines.append("`transcode: true` on the dataset gives both classes one format and cuts their edges")
     if found.empty and len(clear := table[table["verdict"] == NONE_FOUND]):
         lines.append(f"no shortcut found in {', '.join(clear['probe'].unique())}")
     for note, rows in unchecked.groupby("note", sort=False):

@@ -2,6 +2,7 @@
 
 import math
 from collections.abc import Sequence
+from contextlib import nullcontext
 from pathlib import Path
 from typing import Any
 
@@ -16,6 +17,7 @@ from operadata.extraction.pictures import main_person
 from operadata.faces.tracking import tracker_for
 from operadata.media.footage import Footage, open_footage
 from operadata.media.images import to_png
+from operadata.media.recompressed import recompressed
 from operadata.media.sound import is_silent, onset, read_sound
 from operadata.media.timeline import Passage
 from operadata.media.video import Video
@@ -34,7 +36,8 @@ def extract_clip(clip: Clip, root: Path, job: Extraction) -> Rows:
     passage = whole.trimmed() if isinstance(footage, Video) and not clip.built else whole
     fixed = clip.face_x is not None
     anchor = int((whole if fixed else passage).indices[0])
-    pictures = main_person(footage, passage, anchor, job, lambda: tracker_for(clip, root, job.faces.finder()), fixed)
+    with recompressed(footage, whole.indices.tolist(), job.crf) if job.crf else nullcontext(footage) as seen:
+        pictures = main_person(seen, passage, anchor, job, lambda: tracker_for(clip, root, job.faces.finder()), fixed)
     crops = pictures.rows()
     if len(crops) < max(1, math.ceil(job.faces.settings.min_kept * len(pictures.wanted))):
         raise ClipError(pictures.commonest_fault(), f"{len(crops)} of {len(pictures.wanted)} crops were usable")

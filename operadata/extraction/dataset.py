@@ -66,7 +66,7 @@ class Task:
 def extract_dataset(
     clips: Sequence[Clip], root: Path, out: Path, cache: Path, job: Extraction, exclusions: Exclusions | None = None
 ) -> Summary:
-    """Writes the tables into `out`. Clips are read from `root`, or from `out` if they were built there."""
+    """Writes the tables into `out`. The clips' paths start from `root`."""
     exclusions = exclusions or Exclusions()
     failures = {clip.clip_id: error for clip in clips if (error := exclusions.problem_of(clip))}
     usable = [clip for clip in clips if clip.clip_id not in failures]
@@ -74,7 +74,7 @@ def extract_dataset(
         raise ValueError(f"{unhashed[0]} has no hash, so the cache cannot tell it from other clips")
     entries = {clip.clip_id: entry_path(cache, job.key(clip)) for clip in usable}
     pending = {entries[clip.clip_id]: clip for clip in usable if not has_entry(entries[clip.clip_id])}
-    tasks = [Task(clip, out if clip.built else root, job, entry) for entry, clip in pending.items()]
+    tasks = [Task(clip, root, job, entry) for entry, clip in pending.items()]
     lost = {
         tasks[position].entry: error for position, error in run_each(_extract, tasks, "extracting", _limit_s).items()
     }

@@ -28,11 +28,13 @@ class Extraction:
     version: str
     """Changes with the code, the libraries and the face models."""
     embeddings: bool = True
+    crf: int | None = None
+    """The H.264 quality at which the pictures are first encoded again, if they are."""
 
     def key(self, clip: Clip) -> str:
         samplings = [sampling.model_dump() for sampling in self.samplings]
         settings = self.faces.settings.model_dump(exclude={"models"})
-        return digest(content_of(clip), settings, samplings, self.embeddings, self.version)
+        return digest(content_of(clip), settings, samplings, self.embeddings, self.crf, self.version)
 
 
 def content_of(clip: Clip) -> list[object]:

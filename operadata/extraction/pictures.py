@@ -13,8 +13,9 @@ from operadata.extraction.job import Extraction
 from operadata.faces.geometry import Face, aligned_crop
 from operadata.faces.quality import Quality
 from operadata.faces.tracking import OTHER_PERSON, Tracker
-from operadata.media.footage import Footage, Stills
+from operadata.media.footage import Footage
 from operadata.media.images import to_png
+from operadata.media.recompressed import Recompressed
 from operadata.media.timeline import Passage, spread
 from operadata.settings import Sampling
 
@@ -24,7 +25,7 @@ RETRIES = 2
 class Pictures:
     """The crops, frame rejects and motion of one person in a passage."""
 
-    def __init__(self, footage: Footage, passage: Passage, job: Extraction, tracker: Tracker) -> None:
+    def __init__(self, footage: Footage | Recompressed, passage: Passage, job: Extraction, tracker: Tracker) -> None:
         self._footage, self._passage, self._job, self._tracker = footage, passage, job, tracker
         self.crops: dict[int, dict[str, Any]] = {}
         self.rejects: dict[int, str] = {}
@@ -74,7 +75,7 @@ class Pictures:
     def _visit(self, sampled: dict[Sampling, np.ndarray], anchor: int | None = None) -> None:
         stills = set(_union(list(sampled.values())).tolist()) - set(self.crops) - set(self.rejects)
         windowed = _union([indices for sampling, indices in sampled.items() if sampling.windows])
-        windows = [] if isinstance(self._footage, Stills) else self._passage.windows_around(windowed)
+        windows = self._passage.windows_around(windowed) if self._footage.continuous else []
         windows = [window for window in windows if window.start_s not in self.windows]
         steady = [window.steady() for window in windows]
         opening = {int(indices[0]) for indices in steady}
@@ -123,7 +124,12 @@ class Pictures:
 
 
 def main_person(
-    footage: Footage, passage: Passage, anchor: int, job: Extraction, new_tracker: Callable[[], Tracker], fixed: bool
+    footage: Footage | Recompressed,
+    passage: Passage,
+    anchor: int,
+    job: Extraction,
+    new_tracker: Callable[[], Tracker],
+    fixed: bool,
 ) -> Pictures:
     """The pictures of the person seen first or, unless the manifest `fixed` them, of one who is seen more."""
     first = Pictures(footage, passage, job, new_tracker()).collect(anchor)

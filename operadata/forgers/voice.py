@@ -1,4 +1,4 @@
-"""The sound that drives a fake. It keeps the real clip's length, loudness and quiet edges, so that none tells the label."""
+"""The sound that drives a fake. Its length, loudness and quiet edges are the real clip's, and so tell no label."""
 
 import numpy as np
 

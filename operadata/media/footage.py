@@ -27,6 +27,8 @@ CANNOT_OPEN = "file cannot be opened"
 class Stills:
     """One still, or numbered frames, which are taken to lie 1/25 s apart."""
 
+    continuous = False
+
     def __init__(self, openers: Sequence[Opener], suffix: str) -> None:
         self._openers = openers
         self.codec = suffix.lower().lstrip(".").replace("jpg", "jpeg")

@@ -32,14 +32,11 @@ def check_size(width: int, height: int) -> None:
 
 
 def to_png(image: np.ndarray) -> bytes:
-    """RGB or grey pixels as PNG."""
-    return cv2.imencode(".png", cv2.cvtColor(image, cv2.COLOR_RGB2BGR) if image.ndim == 3 else image)[1].tobytes()
+    return _encoded(".png", image)
 
 
 def to_jpeg(image: np.ndarray, quality: int) -> bytes:
-    return cv2.imencode(".jpg", cv2.cvtColor(image, cv2.COLOR_RGB2BGR), [cv2.IMWRITE_JPEG_QUALITY, quality])[
-        1
-    ].tobytes()
+    return _encoded(".jpg", image, cv2.IMWRITE_JPEG_QUALITY, quality)
 
 
 def from_bytes(data: bytes, grey: bool = False) -> np.ndarray:
@@ -47,3 +44,9 @@ def from_bytes(data: bytes, grey: bool = False) -> np.ndarray:
     if image is None:
         raise ValueError("the bytes are not an image")
     return image
+
+
+def _encoded(suffix: str, image: np.ndarray, *options: int) -> bytes:
+    """Of RGB or grey pixels."""
+    pixels = cv2.cvtColor(image, cv2.COLOR_RGB2BGR) if image.ndim == 3 else image
+    return cv2.imencode(suffix, pixels, options)[1].tobytes()

@@ -6,14 +6,13 @@ import numpy as np
 
 from operadata.errors import ClipError
 from operadata.media.writer import FPS
+from operadata.schemas import TOLERANCE_S, WINDOW_S
 from operadata.settings import Sampling
 
 EDGE_S = 0.2
 """Generators and encoders leave their mark in the first and last moments, so neither class keeps them."""
-WINDOW_S = 2.0
 WINDOW_FRAMES = round(WINDOW_S * FPS)
 MIN_WINDOW_FRAMES = 10
-TOLERANCE_S = 1e-3
 
 
 @dataclass(frozen=True)

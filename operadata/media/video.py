@@ -25,6 +25,8 @@ MAX_REORDER = 16
 class Video:
     """`times` holds each frame's time in seconds after the first, which lies at `start_s` on the file's clock."""
 
+    continuous = True
+
     def __init__(self, opener: Opener) -> None:
         self.opener = opener
         with open_container(opener) as container:
