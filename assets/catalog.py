@@ -11,6 +11,7 @@ TABLES = {
     "cross_dataset": "One row per run and dataset that it never saw.",
     "perturbation": "One row per run, dataset and perturbation.",
     "ablation": "One row per variant in each of the study's ablations.",
+    "robustness": "One row per variant in an ablation and kind of perturbation, with its gain and interval.",
 }
 TABLE_SUFFIXES = (".csv", ".md", ".tex")
 # name: (file, group, description if it has no schema)
@@ -22,6 +23,7 @@ _DATA = {
     "motion": ("motion", "extraction", ""),
     "cues": ("cues", "extraction", ""),
     "rejects": ("rejects.parquet", "extraction", ""),
+    "recompressed": ("recompressed", "extraction", "The test clips' tables once more, per level of `crf`."),
     "groups": ("groups.parquet", "splitting", ""),
     "matches": ("matches.parquet", "splitting", ""),
     "identities": ("identities.json", "splitting", "What the identity audit checked and found."),

@@ -9,10 +9,10 @@ import yaml
 
 from assets.code import PACKAGES, SOURCE, Code, code_of
 from assets.footage import face_models_hash, generator_hash
-from assets.graph import FACE_MODELS, Graph
+from assets.graph import Graph
 from assets.params import read_yaml
-from assets.stage import Asset, Stage
-from assets.workspace import CODE, METRICS, Workspace
+from assets.stage import FACE_MODELS, Asset, Stage
+from assets.workspace import CODE, CURVES, METRICS, Workspace
 from operadata.errors import InputError
 
 HEADER = "# Written by `operabench sync` from params.yaml. Do not edit.\n"
@@ -67,7 +67,9 @@ def pipeline_text(graph: Graph) -> str:
             "outs": [_out(asset, path) for asset in stage.outputs for path in asset.paths],
         }
         stages[name] = {key: value for key, value in entry.items() if value}
-    return HEADER + yaml.safe_dump({"stages": stages, "metrics": [METRICS]}, sort_keys=False)
+    curves = [f"{stage.outputs[0].paths[0]}/{CURVES}" for stage in graph.stages.values() if stage.kind == "train"]
+    plots = [{path: {"x": "epoch", "y": ["loss", "val_auc"], "template": "scatter"}} for path in curves]
+    return HEADER + yaml.safe_dump({"stages": stages, "metrics": [METRICS], "plots": plots}, sort_keys=False)
 
 
 def _is_ours(file: Path) -> bool:

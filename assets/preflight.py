@@ -3,7 +3,8 @@
 from collections.abc import Iterable
 
 from assets.footage import generator_hash, require_location
-from assets.graph import FACE_MODELS, Graph
+from assets.graph import Graph
+from assets.stage import FACE_MODELS
 from operadata.faces.packs import fetch_pack
 
 

@@ -15,7 +15,7 @@ from operadata.errors import InputError
 from operadata.progress import say
 
 
-def reproduce(graph: Graph, name: str) -> bool:
+def reproduce(graph: Graph, name: str, heading: str = "") -> bool:
     """Brings the stage up to date, and says whether it had to run."""
     records = read_records(graph, graph.with_ancestors([name]))
     # `dvc repro -s` would build on stale ancestors, and record the result as fresh.
@@ -24,7 +24,7 @@ def reproduce(graph: Graph, name: str) -> bool:
     if not records[name].reasons:
         return False
     check_stages(graph, [name])
-    print(f"[{list(graph.stages).index(name) + 1}/{len(graph.stages)}] {name}", file=sys.stderr, flush=True)
+    print(heading or name, file=sys.stderr, flush=True)
     started = time.monotonic()
     failure = graph.workspace.failure(name)
     failure.unlink(missing_ok=True)

@@ -1,6 +1,6 @@
 """A run is a recipe trained under a protocol. This works out which runs the datasets at hand allow."""
 
-from collections.abc import Collection
+from collections.abc import Collection, Mapping
 from dataclasses import dataclass
 
 from assets.study import Study
@@ -15,7 +15,8 @@ class Run:
     """The datasets that it trains on. None are present if this is empty."""
     per_fold: bool
     """Whether each fold has its own model. A model of the `pretrain` datasets serves every fold."""
-    parent: "Run | None"
+    parents: Mapping[str, "Run"]
+    """By the recipe's parameter that names them."""
 
     @property
     def name(self) -> str:
@@ -23,15 +24,20 @@ class Run:
 
     @property
     def lineage(self) -> list["Run"]:
-        return [*(self.parent.lineage if self.parent else []), self]
+        return [*(run for parent in self.parents.values() for run in parent.lineage), self]
 
     @property
     def trained_on(self) -> str:
-        return " > ".join(dict.fromkeys("+".join(run.training) for run in self.lineage))
+        runs = sorted(self.lineage, key=lambda run: run.per_fold)
+        return " > ".join(dict.fromkeys("+".join(run.training) for run in runs))
 
     def member(self, seed: int, fold: int) -> str:
         """The folder, inside the run's, of the model for this seed and fold."""
         return f"seed-{seed}-fold-{fold}" if self.per_fold else f"seed-{seed}"
+
+    def at_home(self, roles: Mapping[str, Role]) -> list[str]:
+        """The datasets that it was trained on or is meant for. Only their test clips are perturbed."""
+        return [name for name, role in roles.items() if name in self.training or role == "target"]
 
 
 def present_roles(study: Study, protocol: str, present: Collection[str]) -> dict[str, Role]:
@@ -40,15 +46,24 @@ def present_roles(study: Study, protocol: str, present: Collection[str]) -> dict
 
 
 def plan_runs(study: Study, present: Collection[str]) -> list[Run]:
-    """Every run of the study, parents first. A run whose parent has no data starts afresh."""
+    """Every run of the study, parents first."""
     runs: dict[tuple[str, str], Run] = {}
+
+    def planned(protocol: str, name: str) -> Run:
+        if (protocol, name) not in runs:
+            recipe, roles = study.recipes[name], present_roles(study, protocol, present)
+            nearest = {key: _with_data(planned(protocol, parent)) for key, parent in recipe.parents.items()}
+            training = tuple(dataset for dataset in roles if roles[dataset] == recipe.train_on)
+            parents = {key: run for key, run in nearest.items() if run}
+            runs[protocol, name] = Run(protocol, name, training, recipe.train_on == "target", parents)
+        return runs[protocol, name]
+
     for protocol, recipes in study.runs.items():
-        roles = present_roles(study, protocol, present)
-        for listed in recipes:
-            parent = None
-            for recipe in study.ancestry(listed):
-                role = study.recipes[recipe].train_on
-                training = tuple(name for name in roles if roles[name] == role)
-                run = runs.setdefault((protocol, recipe), Run(protocol, recipe, training, role == "target", parent))
-                parent = run if training else parent
+        for name in recipes:
+            planned(protocol, name)
     return list(runs.values())
+
+
+def _with_data(run: Run) -> Run | None:
+    """A run with no dataset is passed over for the one that it would have started from."""
+    return run if run.training else run.parents.get("start_from")

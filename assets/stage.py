@@ -5,6 +5,8 @@ from typing import Any
 
 from operadata.files import digest
 
+FACE_MODELS = "face-models"
+
 
 @dataclass(frozen=True)
 class Asset:

@@ -108,7 +108,7 @@ class Study(Settings):
     datasets: dict[Name, Dataset]
     protocols: dict[Name, Protocol]
     recipes: dict[Name, Annotated[InstanceOf[Recipe], BeforeValidator(_typed_recipe)]]
-    runs: dict[str, Names]
+    runs: Annotated[dict[str, Annotated[Names, Field(min_length=1)]], Field(min_length=1)]
     conditions: ConditionSettings
     ablations: dict[Name, Annotated[Names, Field(min_length=2)]]
     compute: Compute = Compute()
@@ -129,23 +129,27 @@ class Study(Settings):
             for name, recipes in lists.items():
                 for recipe in recipes:
                     require(recipe, self.recipes, f"{section}.{name}: the recipe")
+        for recipe in self.conditions.clean_only:
+            require(recipe, self.recipes, "conditions.clean_only: the recipe")
         for name in self.recipes:
-            self.ancestry(name)
+            self._check_parents([name])
         return self
 
-    def ancestry(self, name: str) -> list[str]:
-        """The recipes that this one starts from, the first one first, and then itself."""
-        line = [name]
-        while (parent := self.recipes[line[0]].start_from) is not None:
-            where = f"recipes.{line[0]}.start_from"
-            require(parent, self.recipes, f"{where}: the recipe")
-            if parent in line:
+    def _check_parents(self, line: list[str]) -> None:
+        """Of the last recipe in `line`, each of which builds on the next."""
+        child = self.recipes[line[-1]]
+        for key, name in child.parents.items():
+            where = f"recipes.{line[-1]}.{key}"
+            require(name, self.recipes, f"{where}: the recipe")
+            if name in line:
                 raise ValueError(f"{where}: it leads in a circle")
-            child, start = self.recipes[line[0]], self.recipes[parent]
-            for key in ("detector", *child.architecture):
-                if getattr(child, key) != getattr(start, key):
-                    raise ValueError(f"{where}: {parent} has another `{key}`")
-            if (start.train_on, child.train_on) == ("target", "pretrain"):
-                raise ValueError(f"{where}: a recipe that trains on `pretrain` cannot start from one on `target`")
-            line.insert(0, parent)
-        return line
+            parent = self.recipes[name]
+            require(parent.detector, child.parent_types(key), f"{where}: the detector of {name},")
+            for setting in child.architecture if key == "start_from" else ():
+                if getattr(child, setting) != getattr(parent, setting):
+                    raise ValueError(f"{where}: {name} has another `{setting}`")
+            if (parent.train_on, child.train_on) == ("target", "pretrain"):
+                raise ValueError(
+                    f"{where}: a recipe that trains on `pretrain` cannot build on one that trains on `target`"
+                )
+            self._check_parents([*line, name])

@@ -1,9 +1,10 @@
 """Refreshing the generated files that stages depend on."""
 
 from assets.footage import list_footage
-from assets.graph import FACE_MODELS, Graph
+from assets.graph import Graph
 from assets.params import check_study, read_params
 from assets.pipeline import code_text, pipeline_text
+from assets.stage import FACE_MODELS
 from assets.workspace import CODE, CORRECTIONS, PARAMS, PIPELINE, Workspace
 from operadata.faces.packs import fetch_pack
 from operadata.files import write_text

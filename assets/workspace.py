@@ -10,6 +10,7 @@ from operadata.files import write_json
 PARAMS, PIPELINE, LOCK, CODE = "params.yaml", "dvc.yaml", "dvc.lock", "code.yaml"
 BLOCKS, CORRECTIONS = "blocks.csv", "corrections.csv"
 METRICS, REPORT = "metrics.json", "results/index.html"
+CURVES, NOT_RUN = "curves.csv", "not-run.json"
 
 
 @dataclass(frozen=True)
@@ -35,6 +36,9 @@ class Workspace:
 
     def data(self, dataset: str) -> Path:
         return self.root / "data" / dataset
+
+    def recompressed(self, dataset: str, condition: str = "") -> Path:
+        return self.data(dataset) / "recompressed" / condition
 
     def rendered(self, dataset: str) -> Path:
         return self.root / "footage" / dataset

@@ -40,10 +40,19 @@ def output_metadata(workspace: Workspace, asset: Asset) -> dict[str, Any]:
         if path.suffix == ".md":
             metadata["preview"] = dg.MetadataValue.md(path.read_text(encoding="utf-8"))
     if asset.group == "models":
-        cards = {file.parent.name: json.loads(file.read_bytes()) for file in files if file.suffix == ".json"}
-        shown = ("epoch", "val_auc", "threshold", "train_crops")
-        metadata["members"] = dg.MetadataValue.json({name: {k: card[k] for k in shown} for name, card in cards.items()})
+        metadata |= _training(paths[0])
     return metadata
+
+
+def _training(models: Path) -> dict[str, Any]:
+    cards = {file.parent.name: json.loads(file.read_bytes()) for file in sorted(models.glob("*/model.json"))}
+    shown = ("epoch", "val_auc", "rules", "train_crops")
+    curves = [dg.TableRecord({"model": name, **row}) for name, card in cards.items() for row in card["history"]]
+    columns = {"model": "string", "epoch": "int", "loss": "float", "val_auc": "float"}
+    return {
+        "members": dg.MetadataValue.json({name: {key: card[key] for key in shown} for name, card in cards.items()}),
+        "curves": dg.MetadataValue.table(curves, dg.TableSchema.from_name_type_dict(columns)),
+    }
 
 
 def is_validation(asset: Asset) -> bool:

@@ -1,6 +1,7 @@
 """One Dagster operation per stage. It has DVC do the work, and reports what DVC recorded."""
 
 import time
+import warnings
 from collections.abc import Iterator
 from pathlib import Path
 
@@ -28,8 +29,12 @@ def source_spec(asset: Asset) -> dg.AssetSpec:
 
 
 def stage_assets(workspace: Workspace, stage: Stage, code_version: str) -> dg.AssetsDefinition:
-    source = dg.LocalFileCodeReference(file_path=str(SOURCE / "assets" / "stages" / f"{stage.kind}.py"), line_number=1)
-    about = {"stage": stage.name, "dagster/code_references": dg.CodeReferencesMetadataValue(code_references=[source])}
+    with warnings.catch_warnings(action="ignore", category=dg.BetaWarning):
+        source = dg.LocalFileCodeReference(file_path=str(SOURCE / f"assets/stages/{stage.kind}.py"), line_number=1)
+        about = {
+            "stage": stage.name,
+            "dagster/code_references": dg.CodeReferencesMetadataValue(code_references=[source]),
+        }
     specs = [
         dg.AssetSpec(
             key_of(asset),
@@ -67,7 +72,7 @@ def _materialise(
         report.unlink(missing_ok=True)
     started = time.monotonic()
     try:
-        ran = reproduce(graph, stage.name)
+        ran = reproduce(graph, stage.name, _heading(context, stage))
     except InputError:
         yield from _checks(context, {asset: report for asset, report in attempts.items() if report.exists()})
         raise
@@ -83,6 +88,11 @@ def _materialise(
                 metadata=metadata.output_metadata(workspace, asset) | {"ran": ran, "seconds": seconds},
             )
     yield from _checks(context, {asset: workspace.root / asset.paths[0] for asset in validations})
+
+
+def _heading(context: dg.AssetExecutionContext, stage: Stage) -> str:
+    begun = context.instance.all_logs(context.run.run_id, dg.DagsterEventType.STEP_START)
+    return f"[{len(begun)}/{len(context.job_def.nodes)}] {stage.name}"
 
 
 def _checks(context: dg.AssetExecutionContext, reports: dict[Asset, Path]) -> Iterator[dg.AssetCheckResult]:

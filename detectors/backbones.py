@@ -3,17 +3,46 @@
 from typing import Any
 
 import timm
+import torch
+from torch import Tensor, nn
 
 from operadata.errors import InputError
 
 
-def create_trunk(name: str, size: int, pretrained: bool) -> Any:
-    """Without its classifier. Weights that cannot be had are an error, never a silent random start."""
-    if not timm.is_model(name):
-        raise InputError(f"timm has no backbone named {name!r}.")
-    try:
-        config = timm.models.get_pretrained_cfg(name)
-        sized = {"img_size": size} if config and config.fixed_input_size else {}
-        return timm.create_model(name, pretrained, num_classes=0, **sized)  # type: ignore[arg-type]
-    except Exception as error:  # The hub's and the network's errors share no narrower base.
-        raise InputError(f"The weights of {name} could not be loaded from Hugging Face: {error}") from error
+class Trunk(nn.Module):
+    """A timm model without its classifier, on (B, 3, size, size) pixels in [0, 1]."""
+
+    mean: Tensor
+    deviation: Tensor
+
+    def __init__(self, name: str, size: int) -> None:
+        super().__init__()
+        if not timm.is_model(name):
+            raise InputError(f"timm has no backbone named {name!r}.")
+        self.name, self.size = name, size
+        self.net = self._create(pretrained=False)
+        self.register_buffer("mean", torch.tensor(self.net.pretrained_cfg["mean"]).view(3, 1, 1))
+        self.register_buffer("deviation", torch.tensor(self.net.pretrained_cfg["std"]).view(3, 1, 1))
+
+    def forward(self, images: Tensor) -> Tensor:
+        """(B, net.head_hidden_size): what the model's own classifier is given, such as a ViT's class token."""
+        return self.net((images - self.mean) / self.deviation)
+
+    def averaged(self, images: Tensor) -> Tensor:
+        """(B, net.num_features): the last feature map, or the last tokens, averaged over positions."""
+        maps = self.net.forward_features((images - self.mean) / self.deviation)
+        channels_first = maps.ndim == 4 and getattr(self.net, "output_fmt", "NCHW") == "NCHW"
+        return maps.mean((2, 3)) if channels_first else maps.flatten(1, -2).mean(1)
+
+    def load_pretrained(self) -> None:
+        """Weights that cannot be had are an error, never a silent random start."""
+        self.net.load_state_dict(self._create(pretrained=True).state_dict())
+
+    def _create(self, pretrained: bool) -> Any:
+        try:
+            config = timm.models.get_pretrained_cfg(self.name)
+            sized = {"img_size": self.size} if config and config.fixed_input_size else {}
+            return timm.create_model(self.name, pretrained, num_classes=0, **sized)  # type: ignore[arg-type]
+        except Exception as error:  # The hub's and the network's errors share no narrower base.
+            what = "Its weights could not be loaded from Hugging Face" if pretrained else "timm cannot build it"
+            raise InputError(f"{self.name}: {what}: {error}") from error

@@ -2,16 +2,22 @@
 
 import pkgutil
 from abc import ABC, abstractmethod
-from collections.abc import Iterator
+from collections.abc import Iterator, Mapping
 from typing import Generic, TypeVar
 
+import numpy as np
+import pandas as pd
 import torch
 from torch import Tensor, nn
 
-from detectors.crops import Batch, Change, Crops
+from detectors.batch import Batch
+from detectors.crops import Crops
+from detectors.perturbations import Change, augment, unchanged
 from detectors.recipe import Recipe
+from detectors.sampling import balanced_order
 
 R = TypeVar("R", bound=Recipe)
+READING_BATCH = 32
 
 
 class Detector(nn.Module, ABC, Generic[R]):
@@ -27,19 +33,44 @@ class Detector(nn.Module, ABC, Generic[R]):
 
     @abstractmethod
     def score(self, batch: Batch) -> dict[str, Tensor]:
-        """(B,) values by name: `score`, which is higher for fakes, and any parts of it."""
+        """(B,) values by name: `score`, which is higher for fakes, and any parts of it. An absent part is NaN."""
 
     def load_pretrained(self) -> None:
         """Called before training, unless it starts from another recipe's model."""
 
+    def inherit(self, parents: Mapping[str, "Detector"]) -> None:
+        """Takes its first weights. `parents` holds the models of those of `recipe.parents` that could be trained."""
+        if "start_from" in parents:
+            self.load_state_dict(self.state_dict() | parents["start_from"].state_dict())
+        else:
+            self.load_pretrained()
+
     def prepare(self, train: Crops) -> None:
         """Called before the first epoch."""
+
+    def draw(self, train: Crops, count: int, rng: np.random.Generator) -> Iterator[Batch]:
+        """An epoch's batches, which hold `count` crops in all."""
+        recipe, order = self.recipe, self.order(train, count, rng)
+        change = augment if recipe.augment else unchanged
+        return train.batches(recipe.size, recipe.batch, order, change, int(rng.integers(2**31)), recipe.reads_windows)
+
+    def order(self, train: Crops, count: int, rng: np.random.Generator) -> np.ndarray:
+        return balanced_order(train.rows, count, rng)
 
     def finish(self, train: Crops) -> None:
         """Called after the last epoch, with the chosen weights."""
 
+    def tune(self, scores: pd.DataFrame, labels: np.ndarray) -> bool:
+        """Called last with the validation scores, if they are of enough people. Says whether it changed anything."""
+        return False
+
+    def notes(self) -> list[str]:
+        """What a reader of its results should know."""
+        return []
+
     def optimizer(self) -> torch.optim.Optimizer:
-        return torch.optim.AdamW(self.parameters(), self.recipe.lr, weight_decay=self.recipe.weight_decay, fused=True)
+        weights = [weight for weight in self.parameters() if weight.requires_grad]
+        return torch.optim.AdamW(weights, self.recipe.lr, weight_decay=self.recipe.weight_decay, fused=True)
 
     def lr_factor(self, done: float) -> float:
         """Scales the learning rate when the share `done` of training is over."""
@@ -49,9 +80,10 @@ class Detector(nn.Module, ABC, Generic[R]):
     def device(self) -> torch.device:
         return next(self.parameters()).device
 
-    def read(self, crops: Crops, change: Change | None = None) -> Iterator[Batch]:
+    def read(self, crops: Crops, change: Change = unchanged) -> Iterator[Batch]:
         """The crops in order, as this detector takes them."""
-        return (batch.to(self.device) for batch in crops.batches(self.recipe.size, self.recipe.batch, change=change))
+        batches = crops.batches(self.recipe.size, READING_BATCH, change=change, windows=self.recipe.reads_windows)
+        return (batch.to(self.device) for batch in batches)
 
 
 def build(recipe: Recipe, device: torch.device) -> Detector:

@@ -5,22 +5,33 @@ from typing import Annotated, Literal, get_args
 
 from pydantic import Field
 
-from operadata.settings import Settings
+from detectors.recipe import Recipe
+from operadata.settings import Count, Settings
 
 Trained = Literal["jpeg", "blur", "noise", "contrast", "resize"]
-HeldOut = Literal["chroma", "blocks"]
+HeldOut = Literal["chroma", "blocks", "crf"]
 TRAINED: tuple[Trained, ...] = get_args(Trained)
+HELD_OUT: tuple[HeldOut, ...] = get_args(HeldOut)
+ATTACK = "pgd"
+CRF = (30, 32, 35, 38, 40)
 Level = Annotated[int, Field(ge=1, le=5)]
 
 
 @dataclass(frozen=True)
 class Condition:
+    """A family at a level from 1 to 5, or an attack whose level is its ε in grey levels."""
+
     family: str = "clean"
     level: int = 0
 
     @property
     def name(self) -> str:
         return f"{self.family}-{self.level}" if self.level else self.family
+
+    @property
+    def crf(self) -> int | None:
+        """The H.264 quality at which the whole clip is encoded again, before its faces are found."""
+        return CRF[self.level - 1] if self.family == "crf" else None
 
 
 CLEAN = Condition()
@@ -30,7 +41,16 @@ class ConditionSettings(Settings):
     families: list[Literal[Trained, HeldOut]] = Field(default_factory=lambda: list(get_args(Trained)))
     levels: list[Level] = Field(default_factory=lambda: [1, 2, 3, 4, 5])
     one_class_levels: list[Level] = Field(default_factory=lambda: [3])
+    attacks: list[Annotated[int, Field(ge=1, le=255)]] = Field(default_factory=list)
+    attack_crops: Count | None = None
+    """How many crops of a clip are attacked. By default, all."""
+    clean_only: list[str] = Field(default_factory=list)
+    """Recipes that are spared every perturbation."""
 
-    def perturbed(self, one_class: bool) -> list[Condition]:
-        levels = sorted(set(self.one_class_levels if one_class else self.levels))
-        return [Condition(family, level) for family in dict.fromkeys(self.families) for level in levels]
+    def perturbed(self, name: str, recipe: Recipe) -> list[Condition]:
+        if name in self.clean_only:
+            return []
+        levels = sorted(set(self.one_class_levels if recipe.one_class else self.levels))
+        attacks = sorted(set(self.attacks)) if recipe.differentiable and not recipe.one_class else []
+        families = [Condition(family, level) for family in dict.fromkeys(self.families) for level in levels]
+        return families + [Condition(ATTACK, epsilon) for epsilon in attacks]

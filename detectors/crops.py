@@ -1,37 +1,24 @@
-"""Crops read from Parquet, in any order, without holding them in memory."""
+"""Crops in any order, as batches, without holding them in memory."""
 
 import hashlib
 import os
-import tempfile
-from collections.abc import Callable, Iterator, Mapping, Sequence
-from concurrent.futures import ThreadPoolExecutor
-from contextlib import contextmanager
+from collections.abc import Iterator
+from concurrent.futures import Future, ThreadPoolExecutor
 from dataclasses import dataclass
-from pathlib import Path
+from itertools import pairwise
 
 import cv2
 import numpy as np
 import pandas as pd
 import torch
 
+from detectors.batch import Batch
+from detectors.perturbations import Change, applied, unchanged
+from detectors.windows import Window, stacked
 from operadata.media.images import from_bytes
-from operadata.tables import batches
 
-Change = Callable[[np.ndarray, np.random.Generator], np.ndarray]
-
-
-@dataclass(frozen=True)
-class Batch:
-    images: torch.Tensor
-    """(B, 3, size, size) RGB in [0, 1], perturbed if a change was asked for."""
-    clean: torch.Tensor
-    """The same crops, never perturbed."""
-    labels: torch.Tensor
-    """(B,): 1 for a fake."""
-
-    def to(self, device: torch.device) -> "Batch":
-        images = self.images.to(device)
-        return Batch(images, images if self.clean is self.images else self.clean.to(device), self.labels.to(device))
+PIECES = ("image", "motion", "sound")
+"""Of a crop, in the spool. Each has the columns `<piece>_at`, `<piece>_bytes` (0 if absent) and `<piece>_hash`."""
 
 
 @dataclass(frozen=True)
@@ -44,6 +31,9 @@ class Crops:
     def __len__(self) -> int:
         return len(self.rows)
 
+    def has(self, piece: str) -> pd.Series:
+        return self.rows[f"{piece}_bytes"] > 0
+
     def where(self, keep: pd.Series) -> "Crops":
         return Crops(self.rows[keep].reset_index(drop=True), self.spool)
 
@@ -51,9 +41,15 @@ class Crops:
         """The crops of these clips, each with its clip's columns."""
         return Crops(self.rows.merge(clips, on=["dataset", "clip_id"]), self.spool)
 
+    def thinned(self, most: int) -> "Crops":
+        """At most this many crops of each clip, evenly spaced."""
+        clips = self.rows.groupby(["dataset", "clip_id"])["frame_index"]
+        size = clips.transform("size")
+        return self.where((clips.cumcount() * most + size // 2) % size < most)
+
     def digest(self, *columns: str) -> str:
-        """Changes with the pixels, their order and the named columns."""
-        hashes = pd.util.hash_pandas_object(self.rows[["pixels", *columns]], index=False)
+        """Changes with the content, its order and the named columns."""
+        hashes = pd.util.hash_pandas_object(self.rows[[*(f"{p}_hash" for p in PIECES), *columns]], index=False)
         return hashlib.sha256(hashes.to_numpy().tobytes()).hexdigest()
 
     def batches(
@@ -61,53 +57,51 @@ class Crops:
         size: int,
         batch: int,
         order: np.ndarray | None = None,
-        change: Change | None = None,
+        change: Change = unchanged,
         seed: int | None = None,
+        windows: bool = False,
     ) -> Iterator[Batch]:
-        """Without a `seed`, `change` is seeded by each crop's pixels, so that every detector sees the same result."""
+        """Without a `seed`, `change` is seeded by the content, so that every detector sees the same result."""
         order = np.arange(len(self)) if order is None else order
-        offsets, lengths, pixels, labels = (
-            self.rows[name].to_numpy() for name in ("offset", "length", "pixels", "label")
-        )
+        columns = {
+            f"{p}_{fact}": self.rows[f"{p}_{fact}"].to_numpy() for p in PIECES for fact in ("at", "bytes", "hash")
+        }
+        labels = self.rows["label"].to_numpy()
 
-        def load(draw: int) -> list[np.ndarray]:
-            row = order[draw]
-            image = from_bytes(os.pread(self.spool, lengths[row], offsets[row]))
-            versions = [image]
-            if change:
-                versions.append(change(image, np.random.default_rng(pixels[row] if seed is None else [seed, draw])))
+        def read(piece: str, draw: int) -> bytes:
+            return os.pread(self.spool, columns[f"{piece}_bytes"][order[draw]], columns[f"{piece}_at"][order[draw]])
+
+        def random(piece: str, draw: int) -> np.random.Generator:
+            return np.random.default_rng(columns[f"{piece}_hash"][order[draw]] if seed is None else [seed, draw])
+
+        def load_image(draw: int) -> list[np.ndarray]:
+            image, rng = from_bytes(read("image", draw)), random("image", draw)
+            versions = [image] if change is unchanged else [image, applied(change(rng), image, rng)]
             return [cv2.resize(version, (size, size), interpolation=cv2.INTER_AREA) for version in versions]
 
+        def load_window(draw: int) -> Window:
+            rng = random("motion", draw)
+            return Window.unpack(read("motion", draw), read("sound", draw)).perturbed(change(rng), rng)
+
+        def window_key(draw: int) -> int | None:
+            """Equal for the draws that see the same pixels."""
+            if not (windows and columns["motion_bytes"][order[draw]]):
+                return None
+            return columns["motion_at"][order[draw]] if seed is None or change is unchanged else draw
+
         with ThreadPoolExecutor(torch.get_num_threads()) as pool:
-            coming = pool.map(load, range(min(batch, len(order))))
-            for start in range(0, len(order), batch):
-                loaded = list(coming)
-                coming = pool.map(load, range(start + batch, min(start + 2 * batch, len(order))))
-                tensors = [torch.from_numpy(np.stack(v)).permute(0, 3, 1, 2) / 255 for v in zip(*loaded, strict=True)]
-                yield Batch(tensors[-1], tensors[0], torch.tensor(labels[order[start : start + batch]]).float())
+            loading: dict[int | None, Future[Window]] = {}
 
+            def begin(start: int) -> tuple[Iterator[list[np.ndarray]], list[Future[Window] | None], np.ndarray]:
+                nonlocal loading
+                draws = range(start, min(start + batch, len(order)))
+                keys = {draw: window_key(draw) for draw in draws}
+                wanted = {key: draw for draw, key in keys.items() if key is not None}
+                loading = {key: loading.get(key) or pool.submit(load_window, draw) for key, draw in wanted.items()}
+                return pool.map(load_image, draws), [loading.get(key) for key in keys.values()], labels[order[draws]]
 
-@contextmanager
-def open_crops(folders: Mapping[str, Path], clips: pd.DataFrame, sampling: str, scratch: Path) -> Iterator[Crops]:
-    """The crops that `sampling` takes from `clips`, which has `dataset` and `clip_id`.
-
-    Parquet reads a whole row group to reach one row, so the PNGs are copied once to a temporary file in `scratch`.
-    """
-    scratch.mkdir(parents=True, exist_ok=True)
-    with tempfile.TemporaryFile(dir=scratch) as spool:
-        rows = []
-        for dataset, wanted in clips.groupby("dataset")["clip_id"]:
-            for clip_id, index, png in _frames(folders[str(dataset)], set(wanted), sampling):
-                pixels = int.from_bytes(hashlib.sha256(png).digest()[:7])
-                rows.append((dataset, clip_id, index, spool.tell(), len(png), pixels))
-                spool.write(png)
-        spool.flush()
-        columns: Sequence[str] = ("dataset", "clip_id", "frame_index", "offset", "length", "pixels")
-        yield Crops(pd.DataFrame(rows, columns=columns), spool.fileno())
-
-
-def _frames(folder: Path, clip_ids: set[str], sampling: str) -> Iterator[tuple[str, int, bytes]]:
-    for table in batches(folder / "frames", ["clip_id", "frame_index", "samplings", "image"]):
-        for clip_id, index, samplings, png in zip(*table.to_pydict().values(), strict=True):
-            if clip_id in clip_ids and sampling in samplings:
-                yield clip_id, index, png
+            # Taken in pairs, each batch loads while the one before it is in use.
+            for (images, futures, truth), _ in pairwise(map(begin, range(0, len(order) + batch, batch))):
+                tensors = [torch.from_numpy(np.stack(v)).permute(0, 3, 1, 2) / 255 for v in zip(*images, strict=True)]
+                around = stacked([future.result() if future else None for future in futures])
+                yield Batch(tensors[-1], tensors[0], torch.tensor(truth).float(), around)

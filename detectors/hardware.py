@@ -1,6 +1,8 @@
 """Choosing a device and a precision."""
 
+import ctypes
 import os
+import platform
 from contextlib import AbstractContextManager
 
 import torch
@@ -18,6 +20,7 @@ def choose_device(wanted: str) -> torch.device:
     if wanted == "cuda":
         os.environ.setdefault("CUBLAS_WORKSPACE_CONFIG", ":4096:8")
         torch.use_deterministic_algorithms(True, warn_only=True)
+    _keep_freed_memory()
     return torch.device(wanted)
 
 
@@ -28,3 +31,11 @@ def training_precision(device: torch.device) -> AbstractContextManager[object]:
     else:
         native = device.type == "cpu" and torch.cpu._is_avx512_bf16_supported()
     return torch.autocast(device.type, torch.bfloat16, enabled=native)
+
+
+def _keep_freed_memory() -> None:
+    """glibc returns each large tensor to the kernel and faults it in again, which takes a fifth of CPU training."""
+    if platform.libc_ver()[0] == "glibc":
+        trim_threshold, mmap_threshold = -1, -3
+        for setting in (trim_threshold, mmap_threshold):
+            ctypes.CDLL(None).mallopt(setting, 1 << 30)

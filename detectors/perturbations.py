@@ -1,6 +1,7 @@
-"""Perturbations of a 256 px RGB crop, at five levels. All levels but JPEG's are DeeperForensics' parameters."""
+"""Perturbations of a 256 px crop, RGB or grey. All levels but JPEG's are DeeperForensics' parameters."""
 
-from collections.abc import Callable
+from collections.abc import Callable, Sequence
+from functools import partial
 from typing import Any
 
 import cv2
@@ -10,40 +11,45 @@ from numpy.random import Generator
 from detectors.conditions import TRAINED, Condition
 from operadata.media.images import from_bytes, to_jpeg
 
+Step = Callable[[np.ndarray, Generator], np.ndarray]
+Change = Callable[[Generator], Sequence[Step]]
+"""Draws the steps for one sample. Its crop and every frame of its window go through the same ones."""
 
-def jpeg(image: np.ndarray, quality: int, rng: Generator) -> np.ndarray:
-    return from_bytes(to_jpeg(image, quality))
+
+def jpeg(quality: int, image: np.ndarray, rng: Generator) -> np.ndarray:
+    return from_bytes(to_jpeg(image, quality), grey=image.ndim == 2)
 
 
-def blur(image: np.ndarray, kernel: int, rng: Generator) -> np.ndarray:
+def blur(kernel: int, image: np.ndarray, rng: Generator) -> np.ndarray:
     return cv2.GaussianBlur(image, (kernel, kernel), kernel / 6)
 
 
-def noise(image: np.ndarray, variance: float, rng: Generator) -> np.ndarray:
+def noise(variance: float, image: np.ndarray, rng: Generator) -> np.ndarray:
     return _in_ycrcb(image, lambda ycc: ycc + rng.standard_normal(ycc.shape, np.float32) * variance**0.5)
 
 
-def contrast(image: np.ndarray, gain: float, rng: Generator) -> np.ndarray:
+def contrast(gain: float, image: np.ndarray, rng: Generator) -> np.ndarray:
     return cv2.convertScaleAbs(image, alpha=gain)
 
 
-def resize(image: np.ndarray, factor: int, rng: Generator) -> np.ndarray:
+def resize(factor: int, image: np.ndarray, rng: Generator) -> np.ndarray:
     height, width = image.shape[:2]
     return cv2.resize(cv2.resize(image, (width // factor, height // factor)), (width, height))
 
 
-def chroma(image: np.ndarray, gain: float, rng: Generator) -> np.ndarray:
-    return _in_ycrcb(image, lambda ycc: (ycc - 0.5) * np.array([1, gain, gain], np.float32) + 0.5)
+def chroma(gain: float, image: np.ndarray, rng: Generator) -> np.ndarray:
+    gains = np.array([1, gain, gain], np.float32)
+    return image if image.ndim == 2 else _in_ycrcb(image, lambda ycc: (ycc - 0.5) * gains + 0.5)
 
 
-def blocks(image: np.ndarray, count: int, rng: Generator) -> np.ndarray:
+def blocks(count: int, image: np.ndarray, rng: Generator) -> np.ndarray:
     image = image.copy()
     for top, left in rng.integers(0, np.array(image.shape[:2]) - 7, (count, 2)):
         image[top : top + 8, left : left + 8] = 128
     return image
 
 
-FAMILIES: dict[str, tuple[Callable[[np.ndarray, Any, Generator], np.ndarray], tuple[float, ...]]] = {
+FAMILIES: dict[str, tuple[Callable[[Any, np.ndarray, Generator], np.ndarray], tuple[float, ...]]] = {
     "jpeg": (jpeg, (90, 70, 50, 30, 15)),
     "blur": (blur, (7, 9, 13, 17, 21)),
     "noise": (noise, (0.001, 0.002, 0.005, 0.01, 0.05)),
@@ -54,24 +60,38 @@ FAMILIES: dict[str, tuple[Callable[[np.ndarray, Any, Generator], np.ndarray], tu
 }
 
 
-def perturb(image: np.ndarray, rng: Generator, condition: Condition) -> np.ndarray:
-    if not condition.level:
-        return image
+def unchanged(rng: Generator) -> list[Step]:
+    return []
+
+
+def change_for(condition: Condition) -> Change:
+    """An attack and a video codec do their work elsewhere, and so change nothing here."""
+    if condition.family not in FAMILIES:
+        return unchanged
     apply, strengths = FAMILIES[condition.family]
-    return apply(image, strengths[condition.level - 1], rng)
+    return lambda rng: [partial(apply, strengths[condition.level - 1])]
 
 
-def augment(image: np.ndarray, rng: Generator) -> np.ndarray:
+def augment(rng: Generator) -> list[Step]:
     """Han's T: half the time, one or two of the trained families at levels 1 to 3."""
-    if rng.random() < 0.5:
-        return image
-    for family in rng.choice(TRAINED, rng.integers(1, 3), replace=False):
+    steps: list[Step] = []
+    for family in rng.choice(TRAINED, rng.integers(1, 3), replace=False) if rng.random() < 0.5 else ():
         apply, strengths = FAMILIES[family]
         strength = strengths[rng.integers(3)]
-        image = apply(image, 1 / strength if family == "contrast" and rng.random() < 0.5 else strength, rng)
+        steps.append(partial(apply, 1 / strength if family == "contrast" and rng.random() < 0.5 else strength))
+    return steps
+
+
+def applied(steps: Sequence[Step], image: np.ndarray, rng: Generator) -> np.ndarray:
+    for step in steps:
+        image = step(image, rng)
     return image
 
 
 def _in_ycrcb(image: np.ndarray, change: Callable[[np.ndarray], np.ndarray]) -> np.ndarray:
-    changed = change(cv2.cvtColor(image.astype(np.float32) / 255, cv2.COLOR_RGB2YCrCb))
-    return (cv2.cvtColor(changed, cv2.COLOR_YCrCb2RGB) * 255).round().clip(0, 255).astype(np.uint8)
+    values = image.astype(np.float32) / 255
+    if image.ndim == 2:
+        changed = change(values)
+    else:
+        changed = cv2.cvtColor(change(cv2.cvtColor(values, cv2.COLOR_RGB2YCrCb)), cv2.COLOR_YCrCb2RGB)
+    return (changed * 255).round().clip(0, 255).astype(np.uint8)

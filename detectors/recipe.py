@@ -13,6 +13,10 @@ from operadata.settings import Count, Settings
 
 Rate = Annotated[float, Field(gt=0)]
 Weight = Annotated[float, Field(ge=0)]
+Size = Annotated[int, Field(ge=32, le=1024)]
+Epochs = Annotated[int, Field(ge=0)]
+BatchSize = Annotated[int, Field(ge=2)]
+Modality = Literal["visual", "audio", "motion"]
 Supervision = Literal["true fakes", "reals only", "reals with synthetic defects"]
 
 
@@ -22,16 +26,22 @@ class Recipe(Settings):
     supervision: ClassVar[Supervision]
     architecture: ClassVar[tuple[str, ...]] = ()
     """The parameters that must equal those of the recipe that this one starts from."""
+    differentiable: ClassVar[bool] = True
+    """Whether PGD can attack its score."""
+    first_stage: ClassVar[str | None] = None
+    """A part of the score with a verdict of its own, which is final where the other parts are absent."""
 
     detector: str
     train_on: Literal["pretrain", "target"] = "target"
     start_from: str | None = None
-    size: Annotated[int, Field(ge=32, le=1024)] = 256
-    epochs: Annotated[int, Field(ge=0)] = 10
+    size: Size = 256
+    epochs: Epochs = 10
     epoch_size: Count | None = None
     """Crops drawn in an epoch. By default, as many as there are."""
+    choose_epoch: bool = True
+    """Whether to keep the epoch with the best validation AUC, which takes validation fakes, or else the last."""
     patience: Count | None = None
-    batch: Annotated[int, Field(ge=2)] = 32
+    batch: BatchSize = 32
     lr: Rate = 2e-4
     weight_decay: Weight = 1e-2
     augment: bool = False
@@ -50,6 +60,38 @@ class Recipe(Settings):
     def weights(self) -> str | None:
         """The pretrained weights that it downloads."""
         return None
+
+    @property
+    def reads(self) -> tuple[Modality, ...]:
+        """Without `visual`, a crop that lacks one of them gets no score."""
+        return ("visual",)
+
+    @property
+    def reads_windows(self) -> bool:
+        return self.reads != ("visual",)
+
+    @property
+    def parents(self) -> dict[str, str]:
+        """The recipes whose models it builds on, by the parameter that names them."""
+        return {"start_from": self.start_from} if self.start_from else {}
+
+    def parent_types(self, key: str) -> tuple[str, ...]:
+        """The detectors that such a parent may have."""
+        return (self.detector,)
+
+
+class TimmRecipe(Recipe):
+    """Of a detector that is built on a timm model."""
+
+    architecture = ("backbone", "size")
+
+    backbone: str = "efficientnet_b0.ra_in1k"
+    pretrained: bool = True
+    size: Size = 224
+
+    @property
+    def weights(self) -> str | None:
+        return f"timm/{self.backbone}" if self.pretrained else None
 
 
 AnyRecipe = TypeVar("AnyRecipe", bound=type[Recipe])

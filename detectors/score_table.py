@@ -4,6 +4,9 @@ import pyarrow as pa
 
 from operadata.schemas import CLIP_ID, DOUBLE, FLAG, FOLD, FRAME_INDEX, GROUP, INT, LABEL, PROTOCOL, TEXT, table
 
+NOTES_KEY = b"operabench.notes"
+"""In a score file's metadata: JSON with `not_run` and `notes`, each a list of sentences."""
+
 SCORES = table(
     "crop, run and condition",
     run=(TEXT, "A recipe trained under a protocol"),
@@ -17,14 +20,16 @@ SCORES = table(
     fold=FOLD,
     dataset=(TEXT, "The crop's dataset"),
     split=(TEXT, "`val` or `test`"),
-    condition=(TEXT, "`clean`, or a perturbation and its level, such as `jpeg-3`"),
+    condition=(TEXT, "`clean`, a perturbation and its level such as `jpeg-3`, or an attack and its ε such as `pgd-2`"),
     clip_id=CLIP_ID,
     frame_index=FRAME_INDEX,
     group=GROUP,
     leaks=(FLAG, "As in `splits`"),
     method=(TEXT, "How a fake was made"),
     label=LABEL,
-    score=(DOUBLE, "Higher is more likely fake"),
+    score=(DOUBLE, "Higher is more likely fake. Null where the crop lacks what the detector reads"),
+    probability=(DOUBLE, "Of a fake, calibrated on validation data for equal classes. Null if that held no fakes"),
     threshold=(DOUBLE, "The model's; a score at or above it is a verdict of fake"),
+    first_verdict=(FLAG, "Whether the first stage of a two-stage detector says fake"),
     parts=(pa.map_(TEXT, DOUBLE), "The score's named parts"),
 )

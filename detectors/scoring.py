@@ -1,30 +1,46 @@
 """Scoring crops with a trained detector."""
 
-from functools import partial
-
 import numpy as np
 import pandas as pd
 import torch
 
-from detectors.base import Detector
-from detectors.conditions import CLEAN, Condition
+from detectors.base import READING_BATCH, Detector
+from detectors.conditions import ATTACK, CLEAN, Condition
 from detectors.crops import Crops
-from detectors.perturbations import perturb
+from detectors.perturbations import change_for
+from detectors.pgd import attack
+from detectors.recipe import Recipe
 from operadata.errors import InputError
 from operadata.progress import progress
+
+PIECE = {"audio": "sound", "motion": "motion"}
+
+
+def readable(recipe: Recipe, crops: Crops) -> pd.Series:
+    """Which crops have enough for this detector."""
+    needed = ["image"] if "visual" in recipe.reads else [PIECE[modality] for modality in recipe.reads]
+    return pd.concat([crops.has(piece) for piece in needed], axis=1).all(axis=1)
 
 
 @torch.no_grad()
 def score_crops(detector: Detector, crops: Crops, condition: Condition = CLEAN) -> pd.DataFrame:
-    """One row per crop, with `score` and its parts. Always in float32, so that scores hold from machine to machine."""
+    """One row per crop, with `score` and its parts, all NaN for a crop that is not `readable`.
+
+    Always in float32, so that scores hold from machine to machine.
+    """
     detector.eval()
-    change = None if condition == CLEAN else partial(perturb, condition=condition)
-    total = -(-len(crops) // detector.recipe.batch)
-    batches = progress(detector.read(crops, change), f"scoring {condition.name}", "batch", total)
-    parts = [{name: value.cpu().numpy() for name, value in detector.score(batch).items()} for batch in batches]
-    scores = pd.DataFrame({name: np.concatenate([part[name] for part in parts]) for name in parts[0]})
+    known = readable(detector.recipe, crops)
+    chosen = crops.where(known)
+    parts = []
+    total = -(-len(chosen) // READING_BATCH)
+    for batch in progress(detector.read(chosen, change_for(condition)), f"scoring {condition.name}", "batch", total):
+        shown = attack(detector.score, batch, condition.level / 255) if condition.family == ATTACK else batch
+        parts.append({name: value.cpu().numpy() for name, value in detector.score(shown).items()})
+    parts = parts or [{"score": np.zeros(0)}]
+    values = {name: np.concatenate([part[name] for part in parts]) for name in parts[0]}
+    scores = pd.DataFrame(values, crops.rows.index[known], dtype=float)
     broken = ~np.isfinite(scores["score"])
     if broken.any():
-        clip = crops.rows["clip_id"][broken].iloc[0]
+        clip = crops.rows["clip_id"][broken.idxmax()]
         raise InputError(f"{detector.recipe.detector} gave {broken.sum()} scores that are not finite, first on {clip}.")
-    return scores
+    return scores.reindex(crops.rows.index)

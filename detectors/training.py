@@ -1,29 +1,31 @@
 """The one training loop."""
 
 import math
+from collections.abc import Mapping
 from copy import deepcopy
 from dataclasses import dataclass, field
 from pathlib import Path
 from typing import Any
 
 import numpy as np
+import pandas as pd
 import torch
 from sklearn.metrics import roc_auc_score
 
 from detectors.base import Detector, build
+from detectors.batch import Batch
 from detectors.crops import Crops
+from detectors.decisions import fit_rules
 from detectors.hardware import training_precision
-from detectors.perturbations import augment
 from detectors.recipe import Recipe
-from detectors.scoring import score_crops
-from detectors.thresholds import fit_threshold
+from detectors.scoring import readable, score_crops
 from operadata.clips import REAL
 from operadata.errors import InputError
 from operadata.files import replacing
 from operadata.progress import progress
 
 MIN_VALIDATION_GROUPS = 3
-"""With fewer, validation is too noisy to choose an epoch, and the last one is kept."""
+"""With fewer, validation is too noisy to choose an epoch or fusion weights."""
 
 
 @dataclass
@@ -36,19 +38,21 @@ class Course:
     best_weights: dict[str, torch.Tensor] | None = None
 
 
+class NothingToRead(InputError):
+    """The data lacks a modality without which this detector cannot be trained. Other runs can go on."""
+
+
 def fit(
     recipe: Recipe,
     train: Crops,
     val: Crops,
     seed: int,
     device: torch.device,
-    start: Detector | None = None,
+    parents: Mapping[str, Detector] | None = None,
     checkpoint: Path | None = None,
 ) -> tuple[Detector, dict[str, Any]]:
-    """The trained detector, and its threshold and history. It resumes from `checkpoint`, which it keeps current."""
-    if recipe.one_class:
-        train = train.where(train.rows["label"] == REAL)
-    _check(recipe, train, val)
+    """The trained detector, and its rules and history. It resumes from `checkpoint`, which it keeps current."""
+    train, val = _usable(recipe, train, val)
     torch.manual_seed(seed)
     detector = build(recipe, device)
     optimizer = detector.optimizer()
@@ -60,19 +64,17 @@ def fit(
         optimizer.load_state_dict(saved["optimizer"])
         course = Course(**saved["course"])
     else:
-        if start:
-            detector.load_state_dict(start.state_dict())
-        else:
-            detector.load_pretrained()
+        detector.inherit(parents or {})
         detector.prepare(train)
 
     labels = val.rows["label"].to_numpy()
-    choosing = labels.any() and val.rows["group"].nunique() >= MIN_VALIDATION_GROUPS
+    trusted = labels.any() and val.rows["group"].nunique() >= MIN_VALIDATION_GROUPS
+    choosing = trusted and recipe.choose_epoch
     for epoch in progress(range(len(course.history) + 1, recipe.epochs + 1), "training", "epoch"):
         if choosing and recipe.patience and epoch - course.best_epoch > recipe.patience:
             break
         loss = _train_epoch(detector, optimizer, rates, train, seed, epoch)
-        auc = float(roc_auc_score(labels, score_crops(detector, val)["score"])) if choosing else None
+        auc = _auc(labels, score_crops(detector, val)) if choosing else None
         course.history.append({"epoch": epoch, "loss": loss, "val_auc": auc})
         if auc is not None and auc >= course.best_auc:
             course.best_epoch, course.best_auc, course.best_weights = epoch, auc, deepcopy(detector.state_dict())
@@ -84,27 +86,36 @@ def fit(
     if course.best_weights:
         detector.load_state_dict(course.best_weights)
     detector.finish(train)
-    scores = score_crops(detector, val)["score"].to_numpy()
-    threshold, rule = fit_threshold(scores, labels, recipe.one_class)
+    scores = score_crops(detector, val)
+    if trusted and detector.tune(scores, labels):
+        scores = score_crops(detector, val)
     return detector, {
-        "threshold": threshold,
-        "threshold_rule": rule,
+        "rules": fit_rules(scores, val.rows, recipe),
         "epoch": course.best_epoch or len(course.history),
         "epoch_rule": "best validation AUC" if choosing else "last",
-        "val_auc": float(roc_auc_score(labels, scores)) if labels.any() else None,
+        "val_auc": _auc(labels, scores) if labels.any() else None,
         "train_crops": len(train),
         "val_crops": len(val),
+        "notes": detector.notes(),
         "history": course.history,
     }
 
 
-def _check(recipe: Recipe, train: Crops, val: Crops) -> None:
-    if not (train.rows["label"] == REAL).any() or not (val.rows["label"] == REAL).any():
+def _usable(recipe: Recipe, train: Crops, val: Crops) -> tuple[Crops, Crops]:
+    if recipe.one_class:
+        train = train.where(train.rows["label"] == REAL)
+    if not all((crops.rows["label"] == REAL).any() for crops in (train, val)):
         raise InputError("the training and the validation split both need real clips.")
     if not recipe.one_class and not train.rows["label"].any():
         raise InputError(
             f"{recipe.detector} learns from fakes, and the training split has none. Add some, or set `forge`."
         )
+    train, val = (crops.where(readable(recipe, crops)) for crops in (train, val))
+    if not all((crops.rows["label"] == REAL).any() for crops in (train, val)):
+        raise NothingToRead(f"its training or validation split has no real clip with {' and '.join(recipe.reads)}")
+    if "visual" not in recipe.reads:  # All the crops of a window look the same to it.
+        train = train.where(~train.rows["motion_at"].duplicated())
+    return train, val
 
 
 def _train_epoch(
@@ -113,30 +124,34 @@ def _train_epoch(
     """Everything random follows from the seed and the epoch, so a resumed run ends as an unbroken one does."""
     recipe = detector.recipe
     rng = np.random.default_rng([seed, epoch])
-    epoch_seed = int(rng.integers(2**31))
-    torch.manual_seed(epoch_seed)
+    torch.manual_seed(int(rng.integers(2**31)))
     steps = math.ceil((recipe.epoch_size or len(train)) / recipe.batch)
-    order = _balanced_order(train.rows["label"].to_numpy(), steps * recipe.batch, rng)
-    batches = train.batches(recipe.size, recipe.batch, order, augment if recipe.augment else None, epoch_seed)
     detector.train()
     total = 0.0
-    for step, batch in enumerate(progress(batches, f"epoch {epoch}", "batch", steps)):
+    for step, batch in enumerate(
+        progress(detector.draw(train, steps * recipe.batch, rng), f"epoch {epoch}", "batch", steps)
+    ):
         for group, rate in zip(optimizer.param_groups, rates, strict=True):
             group["lr"] = rate * detector.lr_factor((epoch - 1 + step / steps) / recipe.epochs)
-        with training_precision(detector.device):
-            loss = detector.loss(batch.to(detector.device))
-        if not math.isfinite(value := loss.item()):
+        loss = _step(detector, optimizer, batch.to(detector.device))
+        if not math.isfinite(loss):
             raise InputError(
-                f"the loss became {value} in epoch {epoch}, step {step + 1}. Try a lower `lr` than {recipe.lr}."
+                f"the loss became {loss} in epoch {epoch}, step {step + 1}. Try a lower `lr` than {recipe.lr}."
             )
-        optimizer.zero_grad()
-        loss.backward()
-        optimizer.step()
-        total += value
+        total += loss
     return total / steps
 
 
-def _balanced_order(labels: np.ndarray, count: int, rng: np.random.Generator) -> np.ndarray:
-    """`count` positions that alternate between the classes, repeating a crop only when its class is used up."""
-    classes = [np.flatnonzero(labels == label) for label in np.unique(labels)]
-    return np.column_stack([np.resize(rng.permutation(rows), count) for rows in classes]).ravel()[:count]
+def _step(detector: Detector, optimizer: torch.optim.Optimizer, batch: Batch) -> float:
+    def gradients() -> float:
+        optimizer.zero_grad()
+        with training_precision(detector.device):
+            loss = detector.loss(batch)
+        loss.backward()
+        return loss.item()
+
+    return optimizer.step(gradients)
+
+
+def _auc(labels: np.ndarray, scores: pd.DataFrame) -> float:
+    return float(roc_auc_score(labels, scores["score"]))

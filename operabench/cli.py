@@ -139,6 +139,14 @@ def release(dataset: DatasetName, folder: Annotated[Path, Argument(metavar="DIR"
     release(dataset, folder)
 
 
+@app.command()
+def detectors() -> None:
+    """List the detectors, with what they train on, what they read and the weights they need."""
+    from operabench.commands.detectors import list_detectors
+
+    list_detectors()
+
+
 def main() -> None:
     os.environ.update(NO_TELEMETRY)
     try:

@@ -20,7 +20,13 @@ def cells(rows: pd.DataFrame) -> list[list[str]]:
     def show(column: str, value: object) -> str:
         if not isinstance(value, float):
             return str(value)
-        return "undefined" if pd.isna(value) else f"{value:+z.3f}" if column.endswith("_change") else f"{value:.3f}"
+        return (
+            "undefined"
+            if pd.isna(value)
+            else f"{value:+z.3f}"
+            if column.endswith(("_change", "_low", "_high"))
+            else f"{value:.3f}"
+        )
 
     return [[show(str(column), value) for column, value in row.items()] for row in rows.to_dict("records")]
 

@@ -6,6 +6,7 @@ from dataclasses import dataclass, field
 import pandas as pd
 
 from reports.metrics import COUNTS, METRICS
+from reports.robustness import SHOWN, gain
 
 RENDERED = "Rendered footage: these figures check the pipeline, and say nothing about real deepfakes."
 AVERAGED = (
@@ -21,8 +22,10 @@ class Context:
     """Each protocol's target datasets."""
     rendered: Collection[str]
     ablations: Mapping[str, Sequence[str]]
-    not_run: Mapping[str, str] = field(default_factory=dict)
+    not_run: Mapping[str, Sequence[str]] = field(default_factory=dict)
     """Why, by run."""
+    notes: Mapping[str, Sequence[str]] = field(default_factory=dict)
+    """By run."""
     shortcuts: Mapping[str, str] = field(default_factory=dict)
     """The probes that give a dataset's labels away."""
 
@@ -35,18 +38,17 @@ class Table:
     notes: list[str]
 
 
-def make_tables(summary: pd.DataFrame, context: Context) -> list[Table]:
-    summary = summary.assign(
-        footage=["rendered" if name in context.rendered else "recorded" for name in summary["dataset"]]
-    )
-    return [make(summary, context) for make in (benchmark, cross_dataset, perturbation, ablation)]
+def make_tables(summary: pd.DataFrame, verdicts: pd.DataFrame, context: Context) -> list[Table]:
+    """From the rows of `summarise` and of `count_verdicts`."""
+    views = [make(summary, context) for make in (benchmark, cross_dataset, perturbation, ablation)]
+    return [*views, robustness(verdicts, context)]
 
 
 def benchmark(summary: pd.DataFrame, context: Context) -> Table:
     clean = _clean(summary)
     rows = clean[_seen(clean) | _is_target(clean, context)]
     columns = ["protocol", "dataset", "recipe", "trained_on", *METRICS, *COUNTS, "supervision", "pretraining"]
-    notes = [f"Not run: {run}, because {why}." for run, why in context.not_run.items()]
+    notes = [f"Not run: {run}, because {why}." for run, reasons in context.not_run.items() for why in reasons]
     return _table("benchmark", "Benchmark", rows, columns, context, "No dataset to train on has been added.", notes)
 
 
@@ -81,7 +83,26 @@ def ablation(summary: pd.DataFrame, context: Context) -> Table:
     return _table("ablation", "Ablations", _with_change(rows, comparison), columns, context, absent, notes)
 
 
-CHANGES = ["frame_auc", "frame_auc_change", "video_auc", "f1", "f1_change", "balanced_accuracy", "leak"]
+def robustness(verdicts: pd.DataFrame, context: Context) -> Table:
+    keys, rows = ["protocol", "dataset", "conditions"], []
+    for key, counts in verdicts.groupby(keys):
+        for name, (first, *others) in context.ablations.items():
+            for recipe in others:
+                if found := gain(counts[counts["recipe"] == first], counts[counts["recipe"] == recipe]):
+                    rows.append(dict(zip(keys, key, strict=True), ablation=name, recipe=recipe, against=first, **found))
+    figures = [f"{metric}{part}" for metric in SHOWN for part in ("_before", "", "_change", "_low", "_high")]
+    columns = [*keys, "ablation", "recipe", "against", *figures, "groups"]
+    absent = "No ablation has two of its recipes scored under perturbation."
+    notes = [
+        "Means over the conditions that both recipes have. `low` and `high` bound the change: a 95% interval, "
+        "bootstrapped over identity groups, which is too narrow with few groups and leaves out training's own noise."
+    ]
+    return _table(
+        "robustness", "Gains under perturbation", pd.DataFrame(rows, columns=columns), columns, context, absent, notes
+    )
+
+
+CHANGES = ["frame_auc", "frame_auc_change", "video_auc", "f1", "f1_change", "balanced_accuracy", "crops", "leak"]
 
 
 def _with_change(rows: pd.DataFrame, within: list[str]) -> pd.DataFrame:
@@ -106,10 +127,13 @@ def _is_target(rows: pd.DataFrame, context: Context) -> pd.Series:
 def _table(
     name: str, title: str, rows: pd.DataFrame, columns: list[str], context: Context, absent: str, notes: list[str]
 ) -> Table:
-    rows = rows.sort_values(["protocol", "dataset"], kind="stable")[[*columns, "footage"]].reset_index(drop=True)
+    shown = set(rows["protocol"] + "-" + rows["recipe"]) if len(rows) else set()
+    notes = [*notes, *(f"Of {run}: {note}." for run, said in context.notes.items() if run in shown for note in said)]
+    rows = rows.sort_values(["protocol", "dataset"], kind="stable")[columns].reset_index(drop=True)
+    rows["footage"] = ["rendered" if dataset in context.rendered else "recorded" for dataset in rows["dataset"]]
     datasets = set(rows["dataset"])
     opening = [absent] if rows.empty else [*([RENDERED] if datasets & set(context.rendered) else []), AVERAGED]
-    if rows["frame_auc"].isna().any():
-        opening.append("A figure is undefined where every test set holds one class only.")
+    if rows.isna().any(axis=None):
+        opening.append("A figure is undefined where its test sets, or for `brier` validation, held one class only.")
     flagged = [f"Shortcut in {dataset}: {how}." for dataset, how in context.shortcuts.items() if dataset in datasets]
     return Table(name, title, rows, [*opening, *notes, *flagged])

@@ -15,7 +15,7 @@ def run(workspace: Workspace, study: Study, dataset: str) -> None:
     folder, settings = workspace.data(dataset), study.datasets[dataset]
     shortcuts = probe_shortcuts(folder)
     write_table(folder / "shortcuts.parquet", shortcuts, schemas.SHORTCUTS)
-    say(*shortcut_lines(shortcuts))
+    say(*shortcut_lines(shortcuts, settings.built))
     if settings.render:
         provenance = {"Rendered from": str(settings.render), "Faces": "the renderer's own keypoints"}
     else:

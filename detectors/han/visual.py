@@ -1,76 +1,68 @@
 """Han's visual branch: an ImageNet trunk, squeeze-and-excitation, and a small head."""
 
-import math
 from typing import Self
 
 import torch
 from torch import Tensor, nn
 from torch.nn.functional import binary_cross_entropy_with_logits as bce
 
-from detectors.backbones import create_trunk
-from detectors.base import Detector
-from detectors.crops import Batch
+from detectors.backbones import Trunk
+from detectors.batch import Batch
+from detectors.classifier import Classifier, flipped
 from detectors.pgd import pgd
-from detectors.recipes.han_visual import HanVisual
+from detectors.recipes.han import HanVisual
 
 HIDDEN = 768
 EPSILON, STEP, STEPS = 2 / 255, 1 / 255, 3
 
 
-class VisualDetector(Detector[HanVisual]):
-    mean: Tensor
-    deviation: Tensor
-
+class VisualDetector(Classifier[HanVisual]):
     def __init__(self, recipe: HanVisual) -> None:
         super().__init__(recipe)
-        self.trunk = create_trunk(recipe.backbone, recipe.size, pretrained=False)
-        width, config = self.trunk.num_features, self.trunk.pretrained_cfg
-        self.register_buffer("mean", torch.tensor(config["mean"]).view(3, 1, 1))
-        self.register_buffer("deviation", torch.tensor(config["std"]).view(3, 1, 1))
+        self.trunk = Trunk(recipe.backbone, recipe.size)
+        width = self.trunk.net.num_features
         self.excite = nn.Sequential(nn.Linear(width, width // 4), nn.ReLU(), nn.Linear(width // 4, width), nn.Sigmoid())
         self.hidden = nn.Sequential(nn.Linear(width, HIDDEN), nn.SiLU())
-        self.head = nn.Sequential(nn.Dropout(0.3), nn.Linear(HIDDEN, 1))
+        self.head = nn.Sequential(nn.Dropout(0.3), nn.Linear(HIDDEN, 1), nn.Flatten(0))
+
+    def embed(self, images: Tensor) -> Tensor:
+        """(B, 3, size, size) in [0, 1] to h_v, (B, 768)."""
+        squeezed = self.trunk.averaged(images)  # s = GAP(U)
+        return self.hidden(squeezed * self.excite(squeezed))  # GAP(U · σ(W₂ ReLU(W₁ s))): one gate for all positions
 
     def forward(self, images: Tensor) -> Tensor:
-        """(B, 3, size, size) in [0, 1] to (B,) logits."""
-        maps = self.trunk.forward_features((images - self.mean) / self.deviation)
-        channels_first = maps.ndim == 4 and getattr(self.trunk, "output_fmt", "NCHW") == "NCHW"
-        squeezed = maps.mean((2, 3)) if channels_first else maps.flatten(1, -2).mean(1)  # s = GAP(U)
-        excited = squeezed * self.excite(squeezed)  # GAP(U · σ(W₂ ReLU(W₁ s))), as the gate is the same everywhere
-        return self.head(self.hidden(excited)).squeeze(1).float()
-
-    def score(self, batch: Batch) -> dict[str, Tensor]:
-        return {"score": self(batch.images).double().sigmoid()}  # In float32, confident scores would tie at 1.
+        return self.head(self.embed(images)).float()
 
     def loss(self, batch: Batch) -> Tensor:
-        flip = torch.rand(len(batch.labels), 1, 1, 1, device=self.device) < 0.5
-        images, clean = (torch.where(flip, x.flip(3), x) for x in (batch.images, batch.clean))
+        images = flipped(batch.images)
         if not self.recipe.adversarial_weight:
-            return bce(self(images), batch.labels)
+            return self.plain_loss(self.embed(images), batch)
+        clean = flipped(batch.clean)
         self.eval()
-        attacked = pgd(lambda x: bce(self(x), batch.labels), clean, EPSILON, STEP, STEPS)
+        attacked = pgd(lambda x: bce(self(x), batch.labels), [clean], [torch.rand_like(clean)], EPSILON, STEP, STEPS)
         self.train()
-        plain, adversarial = self(torch.cat([images, attacked])).chunk(2)
+        plain, adversarial = self.embed(torch.cat([images, *attacked])).chunk(2)
         # L = BCE(f(T(x)), y) + λ·BCE(f(x_adv), y)
-        return bce(plain, batch.labels) + self.recipe.adversarial_weight * bce(adversarial, batch.labels)
+        robustness = bce(self.head(adversarial).float(), batch.labels)
+        return self.plain_loss(plain, batch) + self.recipe.adversarial_weight * robustness
+
+    def plain_loss(self, hidden: Tensor, batch: Batch) -> Tensor:
+        return bce(self.head(hidden).float(), batch.labels)
 
     def load_pretrained(self) -> None:
         if self.recipe.pretrained:
-            self.trunk.load_state_dict(create_trunk(self.recipe.backbone, self.recipe.size, True).state_dict())
+            self.trunk.load_pretrained()
 
     def optimizer(self) -> torch.optim.Optimizer:
         recipe = self.recipe
-        added = [weight for name, weight in self.named_parameters() if not name.startswith("trunk.")]
-        groups = [{"params": self.trunk.parameters(), "lr": recipe.trunk_lr or recipe.lr}, {"params": added}]
-        return torch.optim.AdamW(groups, recipe.lr, weight_decay=recipe.weight_decay, fused=True)
-
-    def lr_factor(self, done: float) -> float:
-        return (1 + math.cos(math.pi * done)) / 2
+        added = [w for name, w in self.named_parameters() if w.requires_grad and not name.startswith("trunk.")]
+        trunk = {"params": self.trunk.parameters(), "lr": recipe.trunk_lr or recipe.lr}
+        return torch.optim.AdamW([trunk, {"params": added}], recipe.lr, weight_decay=recipe.weight_decay, fused=True)
 
     def train(self, mode: bool = True) -> Self:
         super().train(mode)
         if self.recipe.freeze_statistics:
-            for module in self.modules():
+            for module in self.trunk.modules():
                 if isinstance(module, nn.BatchNorm2d):
                     module.eval()
         return self

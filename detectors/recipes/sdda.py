@@ -1,10 +1,8 @@
 """Parameters of SDDA."""
 
-from typing import Annotated, Literal
+from typing import Literal
 
-from pydantic import Field
-
-from detectors.recipe import Rate, Recipe, Weight, register
+from detectors.recipe import BatchSize, Epochs, Rate, Recipe, Weight, register
 from operadata.settings import Share
 
 
@@ -14,8 +12,8 @@ class Sdda(Recipe):
     supervision = "reals only"
     architecture = ("without",)
 
-    epochs: Annotated[int, Field(ge=0)] = 100
-    batch: Annotated[int, Field(ge=2)] = 128
+    epochs: Epochs = 100
+    batch: BatchSize = 128
     lr: Rate = 1e-4
     weight_decay: Weight = 1e-6
     alpha: Share = 0.5

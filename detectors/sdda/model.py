@@ -10,7 +10,8 @@ import torch
 from torch import Tensor, nn
 
 from detectors.base import Detector
-from detectors.crops import Batch, Crops
+from detectors.batch import Batch
+from detectors.crops import Crops
 from detectors.recipes.sdda import Sdda
 from detectors.sdda.descriptors import NAMES, descriptors
 

@@ -18,7 +18,7 @@ def rehearse(graph: Graph, work: Sequence[str], stale: Sequence[str]) -> None:
 
         device = choose_device(graph.study.compute.device)
         print(f"Device: {device}")
-        recipes = [graph.study.recipes[run.recipe] for run in runs if run.parent is None]
+        recipes = [graph.study.recipes[run.recipe] for run in runs if "start_from" not in run.parents]
         for weights, recipe in {recipe.weights: recipe for recipe in recipes if recipe.weights}.items():
             build(recipe, device).load_pretrained()
             print(f"Weights: {weights} loads")

@@ -3,7 +3,7 @@
 from collections.abc import Sequence
 from pathlib import Path
 
-from assets.stages.extract import extraction_version
+from assets.extraction import extraction_version
 from operadata.errors import InputError
 from operadata.extraction.dataset import extract_dataset
 from operadata.extraction.job import Extraction, Faces

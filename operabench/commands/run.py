@@ -65,6 +65,6 @@ def _show_benchmark(graph: Graph) -> None:
         )
     Console(markup=False).print(table)
     for line in workspace.table("benchmark", ".md").read_text(encoding="utf-8").splitlines():
-        if line.startswith(("- Shortcut", "- Not run")):
+        if line.startswith(("- Shortcut", "- Not run", "- Of ")):
             print(line.removeprefix("- "))
     print(f"Tables: {workspace.table('benchmark', '').parent}\nReport: {workspace.root / REPORT}")

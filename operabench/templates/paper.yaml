@@ -68,7 +68,12 @@ recipes:
     lr: 0.00005
     augment: true
     adversarial_weight: 0.5
-  han: &stage-c
+  han-neither: {<<: *stage-b, augment: false, adversarial_weight: 0.0}
+  han-augmented: {<<: *stage-b, adversarial_weight: 0.0}
+  han-pgd: {<<: *stage-b, augment: false}
+  av-sync:
+    detector: av-sync
+  han-visual: &stage-c
     detector: han-visual
     start_from: han-robust
     epochs: 20
@@ -76,15 +81,30 @@ recipes:
     trunk_lr: 0.00001
     freeze_statistics: true
     augment: true
-  han-neither: {<<: *stage-b, augment: false, adversarial_weight: 0.0}
-  han-augmented: {<<: *stage-b, adversarial_weight: 0.0}
-  han-pgd: {<<: *stage-b, augment: false}
-  xception-plain: {<<: *stage-a, backbone: legacy_xception.tf_in1k, size: 299}
-  xception-robust: {<<: *stage-b, backbone: legacy_xception.tf_in1k, size: 299, start_from: xception-plain}
-  xception: {<<: *stage-c, backbone: legacy_xception.tf_in1k, size: 299, start_from: xception-robust}
-  vit-plain: {<<: *stage-a, backbone: vit_base_patch16_224.augreg2_in21k_ft_in1k, size: 224}
-  vit-robust: {<<: *stage-b, backbone: vit_base_patch16_224.augreg2_in21k_ft_in1k, size: 224, start_from: vit-plain}
-  vit: {<<: *stage-c, backbone: vit_base_patch16_224.augreg2_in21k_ft_in1k, size: 224, start_from: vit-robust}
+  han: &multimodal
+    <<: *stage-c
+    detector: han-multimodal
+    sync_from: av-sync
+  han-audio: {<<: *multimodal, branches: [audio]}
+  han-motion: {<<: *multimodal, branches: [motion]}
+  han-features: {<<: *multimodal, fusion: feature}
+  xception-plain: {<<: *stage-a, backbone: &xception legacy_xception.tf_in1k, size: 299}
+  xception-robust: {<<: *stage-b, backbone: *xception, size: 299, start_from: xception-plain}
+  xception: {<<: *multimodal, backbone: *xception, size: 299, start_from: xception-robust}
+  vit-plain: {<<: *stage-a, backbone: &vit vit_base_patch16_224.augreg2_in21k_ft_in1k}
+  vit-robust: {<<: *stage-b, backbone: *vit, start_from: vit-plain}
+  vit: {<<: *multimodal, backbone: *vit, start_from: vit-robust}
+  mesonet:
+    detector: mesonet
+    train_on: pretrain
+  sbi:
+    detector: sbi
+    train_on: pretrain
+    epoch_size: 11520  # Eight frames of each of 720 training videos, and their blends.
+  layernorm-tuned:
+    detector: layernorm-tuned
+    train_on: pretrain
+    backbone: vit_large_patch14_clip_quickgelu_224.openai
   sdda: &sdda
     detector: sdda
     epochs: 1000
@@ -96,7 +116,9 @@ recipes:
   sdda-wo-td: {<<: *sdda, without: tcd}
 
 runs:
-  han: [han, han-neither, han-augmented, han-pgd, xception, vit]
+  han:
+    [han, han-neither, han-augmented, han-pgd, han-visual, han-audio, han-motion, han-features, xception, vit, mesonet,
+     sbi, layernorm-tuned]
   sdda-ff: &sdda-variants [sdda, sdda-wo-f, sdda-wo-sd, sdda-wo-pd, sdda-wo-rd, sdda-wo-td]
   sdda-celeb: *sdda-variants
   sdda-ffhq: *sdda-variants
@@ -104,12 +126,16 @@ runs:
   sdda-forgerynet: *sdda-variants
 
 conditions:
-  families: [jpeg, blur, noise, contrast, resize, chroma, blocks]
+  families: [jpeg, blur, noise, contrast, resize, chroma, blocks, crf]
   levels: [1, 2, 3, 4, 5]
   one_class_levels: [3]
+  attacks: [1, 2, 4]
 
 ablations:
   robust-training: [han-neither, han-augmented, han-pgd, han-robust]
-  fine-tuning: [han-robust, han]
+  fine-tuning: [han-robust, han-visual, han]
   backbone: [han, xception, vit]
+  backbone-pretrained: [han-robust, xception-robust, vit-robust]
+  modalities: [han-visual, han-audio, han-motion, han]
+  fusion: [han, han-features]
   sdda-parts: *sdda-variants

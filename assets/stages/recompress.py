@@ -1,0 +1,28 @@
+"""Extracts a dataset's test clips once more for each level of the `crf` condition, after encoding them again."""
+
+from collections.abc import Sequence
+from dataclasses import replace
+
+from assets.extraction import clips_to_extract, extraction_job
+from assets.splits import read_splits
+from assets.study import Study
+from assets.workspace import Workspace
+from detectors.conditions import Condition
+from operadata.extraction.dataset import extract_dataset
+from operadata.files import replacing
+from operadata.progress import say
+
+
+def run(
+    workspace: Workspace, study: Study, dataset: str, protocols: Sequence[str], conditions: Sequence[Condition]
+) -> None:
+    splits = [read_splits(workspace, protocol, [dataset]) for protocol in protocols]
+    tested = {clip_id for rows in splits for clip_id in rows["clip_id"][rows["split"] == "test"]}
+    clips, root, exclusions = clips_to_extract(workspace, study, dataset)
+    clips = [clip for clip in clips if clip.clip_id in tested]
+    job = extraction_job(workspace, study, dataset, protocols, embed=False)
+    with replacing(workspace.recompressed(dataset)) as out:
+        for condition in conditions:
+            cache, coarser = workspace.cache("extract"), replace(job, crf=condition.crf)
+            summary = extract_dataset(clips, root, out / condition.name, cache, coarser, exclusions)
+            say(*(f"CRF {condition.crf}: {line}" for line in summary.lines()))

@@ -1,0 +1,33 @@
+"""The common case of a detector: a network from a crop to a logit."""
+
+import math
+
+import torch
+from torch import Tensor
+from torch.nn.functional import binary_cross_entropy_with_logits as bce
+
+from detectors.base import Detector, R
+from detectors.batch import Batch
+
+
+class Classifier(Detector[R]):
+    """A subclass gives `forward`, from (B, 3, size, size) in [0, 1] to (B,) logits. The learning rate is a cosine."""
+
+    def score(self, batch: Batch) -> dict[str, Tensor]:
+        return {"score": probability(self(batch.images))}
+
+    def loss(self, batch: Batch) -> Tensor:
+        return bce(self(flipped(batch.images)).float(), batch.labels)
+
+    def lr_factor(self, done: float) -> float:
+        return (1 + math.cos(math.pi * done)) / 2
+
+
+def probability(logits: Tensor) -> Tensor:
+    """In float64, which MPS lacks: in float32, confident scores would tie at 1."""
+    return logits.cpu().double().sigmoid()
+
+
+def flipped(images: Tensor) -> Tensor:
+    """Each image mirrored or not, at random."""
+    return torch.where(torch.rand(len(images), 1, 1, 1, device=images.device) < 0.5, images.flip(-1), images)

@@ -1,0 +1,13 @@
+"""Parameters of MesoNet."""
+
+from detectors.recipe import Rate, Recipe, Weight, register
+
+
+@register("mesonet")
+class MesoNet(Recipe):
+    implementation = "detectors.mesonet:MesoDetector"
+    supervision = "true fakes"
+    architecture = ("size",)
+
+    lr: Rate = 1e-3
+    weight_decay: Weight = 0.0

@@ -1,0 +1,69 @@
+"""A classifier of real crops against their own blends, trained with sharpness-aware SGD."""
+
+from collections.abc import Callable, Iterable, Iterator
+from typing import Any
+
+import numpy as np
+import torch
+from torch import Tensor, nn
+
+from detectors.backbones import Trunk
+from detectors.batch import Batch
+from detectors.classifier import Classifier
+from detectors.crops import Crops
+from detectors.perturbations import Step, augment
+from detectors.recipes.sbi import Sbi
+from detectors.sbi.blending import self_blend, shared_jitter
+
+
+class SbiDetector(Classifier[Sbi]):
+    def __init__(self, recipe: Sbi) -> None:
+        super().__init__(recipe)
+        self.trunk = Trunk(recipe.backbone, recipe.size)
+        self.head = nn.Sequential(nn.Linear(self.trunk.net.head_hidden_size, 1), nn.Flatten(0))
+
+    def forward(self, images: Tensor) -> Tensor:
+        return self.head(self.trunk(images)).float()
+
+    def draw(self, train: Crops, count: int, rng: np.random.Generator) -> Iterator[Batch]:
+        def real(rng: np.random.Generator) -> list[Step]:
+            return [shared_jitter, *(augment(rng) if self.recipe.augment else [])]
+
+        def blended(rng: np.random.Generator) -> list[Step]:
+            # The blend draws from a generator of its own, which leaves the pair the same jitter.
+            return [lambda image, rng: self_blend(image, rng.spawn(1)[0]), *real(rng)]
+
+        order, seed = self.order(train, count // 2, rng), int(rng.integers(2**31))
+        halves = (train.batches(self.recipe.size, self.recipe.batch // 2, order, how, seed) for how in (real, blended))
+        for reals, fakes in zip(*halves, strict=True):
+            images = torch.cat([reals.images, fakes.images])
+            yield Batch(images, images, torch.cat([reals.labels, 1 - reals.labels]))
+
+    def load_pretrained(self) -> None:
+        if self.recipe.pretrained:
+            self.trunk.load_pretrained()
+
+    def optimizer(self) -> torch.optim.Optimizer:
+        return SharpnessAware(self.parameters(), self.recipe.lr, self.recipe.weight_decay, self.recipe.rho)
+
+
+class SharpnessAware(torch.optim.SGD):
+    """Steps down the gradient that it finds a distance `rho` uphill."""
+
+    def __init__(self, weights: Iterable[Tensor], lr: float, weight_decay: float, rho: float) -> None:
+        super().__init__(weights, lr, momentum=0.9, weight_decay=weight_decay)
+        self.rho = rho
+
+    def step(self, closure: Callable[[], Any]) -> Any:  # type: ignore[override]
+        loss = closure()
+        if self.rho:
+            weights = [weight for weight in self.param_groups[0]["params"] if weight.grad is not None]
+            scale = self.rho / (nn.utils.get_total_norm([weight.grad for weight in weights]) + 1e-12)
+            before = [weight.data.clone() for weight in weights]
+            for weight in weights:
+                weight.data += scale * weight.grad
+            closure()
+            for weight, value in zip(weights, before, strict=True):
+                weight.data.copy_(value)
+        super().step()
+        return loss

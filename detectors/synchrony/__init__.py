@@ -1,0 +1,1 @@
+"""Audio-visual synchrony, learned from real clips."""

@@ -1,0 +1,65 @@
+"""What holds for every registered detector."""
+
+import numpy as np
+import pandas as pd
+import pytest
+
+from detectors.conditions import CLEAN, Condition
+from detectors.decisions import decide
+from detectors.recipe import recipe_types
+from detectors.saving import load_model, read_card, save_model
+from detectors.scoring import score_crops
+from tests.detecting.training import CPU, same_weights, trained
+
+CASES = [*((name, {}) for name in recipe_types()), ("han-multimodal", {"fusion": "feature", "adversarial_weight": 0.5})]
+
+
+@pytest.mark.parametrize(("name", "changes"), CASES)
+def test_fit_save_load_score(tmp_path, data, name, changes):
+    detector, facts = trained(data, name, augment=True, **changes)
+    save_model(tmp_path / "model", detector, facts)
+    loaded = load_model(tmp_path / "model", CPU)
+    scores = score_crops(loaded, data.test)
+    assert len(scores) == len(data.test) and scores["score"].nunique() > 5
+    pd.testing.assert_frame_equal(scores, score_crops(detector, data.test), check_exact=True)
+    assert decide(scores, read_card(tmp_path / "model")["rules"])["probability"].between(0, 1).all()
+
+    for condition in (CLEAN, Condition("noise", 3)):
+        together = score_crops(loaded, data.test, condition)
+        for row in (0, 5, 17):
+            alone = score_crops(loaded, data.test.where(data.test.rows.index == row), condition)
+            np.testing.assert_allclose(alone.iloc[0], together.iloc[row], rtol=1e-4, atol=1e-5)
+
+    assert same_weights(detector, trained(data, name, augment=True, **changes)[0])
+    assert not same_weights(detector, trained(data, name, seed=1, augment=True, **changes)[0])
+
+
+@pytest.mark.parametrize("name", recipe_types())
+def test_a_killed_training_resumes_from_its_last_epoch(tmp_path, data, name, monkeypatch):
+    from detectors import training
+
+    whole, whole_facts = trained(data, name, epochs=3)
+    train_epoch, epochs, kills = training._train_epoch, [], [3]
+
+    def mortal(detector, *arguments):
+        if detector.recipe.epochs == 3:
+            epochs.append(arguments[-1])
+            if arguments[-1] in kills:
+                raise KeyboardInterrupt(kills.pop())
+        return train_epoch(detector, *arguments)
+
+    monkeypatch.setattr(training, "_train_epoch", mortal)
+    with pytest.raises(KeyboardInterrupt):
+        trained(data, name, checkpoint=tmp_path / "a.checkpoint", epochs=3)
+    resumed, facts = trained(data, name, checkpoint=tmp_path / "a.checkpoint", epochs=3)
+    assert epochs == [1, 2, 3, 3]
+    assert same_weights(whole, resumed) and facts == whole_facts
+
+
+@pytest.mark.parametrize("name", [name for name, kind in recipe_types().items() if kind.supervision != "true fakes"])
+def test_no_fake_reaches_a_one_class_detector(data, name):
+    reals = type(data)(**{split: crops.where(crops.rows["label"] == 0) for split, crops in vars(data).items()})
+    (first, facts), (second, real_facts) = trained(data, name), trained(reals, name)
+    assert same_weights(first, second)
+    assert facts["rules"]["score"]["threshold"] == pytest.approx(real_facts["rules"]["score"]["threshold"], rel=1e-4)
+    assert real_facts["rules"]["score"]["calibration"] is None

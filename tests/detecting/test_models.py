@@ -1,0 +1,92 @@
+"""Sizes, backbones and files."""
+
+import json
+
+import numpy as np
+import pytest
+import torch
+from scipy import ndimage
+
+from detectors.base import build
+from detectors.hardware import choose_device
+from detectors.recipe import recipe_types
+from detectors.saving import CARD, WEIGHTS, load_model, save_model
+from detectors.sdda.descriptors import descriptors
+from operadata.errors import InputError
+from tests.detecting.training import CPU, recipe_of, trained
+
+
+@pytest.mark.parametrize(
+    ("values", "count"),
+    [
+        ({"detector": "han-visual"}, 5_812_925),
+        ({"detector": "han-multimodal", "sync_from": "sync", "fusion": "feature"}, 8_675_392),
+        ({"detector": "han-multimodal", "sync_from": "sync"}, 8_675_392 - 1_025),
+        ({"detector": "sdda"}, 239_756),
+        ({"detector": "mesonet"}, 27_977),
+    ],
+)
+def test_parameter_counts(values, count):
+    detector = build(recipe_types()[values["detector"]].model_validate(values), CPU)
+    assert sum(weight.numel() for weight in detector.parameters()) == count
+
+
+@pytest.mark.parametrize("name", ["han-visual", "sbi"])
+@pytest.mark.parametrize(
+    "backbone", ["legacy_xception", "vit_tiny_patch16_224", "swin_tiny_patch4_window7_224", "mobilenetv3_small_050"]
+)
+def test_any_family_of_backbone(name, backbone):
+    assert build(recipe_of(name, backbone=backbone, size=96), CPU)(torch.rand(2, 3, 96, 96)).shape == (2,)
+
+
+def test_a_backbone_that_cannot_be_had_is_an_error():
+    with pytest.raises(InputError, match="no backbone named 'efficentnet'"):
+        build(recipe_of("han-visual", backbone="efficentnet"), CPU)
+    with pytest.raises(InputError, match="weights could not be loaded"):
+        build(recipe_of("han-visual", backbone="efficientnet_b0_gn", pretrained=True), CPU).load_pretrained()
+
+
+def test_only_layer_norms_and_the_head_are_tuned(data):
+    before, after = (trained(data, "layernorm-tuned", epochs=epochs)[0].state_dict() for epochs in (0, 1))
+    changed = {name for name in before if not torch.equal(before[name], after[name])}
+    assert changed == {name for name in before if "norm" in name or name.startswith("head.")}
+    with pytest.raises(InputError, match="no LayerNorm"):
+        build(recipe_of("layernorm-tuned", backbone="resnet10t"), CPU)
+
+
+def test_sdda_descriptors_against_scipy():
+    rng = np.random.default_rng(0)
+    spatial, frequency = ([rng.normal(size=(1, 3, side, side)) for side in (8, 4, 2)] for _ in range(2))
+    maps = [features[0][0].mean(0) for features in (spatial, frequency)]
+    slopes = [np.stack([ndimage.sobel(m, axis, mode="nearest") / 8 for axis in (0, 1)]) for m in maps]
+    residuals = [m - ndimage.uniform_filter(m, 3, mode="nearest") for m in maps]
+    expected = [
+        np.abs(slopes[0] - slopes[1]).sum(0).mean(),
+        abs(spatial[1].mean() - frequency[1].mean()),
+        np.abs(residuals[0] - residuals[1]).mean(),
+        np.mean([np.linalg.norm(s.mean((2, 3)) - f.mean((2, 3))) for s, f in zip(spatial, frequency, strict=True)]),
+    ]
+    found = descriptors(*([torch.tensor(layer) for layer in features] for features in (spatial, frequency)))
+    np.testing.assert_allclose(found[0], expected, rtol=1e-4)
+
+
+def test_a_damaged_or_newer_model_is_refused(tmp_path):
+    folder = tmp_path / "model"
+    save_model(folder, build(recipe_of("mesonet"), CPU), {})
+    (folder / WEIGHTS).write_bytes((folder / WEIGHTS).read_bytes()[:-9])
+    with pytest.raises(InputError, match="is damaged"):
+        load_model(folder, CPU)
+    (folder / CARD).write_text(json.dumps({"format": 2}))
+    with pytest.raises(InputError, match="has format 2"):
+        load_model(folder, CPU)
+
+
+@pytest.mark.skipif(torch.cuda.is_available(), reason="this machine has CUDA")
+def test_absent_cuda_is_an_error():
+    with pytest.raises(InputError, match="is cuda, but PyTorch finds no such device"):
+        choose_device("cuda")
+
+
+def test_a_loss_that_is_not_finite_stops_training(data):
+    with pytest.raises(InputError, match=r"the loss became (nan|inf) in epoch 1, step 2\. Try a lower `lr`"):
+        trained(data, "sdda", lr=1e30)
