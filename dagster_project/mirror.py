@@ -13,17 +13,17 @@ from dagster_project.versions import DATA_VERSION, dvc_hash, key_of, recorded_ta
 def mirror(instance: dg.DagsterInstance, graph: Graph, records: Mapping[str, Record]) -> None:
     """Afterwards, the assets that Dagster calls missing or unsynced are those of the stages that DVC calls stale."""
     root = graph.workspace.root
-    for asset in graph.sources():
-        tags = {DATA_VERSION: dvc_hash(root / asset.paths[0])}
-        seen = instance.fetch_observations(key_of(asset), limit=1).records
-        if not (seen and seen[0].asset_observation and seen[0].asset_observation.tags == tags):
-            instance.report_runless_asset_event(dg.AssetObservation(key_of(asset), tags=tags))
-    latest = instance.get_latest_materialization_events([key_of(a) for s in graph.stages.values() for a in s.outputs])
+    assets = [*graph.sources(), *(asset for stage in graph.stages.values() for asset in stage.outputs)]
+    events = instance.get_latest_materialization_events([key_of(asset) for asset in assets])
+    latest = {key: event.asset_materialization for key, event in events.items() if event}
+    for asset in graph.sources():  # Dagster takes an external asset's version from materialisations, not observations.
+        tags, known = {DATA_VERSION: dvc_hash(root / asset.paths[0])}, latest.get(key_of(asset))
+        if not known or known.tags != tags:
+            instance.report_runless_asset_event(dg.AssetMaterialization(key_of(asset), "Seen on disk", tags=tags))
     for name, stage in graph.stages.items():
         record = records[name]
         for asset in stage.outputs:
-            event = latest.get(key_of(asset))
-            known = event.asset_materialization if event else None
+            known = latest.get(key_of(asset))
             if not record.has_run or set(asset.paths) & set(record.lost_outs):
                 if known:  # Dagster has no event for an output that is gone. The runs that made it stay on record.
                     instance.wipe_assets([key_of(asset)])
@@ -31,6 +31,8 @@ def mirror(instance: dg.DagsterInstance, graph: Graph, records: Mapping[str, Rec
             tags = recorded_tags(stage, asset, record)
             if known and tags.items() <= (known.tags or {}).items() and _inputs(known.tags or {}) == _inputs(tags):
                 continue
+            # Dagster counts an input as new unless it has a pointer too, though it never follows one here.
+            tags |= {f"dagster/input_event_pointer/{parent.key}": "NULL" for parent in stage.inputs}
             about = metadata.output_metadata(graph.workspace, asset)
             instance.report_runless_asset_event(dg.AssetMaterialization(key_of(asset), "Made by DVC", about, tags=tags))
             if metadata.is_validation(asset):
