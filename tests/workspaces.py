@@ -15,7 +15,7 @@ from operabench.commands.init import TEMPLATES, init
 
 MESONET = {"detector": "mesonet", "size": 32, "epochs": 1, "batch": 8}
 TINY = {
-    "faces": {"detector": "cascade"},
+    "faces": {"detector": "given"},
     "forging": {},
     "datasets": {},
     "protocols": {"main": {"split": {"folds": 3}, "frames": {"count": 4}}},

@@ -27,7 +27,7 @@ def found_delays(detector, crops, frames):
 
 
 def test_synchrony_recovers_an_offset_on_unseen_people(data):
-    detector, _ = trained(data, "av-sync", epochs=40, epoch_size=None, lr=0.001)
+    detector, _ = trained(data, "av-sync", epochs=25, epoch_size=None, lr=0.001)
     unseen = [crops.where(crops.rows["label"] == 0) for crops in (data.val, data.test)]
     for frames in (-5, 0, 3, 8):
         delays = np.concatenate([found_delays(detector, crops, frames) for crops in unseen])
