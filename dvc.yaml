@@ -789,7 +789,7 @@ stages:
     outs:
     - models/main-han-plain
   score-main-han-plain:
-    cmd: python -P -m assets score-main-han-plain 7588139f
+    cmd: python -P -m assets score-main-han-plain 14d0ae45
     deps:
     - models/main-han-plain
     - data/opera/clips.parquet
@@ -912,7 +912,7 @@ stages:
     outs:
     - models/main-han-robust
   score-main-han-robust:
-    cmd: python -P -m assets score-main-han-robust d99e21e8
+    cmd: python -P -m assets score-main-han-robust fc65b8f1
     deps:
     - models/main-han-robust
     - data/opera/clips.parquet
@@ -1035,7 +1035,7 @@ stages:
     outs:
     - models/main-han
   score-main-han:
-    cmd: python -P -m assets score-main-han fd688a76
+    cmd: python -P -m assets score-main-han 07da13f2
     deps:
     - models/main-han
     - data/opera/clips.parquet
@@ -1156,7 +1156,7 @@ stages:
     outs:
     - models/main-sdda
   score-main-sdda:
-    cmd: python -P -m assets score-main-sdda a1421f86
+    cmd: python -P -m assets score-main-sdda 4e8859c6
     deps:
     - models/main-sdda
     - data/opera/clips.parquet

@@ -24,7 +24,7 @@ recipes:
   han-plain:
     detector: han-visual
     train_on: pretrain
-    size: 96
+    size: 80
     epochs: 2
     batch: 16
     lr: 0.001
@@ -32,7 +32,7 @@ recipes:
     detector: han-visual
     train_on: pretrain
     start_from: han-plain
-    size: 96
+    size: 80
     epochs: 1
     batch: 16
     lr: 0.0005
@@ -40,7 +40,7 @@ recipes:
   han:
     detector: han-visual
     start_from: han-robust
-    size: 96
+    size: 80
     epochs: 1
     batch: 16
     lr: 0.0005
@@ -56,7 +56,7 @@ runs:
   main: [han-plain, han-robust, han, sdda]
 
 conditions:
-  families: [jpeg, blur, noise]
+  families: [jpeg, noise]
   levels: [3]
 
 ablations:
