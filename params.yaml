@@ -7,7 +7,7 @@ forging:
 datasets:
   plain:
     role: pretrain
-    render: {style: plain, identities: 12, seconds: 2.5, seed: 1}
+    render: {style: plain, identities: 8, seconds: 2.5, seed: 1}
     forge: [mouth-redraw, portrait-puppet]
   opera:
     role: target
@@ -42,12 +42,13 @@ recipes:
     start_from: han-robust
     size: 80
     epochs: 1
+    epoch_size: 320
     batch: 16
     lr: 0.0005
     augment: true
   sdda:
     detector: sdda
-    size: 64
+    size: 48
     epochs: 2
     batch: 32
     lr: 0.001
