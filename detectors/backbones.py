@@ -1,12 +1,16 @@
 """Trunks from timm."""
 
-from typing import Any
+from typing import Any, TypeVar
 
 import timm
 import torch
 from torch import Tensor, nn
 
+from detectors.classifier import Classifier
+from detectors.recipe import TimmRecipe
 from operadata.errors import InputError
+
+T = TypeVar("T", bound=TimmRecipe)
 
 
 class Trunk(nn.Module):
@@ -46,3 +50,13 @@ class Trunk(nn.Module):
         except Exception as error:  # The hub's and the network's errors share no narrower base.
             what = "Its weights could not be loaded from Hugging Face" if pretrained else "timm cannot build it"
             raise InputError(f"{self.name}: {what}: {error}") from error
+
+
+class TrunkClassifier(Classifier[T]):
+    def __init__(self, recipe: T) -> None:
+        super().__init__(recipe)
+        self.trunk = Trunk(recipe.backbone, recipe.size)
+
+    def load_pretrained(self) -> None:
+        if self.recipe.pretrained:
+            self.trunk.load_pretrained()

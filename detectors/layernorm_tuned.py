@@ -8,9 +8,9 @@ from torch import Tensor, nn
 from torch.nn.functional import binary_cross_entropy_with_logits as bce
 from torch.nn.functional import normalize
 
-from detectors.backbones import Trunk
+from detectors.backbones import TrunkClassifier
 from detectors.batch import Batch
-from detectors.classifier import Classifier, flipped
+from detectors.classifier import flipped
 from detectors.crops import Crops
 from detectors.recipes.layernorm_tuned import LayerNormTuned
 from detectors.sampling import paired_order
@@ -19,10 +19,10 @@ from operadata.errors import InputError
 CYCLE_EPOCHS, LAST_RATE = 10, 1 / 30
 
 
-class LayerNormDetector(Classifier[LayerNormTuned]):
+class LayerNormDetector(TrunkClassifier[LayerNormTuned]):
     def __init__(self, recipe: LayerNormTuned) -> None:
         super().__init__(recipe)
-        self.trunk = Trunk(recipe.backbone, recipe.size).requires_grad_(False)
+        self.trunk.requires_grad_(False)
         norms = [module for module in self.trunk.modules() if isinstance(module, nn.LayerNorm)]
         if not norms:
             raise InputError(f"{recipe.backbone} has no LayerNorm to tune. Name a transformer as `backbone`.")
@@ -49,10 +49,6 @@ class LayerNormDetector(Classifier[LayerNormTuned]):
 
     def order(self, train: Crops, count: int, rng: np.random.Generator) -> np.ndarray:
         return paired_order(train.rows, count, rng)
-
-    def load_pretrained(self) -> None:
-        if self.recipe.pretrained:
-            self.trunk.load_pretrained()
 
     def lr_factor(self, done: float) -> float:
         cycles = math.ceil(self.recipe.epochs / CYCLE_EPOCHS)

@@ -1,14 +1,14 @@
 """Han's visual branch: an ImageNet trunk, squeeze-and-excitation, and a small head."""
 
-from typing import Self
+from typing import Any, Self
 
 import torch
 from torch import Tensor, nn
 from torch.nn.functional import binary_cross_entropy_with_logits as bce
 
-from detectors.backbones import Trunk
+from detectors.backbones import TrunkClassifier
 from detectors.batch import Batch
-from detectors.classifier import Classifier, flipped
+from detectors.classifier import flipped
 from detectors.pgd import pgd
 from detectors.recipes.han import HanVisual
 
@@ -16,10 +16,9 @@ HIDDEN = 768
 EPSILON, STEP, STEPS = 2 / 255, 1 / 255, 3
 
 
-class VisualDetector(Classifier[HanVisual]):
+class VisualDetector(TrunkClassifier[HanVisual]):
     def __init__(self, recipe: HanVisual) -> None:
         super().__init__(recipe)
-        self.trunk = Trunk(recipe.backbone, recipe.size)
         width = self.trunk.net.num_features
         self.excite = nn.Sequential(nn.Linear(width, width // 4), nn.ReLU(), nn.Linear(width // 4, width), nn.Sigmoid())
         self.hidden = nn.Sequential(nn.Linear(width, HIDDEN), nn.SiLU())
@@ -49,14 +48,10 @@ class VisualDetector(Classifier[HanVisual]):
     def plain_loss(self, hidden: Tensor, batch: Batch) -> Tensor:
         return bce(self.head(hidden).float(), batch.labels)
 
-    def load_pretrained(self) -> None:
-        if self.recipe.pretrained:
-            self.trunk.load_pretrained()
-
     def optimizer(self) -> torch.optim.Optimizer:
         recipe = self.recipe
         added = [w for name, w in self.named_parameters() if w.requires_grad and not name.startswith("trunk.")]
-        trunk = {"params": self.trunk.parameters(), "lr": recipe.trunk_lr or recipe.lr}
+        trunk: dict[str, Any] = {"params": self.trunk.parameters(), "lr": recipe.trunk_lr or recipe.lr}
         return torch.optim.AdamW([trunk, {"params": added}], recipe.lr, weight_decay=recipe.weight_decay, fused=True)
 
     def train(self, mode: bool = True) -> Self:

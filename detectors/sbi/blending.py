@@ -20,7 +20,7 @@ PIXELS = np.dstack(np.meshgrid(*[np.arange(CROP_SIZE, dtype=np.float32)] * 2))
 def self_blend(image: np.ndarray, rng: Generator) -> np.ndarray:
     source, target = (_altered(image, rng), image)[:: rng.choice([1, -1])]
     matrix = cv2.getRotationMatrix2D((CROP_SIZE / 2, CROP_SIZE / 2), 0, rng.uniform(0.95, 1.05))
-    matrix[:, 2] += rng.uniform(-1, 1, 2) * [0.03, 0.015] * CROP_SIZE
+    matrix[:, 2] = matrix[:, 2] + rng.uniform(-1, 1, 2) * [0.03, 0.015] * CROP_SIZE
     source = cv2.warpAffine(source, matrix, SHAPE, borderMode=cv2.BORDER_REPLICATE)
     mask = _mask(rng)
     return cv2.blendLinear(source, target, mask, 1 - mask)  # m·source + (1 − m)·target

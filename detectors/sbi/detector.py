@@ -7,19 +7,17 @@ import numpy as np
 import torch
 from torch import Tensor, nn
 
-from detectors.backbones import Trunk
+from detectors.backbones import TrunkClassifier
 from detectors.batch import Batch
-from detectors.classifier import Classifier
 from detectors.crops import Crops
 from detectors.perturbations import Step, augment
 from detectors.recipes.sbi import Sbi
 from detectors.sbi.blending import self_blend, shared_jitter
 
 
-class SbiDetector(Classifier[Sbi]):
+class SbiDetector(TrunkClassifier[Sbi]):
     def __init__(self, recipe: Sbi) -> None:
         super().__init__(recipe)
-        self.trunk = Trunk(recipe.backbone, recipe.size)
         self.head = nn.Sequential(nn.Linear(self.trunk.net.head_hidden_size, 1), nn.Flatten(0))
 
     def forward(self, images: Tensor) -> Tensor:
@@ -38,10 +36,6 @@ class SbiDetector(Classifier[Sbi]):
         for reals, fakes in zip(*halves, strict=True):
             images = torch.cat([reals.images, fakes.images])
             yield Batch(images, images, torch.cat([reals.labels, 1 - reals.labels]))
-
-    def load_pretrained(self) -> None:
-        if self.recipe.pretrained:
-            self.trunk.load_pretrained()
 
     def optimizer(self) -> torch.optim.Optimizer:
         return SharpnessAware(self.parameters(), self.recipe.lr, self.recipe.weight_decay, self.recipe.rho)

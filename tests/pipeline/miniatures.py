@@ -37,7 +37,7 @@ def han_workspace(folder, shrink, conditions):
     budget = {"size": 64, "epochs": 1, "epoch_size": 4, "batch": 4}
     params |= {
         "faces": {"detector": "given"},
-        "generators": dict.fromkeys(params["generators"], {"checkout": str(checkout), "python": sys.executable}),
+        "generators": {key: {"checkout": str(checkout), "python": sys.executable} for key in params["generators"]},
         "protocols": {"han": params["protocols"]["han"] | {"frames": {"count": 2}, "seeds": [0]}},
         "recipes": {name: shrink(recipe | budget) for name, recipe in params["recipes"].items()},
         "runs": {"han": params["runs"]["han"]},
