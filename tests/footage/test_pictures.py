@@ -23,7 +23,8 @@ def picture():
 @pytest.mark.parametrize(("codec", "pix_fmt"), [("libx264", "yuv420p"), ("libx265", "yuv420p10le")])
 def test_colour_range_and_matrix(tmp_path, matrix, levels, codec, pix_fmt):
     bars = np.tile(np.repeat(COLOURS, 16, axis=0), (64, 1, 1))
-    path = encode(tmp_path / "a.mp4", [bars], codec, pix_fmt, colorspace=matrix, color_range=levels)
+    # With fewer frames than it holds back, x265 leaves their decoding times unset.
+    path = encode(tmp_path / "a.mp4", [bars] * 5, codec, pix_fmt, colorspace=matrix, color_range=levels)
     assert np.abs(all_frames(path)[0][32, 8::16].astype(int) - COLOURS).max() <= 4
 
 
