@@ -20,6 +20,7 @@ FILES = {
     "gitattributes": ".gitattributes",
     "dagster.yaml": "dagster.yaml",
     "dg.toml": "dg.toml",
+    "definitions": "definitions.py",
 }
 
 

@@ -183,13 +183,12 @@ def wait_for(condition, seconds=90, pause=0.5):
 
 
 @contextmanager
-def serving(root):
-    """Yields a function that queries `operabench ui`, and gives None while that is not answering."""
+def serving(root, *command):
+    """Yields a function that queries the command's Dagster, and gives None while that is not answering."""
     with socket.create_server(("127.0.0.1", 0)) as probe:
         port = probe.getsockname()[1]
-    server = psutil.Popen(
-        [sys.executable, "-m", "operabench", "ui", "--port", str(port)], cwd=root, env=tool_environment()
-    )
+    program = Path(sys.executable).with_name(command[0])
+    server = psutil.Popen([program, *command[1:], "--port", str(port)], cwd=root, env=tool_environment())
 
     def ask(query):
         body, kind = json.dumps({"query": query}).encode(), {"Content-Type": "application/json"}
@@ -216,7 +215,7 @@ def test_an_open_dagster_follows_an_edit_and_materialises(moved):
             "/".join(n["assetKey"]["path"]) for n in nodes if n["isMaterializable"] and n["staleStatus"] != "FRESH"
         }
 
-    with serving(moved) as ask:
+    with serving(moved, "operabench", "ui") as ask:
         wait_for(lambda: unsynced() == set())
         set_rate(moved, 0.01)
         wait_for(lambda: "models/main-two" in (unsynced() or ()))
@@ -228,3 +227,12 @@ def test_an_open_dagster_follows_an_edit_and_materialises(moved):
         assert launched["launchRun"]["__typename"] == "LaunchRunSuccess"
         wait_for(lambda: (now := unsynced()) and "scores/main-two" in now and "models/main-two" not in now)
     assert stale(moved) == {"score-main-two", "report"}
+
+
+def test_dg_dev_shows_a_finished_study_as_fresh(moved):
+    with serving(moved, "dg", "dev") as ask:
+        wait_for(
+            lambda: (
+                {n["staleStatus"] for n in (ask("{assetNodes {staleStatus}}") or {}).get("assetNodes", ())} == {"FRESH"}
+            )
+        )
