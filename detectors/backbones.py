@@ -19,24 +19,29 @@ class Trunk(nn.Module):
     mean: Tensor
     deviation: Tensor
 
-    def __init__(self, name: str, size: int) -> None:
+    def __init__(self, name: str, size: int, averaged: bool = False) -> None:
         super().__init__()
         if not timm.is_model(name):
             raise InputError(f"timm has no backbone named {name!r}.")
-        self.name, self.size = name, size
+        self.name, self.size, self.averaged = name, size, averaged
         self.net = self._create(pretrained=False)
+        self.tap = nn.Identity()
+        """The last feature map passes through it, for heat maps."""
         self.register_buffer("mean", torch.tensor(self.net.pretrained_cfg["mean"]).view(3, 1, 1))
         self.register_buffer("deviation", torch.tensor(self.net.pretrained_cfg["std"]).view(3, 1, 1))
 
     def forward(self, images: Tensor) -> Tensor:
-        """(B, net.head_hidden_size): what the model's own classifier is given, such as a ViT's class token."""
-        return self.net((images - self.mean) / self.deviation)
+        """(B, net.head_hidden_size): what the model's own classifier is given, such as a ViT's class token.
 
-    def averaged(self, images: Tensor) -> Tensor:
-        """(B, net.num_features): the last feature map, or the last tokens, averaged over positions."""
-        maps = self.net.forward_features((images - self.mean) / self.deviation)
-        channels_first = maps.ndim == 4 and getattr(self.net, "output_fmt", "NCHW") == "NCHW"
-        return maps.mean((2, 3)) if channels_first else maps.flatten(1, -2).mean(1)
+        If `averaged`, (B, net.num_features): the last feature map, or the last tokens, averaged over positions.
+        """
+        maps = self.tap(self.net.forward_features((images - self.mean) / self.deviation))
+        if not self.averaged:
+            return self.net.forward_head(maps)
+        return maps.mean((2, 3)) if self.channels_first(maps) else maps.flatten(1, -2).mean(1)
+
+    def channels_first(self, maps: Tensor) -> bool:
+        return maps.ndim == 4 and getattr(self.net, "output_fmt", "NCHW") == "NCHW"
 
     def load_pretrained(self) -> None:
         """Weights that cannot be had are an error, never a silent random start."""
@@ -53,9 +58,9 @@ class Trunk(nn.Module):
 
 
 class TrunkClassifier(Classifier[T]):
-    def __init__(self, recipe: T) -> None:
+    def __init__(self, recipe: T, averaged: bool = False, size: int | None = None) -> None:
         super().__init__(recipe)
-        self.trunk = Trunk(recipe.backbone, recipe.size)
+        self.trunk = Trunk(recipe.backbone, size or recipe.size, averaged)
 
     def load_pretrained(self) -> None:
         if self.recipe.pretrained:

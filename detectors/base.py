@@ -1,9 +1,10 @@
 """The interface that every detector implements."""
 
+import math
 import pkgutil
 from abc import ABC, abstractmethod
 from collections.abc import Iterator, Mapping
-from typing import Generic, TypeVar
+from typing import ClassVar, Generic, TypeVar
 
 import numpy as np
 import pandas as pd
@@ -15,6 +16,7 @@ from detectors.crops import Crops
 from detectors.perturbations import Change, augment, unchanged
 from detectors.recipe import Recipe
 from detectors.sampling import balanced_order
+from operadata.errors import InputError
 
 R = TypeVar("R", bound=Recipe)
 READING_BATCH = 32
@@ -22,6 +24,11 @@ READING_BATCH = 32
 
 class Detector(nn.Module, ABC, Generic[R]):
     """All that it learns must be in its `state_dict`, which is what gets saved. Building one downloads nothing."""
+
+    networks: ClassVar[tuple[str, ...]] = ()
+    """Submodules from images to tensors, which a faster runtime may stand in for. `""` is the detector's `forward`."""
+    half_precision: ClassVar[bool] = True
+    """Whether it may train in bfloat16."""
 
     def __init__(self, recipe: R) -> None:
         super().__init__()
@@ -34,6 +41,14 @@ class Detector(nn.Module, ABC, Generic[R]):
     @abstractmethod
     def score(self, batch: Batch) -> dict[str, Tensor]:
         """(B,) values by name: `score`, which is higher for fakes, and any parts of it. An absent part is NaN."""
+
+    def embed(self, images: Tensor) -> Tensor:
+        """(B, width): how it represents the crops. Only a detector whose recipe `embeds` is asked."""
+        raise NotImplementedError
+
+    @classmethod
+    def require(cls, recipe: R) -> None:
+        """Called before it is built for training. It raises `NotRun` if something that a study may lack is absent."""
 
     def load_pretrained(self) -> None:
         """Called before training, unless it starts from another recipe's model."""
@@ -55,10 +70,14 @@ class Detector(nn.Module, ABC, Generic[R]):
         return train.batches(recipe.size, recipe.batch, order, change, int(rng.integers(2**31)), recipe.reads_windows)
 
     def order(self, train: Crops, count: int, rng: np.random.Generator) -> np.ndarray:
-        return balanced_order(train.rows, count, rng)
+        return balanced_order(train.rows, count, rng, by_dataset=self.recipe.train_on == "both")
 
     def finish(self, train: Crops) -> None:
-        """Called after the last epoch, with the chosen weights."""
+        """Called before each validation, the last time with the chosen weights."""
+
+    def watch(self, reals: Crops) -> dict[str, float]:
+        """Figures for the history, from the validation reals. Called before training, after each epoch and last."""
+        return {}
 
     def tune(self, scores: pd.DataFrame, labels: np.ndarray) -> bool:
         """Called last with the validation scores, if they are of enough people. Says whether it changed anything."""
@@ -80,12 +99,28 @@ class Detector(nn.Module, ABC, Generic[R]):
     def device(self) -> torch.device:
         return next(self.parameters()).device
 
+    def sample(self, train: Crops) -> Crops:
+        """Enough of the training crops to take statistics from."""
+        return train.at_most(self.recipe.statistics_crops)
+
     def read(self, crops: Crops, change: Change = unchanged) -> Iterator[Batch]:
         """The crops in order, as this detector takes them."""
         batches = crops.batches(self.recipe.size, READING_BATCH, change=change, windows=self.recipe.reads_windows)
         return (batch.to(self.device) for batch in batches)
 
 
+class NotRun(InputError):
+    """A detector cannot be trained here, for want of a modality or of weights. Other runs can go on."""
+
+
+def implementation(recipe: Recipe) -> type[Detector]:
+    return pkgutil.resolve_name(recipe.implementation)
+
+
 def build(recipe: Recipe, device: torch.device) -> Detector:
-    detector: Detector = pkgutil.resolve_name(recipe.implementation)(recipe)
-    return detector.to(device, memory_format=torch.channels_last)  # type: ignore[call-overload]
+    return implementation(recipe)(recipe).to(device, memory_format=torch.channels_last)  # type: ignore[call-overload]
+
+
+def cosine(done: float) -> float:
+    """A learning rate's factor, from 1 to 0."""
+    return (1 + math.cos(math.pi * done)) / 2

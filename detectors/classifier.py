@@ -1,17 +1,19 @@
 """The common case of a detector: a network from a crop to a logit."""
 
-import math
+from typing import ClassVar
 
 import torch
 from torch import Tensor
 from torch.nn.functional import binary_cross_entropy_with_logits as bce
 
-from detectors.base import Detector, R
+from detectors.base import Detector, R, cosine
 from detectors.batch import Batch
 
 
 class Classifier(Detector[R]):
     """A subclass gives `forward`, from (B, 3, size, size) in [0, 1] to (B,) logits. The learning rate is a cosine."""
+
+    networks: ClassVar[tuple[str, ...]] = ("",)
 
     def score(self, batch: Batch) -> dict[str, Tensor]:
         return {"score": probability(self(batch.images))}
@@ -20,7 +22,7 @@ class Classifier(Detector[R]):
         return bce(self(flipped(batch.images)).float(), batch.labels)
 
     def lr_factor(self, done: float) -> float:
-        return (1 + math.cos(math.pi * done)) / 2
+        return cosine(done)
 
 
 def probability(logits: Tensor) -> Tensor:

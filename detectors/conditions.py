@@ -41,16 +41,24 @@ class ConditionSettings(Settings):
     families: list[Literal[Trained, HeldOut]] = Field(default_factory=lambda: list(get_args(Trained)))
     levels: list[Level] = Field(default_factory=lambda: [1, 2, 3, 4, 5])
     one_class_levels: list[Level] = Field(default_factory=lambda: [3])
+    family_levels: dict[Literal[Trained, HeldOut], list[Level]] = Field(default_factory=dict)
+    """A family's own levels, for every detector."""
     attacks: list[Annotated[int, Field(ge=1, le=255)]] = Field(default_factory=list)
     attack_crops: Count | None = None
     """How many crops of a clip are attacked. By default, all."""
     clean_only: list[str] = Field(default_factory=list)
     """Recipes that are spared every perturbation."""
+    protocols: list[str] | None = None
+    """Those whose runs are perturbed. By default, all."""
 
-    def perturbed(self, name: str, recipe: Recipe) -> list[Condition]:
-        if name in self.clean_only:
+    def perturbed(self, protocol: str, name: str, recipe: Recipe) -> list[Condition]:
+        if name in self.clean_only or (self.protocols is not None and protocol not in self.protocols):
             return []
-        levels = sorted(set(self.one_class_levels if recipe.one_class else self.levels))
+        levels = self.one_class_levels if recipe.one_class else self.levels
         attacks = sorted(set(self.attacks)) if recipe.differentiable and not recipe.one_class else []
-        families = [Condition(family, level) for family in dict.fromkeys(self.families) for level in levels]
+        families = [
+            Condition(family, level)
+            for family in dict.fromkeys(self.families)
+            for level in sorted(set(self.family_levels.get(family, levels)))
+        ]
         return families + [Condition(ATTACK, epsilon) for epsilon in attacks]

@@ -6,6 +6,7 @@ from collections.abc import Iterator
 from concurrent.futures import Future, ThreadPoolExecutor
 from dataclasses import dataclass
 from itertools import pairwise
+from typing import Any
 
 import cv2
 import numpy as np
@@ -15,9 +16,10 @@ import torch
 from detectors.batch import Batch
 from detectors.perturbations import Change, applied, unchanged
 from detectors.windows import Window, stacked
+from operadata.clips import REAL
 from operadata.media.images import from_bytes
 
-PIECES = ("image", "motion", "sound")
+PIECES = ("image", "motion", "audio")
 """Of a crop, in the spool. Each has the columns `<piece>_at`, `<piece>_bytes` (0 if absent) and `<piece>_hash`."""
 
 
@@ -44,8 +46,26 @@ class Crops:
     def thinned(self, most: int) -> "Crops":
         """At most this many crops of each clip, evenly spaced."""
         clips = self.rows.groupby(["dataset", "clip_id"])["frame_index"]
-        size = clips.transform("size")
-        return self.where((clips.cumcount() * most + size // 2) % size < most)
+        return self.where(_evenly(clips.cumcount(), clips.transform("size"), most))
+
+    def at_most(self, count: int) -> "Crops":
+        """Evenly spaced, so that every clip keeps its share."""
+        return self.where(pd.Series(_evenly(np.arange(len(self)), len(self), count), self.rows.index))
+
+    def judged(self, most: int | None, balanced: bool) -> "Crops":
+        """As a validation or test set: `thinned`, then with each dataset's larger class thinned to its smaller."""
+        crops = self.thinned(most) if most else self
+        if not balanced:
+            return crops
+        classes = crops.rows.groupby(["dataset", "label"])["frame_index"]
+        size = classes.transform("size")
+        return crops.where(_evenly(classes.cumcount(), size, size.groupby(crops.rows["dataset"]).transform("min")))
+
+    def reals(self) -> "Crops":
+        return self.where(self.rows["label"] == REAL)
+
+    def one_per_window(self) -> "Crops":
+        return self.where(~self.rows["motion_at"].duplicated())
 
     def digest(self, *columns: str) -> str:
         """Changes with the content, its order and the named columns."""
@@ -81,7 +101,7 @@ class Crops:
 
         def load_window(draw: int) -> Window:
             rng = random("motion", draw)
-            return Window.unpack(read("motion", draw), read("sound", draw)).perturbed(change(rng), rng)
+            return Window.unpack(read("motion", draw), read("audio", draw)).perturbed(change(rng), rng)
 
         def window_key(draw: int) -> int | None:
             """Equal for the draws that see the same pixels."""
@@ -105,3 +125,8 @@ class Crops:
                 tensors = [torch.from_numpy(np.stack(v)).permute(0, 3, 1, 2) / 255 for v in zip(*images, strict=True)]
                 around = stacked([future.result() if future else None for future in futures])
                 yield Batch(tensors[-1], tensors[0], torch.tensor(truth).float(), around)
+
+
+def _evenly(place: Any, size: Any, most: Any) -> Any:
+    """Whether each place, of `size` in all, is one of `most` that are evenly spaced."""
+    return (place * most + size // 2) % size < most

@@ -24,13 +24,13 @@ def choose_device(wanted: str) -> torch.device:
     return torch.device(wanted)
 
 
-def training_precision(device: torch.device) -> AbstractContextManager[object]:
+def training_precision(device: torch.device, allowed: bool) -> AbstractContextManager[object]:
     """bfloat16 where the hardware has it. Emulated, it is about ten times slower than float32."""
     if device.type == "cuda":
         native = torch.cuda.is_bf16_supported(including_emulation=False)
     else:
         native = device.type == "cpu" and torch.cpu._is_avx512_bf16_supported()
-    return torch.autocast(device.type, torch.bfloat16, enabled=native)
+    return torch.autocast(device.type, torch.bfloat16, enabled=native and allowed)
 
 
 def _keep_freed_memory() -> None:

@@ -13,7 +13,7 @@ from detectors.batch import Batch
 from detectors.classifier import flipped
 from detectors.crops import Crops
 from detectors.recipes.layernorm_tuned import LayerNormTuned
-from detectors.sampling import paired_order
+from detectors.sampling import paired
 from operadata.errors import InputError
 
 CYCLE_EPOCHS, LAST_RATE = 10, 1 / 30
@@ -48,7 +48,7 @@ class LayerNormDetector(TrunkClassifier[LayerNormTuned]):
         return bce(self.head(z).float(), batch.labels) + spread
 
     def order(self, train: Crops, count: int, rng: np.random.Generator) -> np.ndarray:
-        return paired_order(train.rows, count, rng)
+        return paired(super().order(train, count, rng), train.rows, rng)
 
     def lr_factor(self, done: float) -> float:
         cycles = math.ceil(self.recipe.epochs / CYCLE_EPOCHS)

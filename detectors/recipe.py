@@ -32,7 +32,7 @@ class Recipe(Settings):
     """A part of the score with a verdict of its own, which is final where the other parts are absent."""
 
     detector: str
-    train_on: Literal["pretrain", "target"] = "target"
+    train_on: Literal["pretrain", "target", "both"] = "target"
     start_from: str | None = None
     size: Size = 256
     epochs: Epochs = 10
@@ -44,12 +44,19 @@ class Recipe(Settings):
     batch: BatchSize = 32
     lr: Rate = 2e-4
     weight_decay: Weight = 1e-2
+    statistics_crops: Count = 4096
+    """The most training crops from which a detector takes a centre, a covariance or the like."""
     augment: bool = False
     """Whether to train on perturbed crops."""
 
     @property
     def one_class(self) -> bool:
         return self.supervision != "true fakes"
+
+    @property
+    def roles(self) -> tuple[str, ...]:
+        """Of the datasets that it trains on."""
+        return ("pretrain", "target") if self.train_on == "both" else (self.train_on,)
 
     @property
     def modules(self) -> tuple[str, str]:
@@ -65,6 +72,11 @@ class Recipe(Settings):
     def reads(self) -> tuple[Modality, ...]:
         """Without `visual`, a crop that lacks one of them gets no score."""
         return ("visual",)
+
+    @property
+    def embeds(self) -> bool:
+        """Whether some of its embeddings are stored beside its scores, for the t-SNE plots."""
+        return False
 
     @property
     def reads_windows(self) -> bool:
@@ -92,6 +104,16 @@ class TimmRecipe(Recipe):
     @property
     def weights(self) -> str | None:
         return f"timm/{self.backbone}" if self.pretrained else None
+
+
+class BlendingRecipe(Recipe):
+    """Of a classifier that makes its own fakes from real crops, and that may be given true ones."""
+
+    true_fakes: bool = False
+
+    @property
+    def supervision(self) -> Supervision:  # type: ignore[override]
+        return "true fakes" if self.true_fakes else "reals with synthetic defects"
 
 
 AnyRecipe = TypeVar("AnyRecipe", bound=type[Recipe])

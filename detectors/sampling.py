@@ -6,16 +6,26 @@ import pandas as pd
 from operadata.clips import REAL
 
 
-def balanced_order(rows: pd.DataFrame, count: int, rng: np.random.Generator) -> np.ndarray:
-    """`count` positions that alternate between the classes, repeating a crop only when its class is used up."""
+def balanced_order(rows: pd.DataFrame, count: int, rng: np.random.Generator, by_dataset: bool = False) -> np.ndarray:
+    """`count` positions that alternate between the classes, repeating a crop only when its class is used up.
+
+    With `by_dataset`, each class alternates between the datasets in the same way.
+    """
+
+    def in_turn(queues: list[np.ndarray]) -> np.ndarray:
+        return np.column_stack([np.resize(queue, count) for queue in queues]).ravel()[:count]
+
+    def shuffled(places: np.ndarray) -> np.ndarray:
+        names = rows["dataset"].to_numpy()[places] if by_dataset else np.zeros(len(places))
+        return in_turn([rng.permutation(places[names == name]) for name in np.unique(names)])
+
     labels = rows["label"].to_numpy()
-    classes = [np.flatnonzero(labels == label) for label in np.unique(labels)]
-    return np.column_stack([np.resize(rng.permutation(places), count) for places in classes]).ravel()[:count]
+    return in_turn([shuffled(np.flatnonzero(labels == label)) for label in np.unique(labels)])
 
 
-def paired_order(rows: pd.DataFrame, count: int, rng: np.random.Generator) -> np.ndarray:
-    """As `balanced_order`, but each fake follows a crop of the real clip behind it, where the rows hold that clip."""
-    order = balanced_order(rows, count, rng)
+def paired(order: np.ndarray, rows: pd.DataFrame, rng: np.random.Generator) -> np.ndarray:
+    """A balanced order in which each fake follows a crop of the real clip behind it, where the rows hold that clip."""
+    order = order.copy()
     crops_of = rows.groupby(["dataset", "clip_id"]).indices
     fakes = rows.iloc[order[1::2]]
     for pair, source in enumerate(zip(fakes["dataset"], fakes["source"], strict=True)):

@@ -1,15 +1,17 @@
 """A trained detector on disk: safetensors weights beside a JSON card. Loading one runs no code from it."""
 
 import json
+from collections.abc import Mapping
 from pathlib import Path
 from typing import Any
 
 import torch
+from pydantic import ValidationError
 from safetensors import SafetensorError
 from safetensors.torch import load_file, save
 
 from detectors.base import Detector, build
-from detectors.recipe import recipe_types
+from detectors.recipe import Recipe, recipe_types
 from operadata.errors import InputError
 from operadata.files import replacing, sha256, write_json
 
@@ -29,20 +31,33 @@ def save_model(folder: Path, detector: Detector, facts: dict[str, Any]) -> None:
 def read_card(folder: Path) -> dict[str, Any]:
     try:
         card: dict[str, Any] = json.loads((folder / CARD).read_bytes())
-    except (OSError, ValueError) as error:
-        raise InputError(f"{folder / CARD} cannot be read: {error}") from error
-    if card["format"] > FORMAT_VERSION:
+        newer = card["format"] > FORMAT_VERSION
+    except (OSError, ValueError, KeyError, TypeError) as error:
+        raise InputError(f"{folder / CARD} cannot be read: {error!r}") from error
+    if newer:
         raise InputError(
             f"{folder} has format {card['format']}, and this OperaBench reads {FORMAT_VERSION}. Upgrade it."
         )
     return card
 
 
-def load_model(folder: Path, device: torch.device) -> Detector:
-    recipe = read_card(folder)["recipe"]
-    detector = build(recipe_types()[recipe["detector"]].model_validate(recipe), device)
+def recipe_of(card: Mapping[str, Any], folder: Path) -> Recipe:
     try:
+        name = card["recipe"]["detector"]
+        if name not in recipe_types():
+            raise InputError(f"{folder} holds the detector {name!r}, which is not installed here.")
+        return recipe_types()[name].model_validate(card["recipe"])
+    except (KeyError, TypeError, ValidationError) as error:
+        raise InputError(f"{folder / CARD} is damaged, or from a newer OperaBench: {error}") from error
+
+
+def load_model(folder: Path, device: torch.device) -> Detector:
+    card = read_card(folder)
+    detector = build(recipe_of(card, folder), device)
+    try:
+        if sha256(folder / WEIGHTS) != card["sha256"]:
+            raise OSError(f"its checksum is not the one in {CARD}")
         detector.load_state_dict(load_file(folder / WEIGHTS))
-    except (OSError, RuntimeError, SafetensorError) as error:
+    except (OSError, KeyError, RuntimeError, SafetensorError) as error:
         raise InputError(f"{folder / WEIGHTS} is damaged: {error}") from error
     return detector.eval()

@@ -2,10 +2,10 @@
 
 import pyarrow as pa
 
-from operadata.schemas import CLIP_ID, DOUBLE, FLAG, FOLD, FRAME_INDEX, GROUP, INT, LABEL, PROTOCOL, TEXT, table
+from operadata.schemas import CLIP_ID, DOUBLE, FLAG, FLOAT, FOLD, FRAME_INDEX, GROUP, INT, LABEL, PROTOCOL, TEXT, table
 
 NOTES_KEY = b"operabench.notes"
-"""In a score file's metadata: JSON with `not_run` and `notes`, each a list of sentences."""
+"""In a score file's metadata: JSON with the sentences `not_run` and `notes`, and facts about the `models`."""
 
 SCORES = table(
     "crop, run and condition",
@@ -32,4 +32,12 @@ SCORES = table(
     threshold=(DOUBLE, "The model's; a score at or above it is a verdict of fake"),
     first_verdict=(FLAG, "Whether the first stage of a two-stage detector says fake"),
     parts=(pa.map_(TEXT, DOUBLE), "The score's named parts"),
+)
+EMBEDDINGS = table(
+    "test crop in a sample, as the run's first model represents it",
+    dataset=(TEXT, "The crop's dataset"),
+    clip_id=CLIP_ID,
+    frame_index=FRAME_INDEX,
+    label=LABEL,
+    embedding=(pa.list_(FLOAT), "The detector's own"),
 )

@@ -13,12 +13,10 @@ from detectors.recipe import Recipe
 from operadata.errors import InputError
 from operadata.progress import progress
 
-PIECE = {"audio": "sound", "motion": "motion"}
-
 
 def readable(recipe: Recipe, crops: Crops) -> pd.Series:
     """Which crops have enough for this detector."""
-    needed = ["image"] if "visual" in recipe.reads else [PIECE[modality] for modality in recipe.reads]
+    needed = ["image"] if "visual" in recipe.reads else recipe.reads
     return pd.concat([crops.has(piece) for piece in needed], axis=1).all(axis=1)
 
 
@@ -44,3 +42,10 @@ def score_crops(detector: Detector, crops: Crops, condition: Condition = CLEAN) 
         clip = crops.rows["clip_id"][broken.idxmax()]
         raise InputError(f"{detector.recipe.detector} gave {broken.sum()} scores that are not finite, first on {clip}.")
     return scores.reindex(crops.rows.index)
+
+
+@torch.no_grad()
+def embed_crops(detector: Detector, crops: Crops) -> np.ndarray:
+    """(crops, width), by a detector whose recipe `embeds`."""
+    detector.eval()
+    return torch.cat([detector.embed(batch.images).float().cpu() for batch in detector.read(crops)]).numpy()

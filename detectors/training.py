@@ -1,6 +1,7 @@
 """The one training loop."""
 
 import math
+import time
 from collections.abc import Mapping
 from copy import deepcopy
 from dataclasses import dataclass, field
@@ -12,7 +13,7 @@ import pandas as pd
 import torch
 from sklearn.metrics import roc_auc_score
 
-from detectors.base import Detector, build
+from detectors.base import Detector, NotRun, build, implementation
 from detectors.batch import Batch
 from detectors.crops import Crops
 from detectors.decisions import fit_rules
@@ -33,13 +34,10 @@ class Course:
     """How training has gone so far."""
 
     history: list[dict[str, Any]] = field(default_factory=list)
+    seconds: float = 0.0
     best_epoch: int = 0
     best_auc: float = -1.0
     best_weights: dict[str, torch.Tensor] | None = None
-
-
-class NothingToRead(InputError):
-    """The data lacks a modality without which this detector cannot be trained. Other runs can go on."""
 
 
 def fit(
@@ -51,9 +49,14 @@ def fit(
     parents: Mapping[str, Detector] | None = None,
     checkpoint: Path | None = None,
 ) -> tuple[Detector, dict[str, Any]]:
-    """The trained detector, and its rules and history. It resumes from `checkpoint`, which it keeps current."""
+    """The trained detector, and its rules and history. It resumes from `checkpoint`, which it keeps current.
+
+    Of the facts, only `seconds` differs between two trainings with one seed.
+    """
     train, val = _usable(recipe, train, val)
+    implementation(recipe).require(recipe)
     torch.manual_seed(seed)
+    np.random.seed(seed)  # Libraries draw from it.
     detector = build(recipe, device)
     optimizer = detector.optimizer()
     rates = [group["lr"] for group in optimizer.param_groups]
@@ -65,17 +68,27 @@ def fit(
         course = Course(**saved["course"])
     else:
         detector.inherit(parents or {})
+        started = time.perf_counter()
         detector.prepare(train)
+        course.seconds = time.perf_counter() - started
+        detector.watch(val.reals())
 
     labels = val.rows["label"].to_numpy()
     trusted = labels.any() and val.rows["group"].nunique() >= MIN_VALIDATION_GROUPS
     choosing = trusted and recipe.choose_epoch
+    scores = None
     for epoch in progress(range(len(course.history) + 1, recipe.epochs + 1), "training", "epoch"):
         if choosing and recipe.patience and epoch - course.best_epoch > recipe.patience:
             break
+        started = time.perf_counter()
         loss = _train_epoch(detector, optimizer, rates, train, seed, epoch)
-        auc = _auc(labels, score_crops(detector, val)) if choosing else None
-        course.history.append({"epoch": epoch, "loss": loss, "val_auc": auc})
+        course.seconds += time.perf_counter() - started
+        auc = None
+        if choosing:
+            detector.finish(train)
+            scores = score_crops(detector, val)
+            auc = _auc(labels, scores)
+        course.history.append({"epoch": epoch, "loss": loss, "val_auc": auc} | detector.watch(val.reals()))
         if auc is not None and auc >= course.best_auc:
             course.best_epoch, course.best_auc, course.best_weights = epoch, auc, deepcopy(detector.state_dict())
         if checkpoint and epoch < recipe.epochs:
@@ -85,8 +98,10 @@ def fit(
 
     if course.best_weights:
         detector.load_state_dict(course.best_weights)
-    detector.finish(train)
-    scores = score_crops(detector, val)
+    if scores is None or course.best_epoch != len(course.history):
+        detector.finish(train)
+        scores = score_crops(detector, val)
+    watched = detector.watch(val.reals())
     if trusted and detector.tune(scores, labels):
         scores = score_crops(detector, val)
     return detector, {
@@ -96,6 +111,10 @@ def fit(
         "val_auc": _auc(labels, scores) if labels.any() else None,
         "train_crops": len(train),
         "val_crops": len(val),
+        "train_groups": train.rows["group"].nunique(),
+        "val_groups": val.rows["group"].nunique(),
+        "watched": watched,
+        "seconds": course.seconds,
         "notes": detector.notes(),
         "history": course.history,
     }
@@ -103,7 +122,7 @@ def fit(
 
 def _usable(recipe: Recipe, train: Crops, val: Crops) -> tuple[Crops, Crops]:
     if recipe.one_class:
-        train = train.where(train.rows["label"] == REAL)
+        train = train.reals()
     if not all((crops.rows["label"] == REAL).any() for crops in (train, val)):
         raise InputError("the training and the validation split both need real clips.")
     if not recipe.one_class and not train.rows["label"].any():
@@ -112,9 +131,9 @@ def _usable(recipe: Recipe, train: Crops, val: Crops) -> tuple[Crops, Crops]:
         )
     train, val = (crops.where(readable(recipe, crops)) for crops in (train, val))
     if not all((crops.rows["label"] == REAL).any() for crops in (train, val)):
-        raise NothingToRead(f"its training or validation split has no real clip with {' and '.join(recipe.reads)}")
+        raise NotRun(f"its training or validation split has no real clip with {' and '.join(recipe.reads)}")
     if "visual" not in recipe.reads:  # All the crops of a window look the same to it.
-        train = train.where(~train.rows["motion_at"].duplicated())
+        train = train.one_per_window()
     return train, val
 
 
@@ -145,7 +164,7 @@ def _train_epoch(
 def _step(detector: Detector, optimizer: torch.optim.Optimizer, batch: Batch) -> float:
     def gradients() -> float:
         optimizer.zero_grad()
-        with training_precision(detector.device):
+        with training_precision(detector.device, detector.half_precision):
             loss = detector.loss(batch)
         loss.backward()
         return loss.item()

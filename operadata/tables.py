@@ -1,6 +1,6 @@
 """Reading and writing Parquet, with its format version."""
 
-from collections.abc import Iterator, Sequence
+from collections.abc import Iterator, Sequence, Set
 from pathlib import Path
 from types import TracebackType
 from typing import Any
@@ -42,12 +42,13 @@ def read_arrow(path: Path, columns: Sequence[str] | None = None, filters: Any = 
     return pa.concat_tables(pq.read_table(shard, columns=columns, filters=filters) for shard in shards(path))
 
 
-def batches(path: Path, columns: Sequence[str] | None = None) -> Iterator[pa.Table]:
-    """A row group at a time, so that memory does not grow with the table."""
+def batches(path: Path, columns: Sequence[str] | None = None, clips: Set[str] | None = None) -> Iterator[pa.Table]:
+    """A row group at a time, so that memory does not grow with the table. Those with none of `clips` are skipped."""
     for shard in shards(path):
         with pq.ParquetFile(shard) as file:
             for group in range(file.num_row_groups):
-                yield file.read_row_group(group, columns)
+                if clips is None or not clips.isdisjoint(file.read_row_group(group, ["clip_id"])[0].to_pylist()):
+                    yield file.read_row_group(group, columns)
 
 
 def count_rows(path: Path) -> int:

@@ -20,8 +20,6 @@ class Branch(nn.Module):
     deviation: Tensor
     active: Tensor
     """Whether training had the modality. If not, the branch is never heard."""
-    piece: str
-    """What it needs of a crop's window."""
 
     def __init__(self, inputs: int) -> None:
         super().__init__()
@@ -54,8 +52,6 @@ class Branch(nn.Module):
 class AudioBranch(Branch):
     """It sees how well the sound and the lips agree, and never the sound itself, which is genuine in both classes."""
 
-    piece = "sound"
-
     def __init__(self) -> None:
         super().__init__(len(STATISTICS))
         self.encoders = Encoders().requires_grad_(False)
@@ -79,8 +75,6 @@ class AudioBranch(Branch):
 
 
 class MotionBranch(Branch):
-    piece = "motion"
-
     def __init__(self) -> None:
         super().__init__(MOTION_FEATURES)
         self.convolutions = nn.ModuleList(nn.Conv1d(n, 256, 5, padding=2, bias=False) for n in (MOTION_FEATURES, 256))

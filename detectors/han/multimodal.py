@@ -27,6 +27,7 @@ NORMALISING_BATCHES = 30
 class MultimodalDetector(VisualDetector):
     recipe: HanMultimodal
     weights: Tensor
+    networks = ("trunk",)
 
     def __init__(self, recipe: HanMultimodal) -> None:
         super().__init__(recipe)
@@ -74,7 +75,7 @@ class MultimodalDetector(VisualDetector):
     def prepare(self, train: Crops) -> None:
         self.eval()
         for name, branch in self.branches.items():
-            having = train.where(train.has(branch.piece) & ~train.rows["motion_at"].duplicated())
+            having = train.where(train.has(name)).one_per_window()
             # If one class alone had the modality, the branch would learn the label from its presence.
             if having.rows["label"].nunique() == 2 and (name != "audio" or self._has_encoders):
                 batches = having.batches(32, 32, np.random.default_rng(0).permutation(len(having)), windows=True)

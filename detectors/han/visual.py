@@ -18,7 +18,7 @@ EPSILON, STEP, STEPS = 2 / 255, 1 / 255, 3
 
 class VisualDetector(TrunkClassifier[HanVisual]):
     def __init__(self, recipe: HanVisual) -> None:
-        super().__init__(recipe)
+        super().__init__(recipe, averaged=True)
         width = self.trunk.net.num_features
         self.excite = nn.Sequential(nn.Linear(width, width // 4), nn.ReLU(), nn.Linear(width // 4, width), nn.Sigmoid())
         self.hidden = nn.Sequential(nn.Linear(width, HIDDEN), nn.SiLU())
@@ -26,7 +26,7 @@ class VisualDetector(TrunkClassifier[HanVisual]):
 
     def embed(self, images: Tensor) -> Tensor:
         """(B, 3, size, size) in [0, 1] to h_v, (B, 768)."""
-        squeezed = self.trunk.averaged(images)  # s = GAP(U)
+        squeezed = self.trunk(images)  # s = GAP(U)
         return self.hidden(squeezed * self.excite(squeezed))  # GAP(U · σ(W₂ ReLU(W₁ s))): one gate for all positions
 
     def forward(self, images: Tensor) -> Tensor:

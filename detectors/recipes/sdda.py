@@ -10,7 +10,7 @@ from operadata.settings import Share
 class Sdda(Recipe):
     implementation = "detectors.sdda.model:SddaDetector"
     supervision = "reals only"
-    architecture = ("without",)
+    architecture = ("without", "targets", "spectrum", "size")
 
     epochs: Epochs = 100
     batch: BatchSize = 128
@@ -19,3 +19,11 @@ class Sdda(Recipe):
     alpha: Share = 0.5
     without: Literal["frequency", "lsd", "gpd", "lrd", "tcd"] | None = None
     """The branch or descriptor that an ablation removes."""
+    targets: Literal["encoder", "frozen"] = "encoder"
+    """Whose maps the descriptors come from: the encoder's, or those of a copy of it from before training."""
+    spectrum: Literal["range", "standard"] = "range"
+    """Scaled by each channel's extremes over the training crops, or by each frequency's mean and deviation."""
+
+    @property
+    def embeds(self) -> bool:
+        return self.without is None

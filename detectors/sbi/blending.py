@@ -22,7 +22,7 @@ def self_blend(image: np.ndarray, rng: Generator) -> np.ndarray:
     matrix = cv2.getRotationMatrix2D((CROP_SIZE / 2, CROP_SIZE / 2), 0, rng.uniform(0.95, 1.05))
     matrix[:, 2] = matrix[:, 2] + rng.uniform(-1, 1, 2) * [0.03, 0.015] * CROP_SIZE
     source = cv2.warpAffine(source, matrix, SHAPE, borderMode=cv2.BORDER_REPLICATE)
-    mask = _mask(rng)
+    mask = blend_mask(rng)
     return cv2.blendLinear(source, target, mask, 1 - mask)  # m·source + (1 − m)·target
 
 
@@ -48,7 +48,7 @@ def _recoloured(image: np.ndarray, most: float, rng: Generator) -> np.ndarray:
     return cv2.transform(image, np.column_stack([np.eye(3) * gain, rng.uniform(-20, 20, 3) + brightness]))
 
 
-def _mask(rng: Generator) -> np.ndarray:
+def blend_mask(rng: Generator) -> np.ndarray:
     centre, radii = OUTLINES[rng.integers(len(OUTLINES))]
     warp = cv2.resize(rng.normal(0, 5, (6, 6, 2)).astype(np.float32), SHAPE, interpolation=cv2.INTER_CUBIC)
     offsets = (PIXELS + warp - centre) / (rng.uniform(0.85, 1.15, 2) * radii * EYE_DISTANCE)

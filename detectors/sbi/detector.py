@@ -10,9 +10,8 @@ from torch import Tensor, nn
 from detectors.backbones import TrunkClassifier
 from detectors.batch import Batch
 from detectors.crops import Crops
-from detectors.perturbations import Step, augment
 from detectors.recipes.sbi import Sbi
-from detectors.sbi.blending import self_blend, shared_jitter
+from detectors.sbi.pairs import with_blends
 
 
 class SbiDetector(TrunkClassifier[Sbi]):
@@ -24,18 +23,7 @@ class SbiDetector(TrunkClassifier[Sbi]):
         return self.head(self.trunk(images)).float()
 
     def draw(self, train: Crops, count: int, rng: np.random.Generator) -> Iterator[Batch]:
-        def real(rng: np.random.Generator) -> list[Step]:
-            return [shared_jitter, *(augment(rng) if self.recipe.augment else [])]
-
-        def blended(rng: np.random.Generator) -> list[Step]:
-            # The blend draws from a generator of its own, which leaves the pair the same jitter.
-            return [lambda image, rng: self_blend(image, rng.spawn(1)[0]), *real(rng)]
-
-        order, seed = self.order(train, count // 2, rng), int(rng.integers(2**31))
-        halves = (train.batches(self.recipe.size, self.recipe.batch // 2, order, how, seed) for how in (real, blended))
-        for reals, fakes in zip(*halves, strict=True):
-            images = torch.cat([reals.images, fakes.images])
-            yield Batch(images, images, torch.cat([reals.labels, 1 - reals.labels]))
+        return with_blends(train, self.recipe, self.recipe.batch, self.order(train, count // 2, rng), rng)
 
     def optimizer(self) -> torch.optim.Optimizer:
         return SharpnessAware(self.parameters(), self.recipe.lr, self.recipe.weight_decay, self.recipe.rho)

@@ -3,7 +3,9 @@
 The paper's equations are not in our copy. Their numbers are its own, and their exact forms are ours.
 """
 
-from itertools import islice, pairwise
+from copy import deepcopy
+from itertools import pairwise
+from typing import Self
 
 import numpy as np
 import torch
@@ -12,23 +14,29 @@ from torch import Tensor, nn
 from detectors.base import Detector
 from detectors.batch import Batch
 from detectors.crops import Crops
+from detectors.hypersphere import centre_of, settle_statistics
 from detectors.recipes.sdda import Sdda
 from detectors.sdda.descriptors import NAMES, descriptors
+from detectors.sdda.spectrum import amplitude
 
 WIDTHS = (3, 56, 64, 112, 136)
 EMBEDDING = 8
 MOMENTUM = 0.1
-WARM_UP_BATCHES = 30
+WATCHED_CROPS = 64
+COLLAPSED = 0.01
+"""The share of its first spread below which the embedding or the descriptors count as constant."""
 
 
 class SddaDetector(Detector[Sdda]):
     """No bias and no affine normalisation in the encoder: either would let it map every crop to the centre."""
 
+    networks = ("",)
     low: Tensor
     high: Tensor
     centre: Tensor
     mean: Tensor
     deviation: Tensor
+    first_spread: Tensor
 
     def __init__(self, recipe: Sdda) -> None:
         super().__init__(recipe)
@@ -40,6 +48,7 @@ class SddaDetector(Detector[Sdda]):
             )
             for number, (before, after) in enumerate(pairwise(WIDTHS))
         )
+        self.frozen = deepcopy(self.layers).requires_grad_(False) if recipe.targets == "frozen" else None
         self.project = nn.Linear(WIDTHS[-1], EMBEDDING, bias=False)
         self.dual = recipe.without != "frequency"
         self.used = [number for number, name in enumerate(NAMES) if name != recipe.without]
@@ -47,26 +56,31 @@ class SddaDetector(Detector[Sdda]):
         self.head = nn.Sequential(
             nn.Linear(joint, 64), nn.LeakyReLU(0.2), nn.Linear(64, 32), nn.LeakyReLU(0.2), nn.Linear(32, len(self.used))
         )
-        self.register_buffer("low", torch.zeros(3, 1, 1))
-        self.register_buffer("high", torch.ones(3, 1, 1))
+        side = recipe.size if recipe.spectrum == "standard" else 1
+        self.register_buffer("low", torch.zeros(3, side, side))
+        self.register_buffer("high", torch.ones(3, side, side))
         self.register_buffer("centre", torch.zeros(joint))
         self.register_buffer("mean", torch.zeros(len(self.used)))
         self.register_buffer("deviation", torch.ones(len(self.used)))
+        self.register_buffer("first_spread", torch.zeros(1 + len(self.used)))
+        self._left: dict[str, float] = {}
 
     def forward(self, images: Tensor) -> tuple[Tensor, Tensor]:
         """(B, 3, size, size) to the joint embedding z, (B, 16), and the raw descriptors, (B, 4)."""
         # One batch for both domains: separate passes would be normalised differently in training and in scoring.
         x = torch.cat([images, (amplitude(images) - self.low) / (self.high - self.low)]) if self.dual else images
-        x = x.contiguous(memory_format=torch.channels_last)
-        maps = []
-        for layer in self.layers:
-            x = layer(x)
-            maps.append(x.detach())  # (9) the targets carry no gradient, or the encoder would learn to flatten them
-        z = self.project(x.mean((2, 3))).float()  # (1)
-        count = len(images)
-        spatial = [features[:count] for features in maps[1:]]
-        frequency = [features[count:] if self.dual else torch.zeros_like(features) for features in maps[1:]]
-        return torch.cat(z.split(count), dim=1), descriptors(spatial, frequency)[:, self.used]  # (10)
+        maps = _maps(self.layers, x)
+        z = self.project(maps[-1].mean((2, 3))).float()  # (1)
+        # (9) the targets carry no gradient, or the encoder would learn to flatten them
+        maps = [features.detach() for features in maps] if self.frozen is None else _maps(self.frozen, x)
+        count = images.shape[0]
+        spatial = [features[:count] for features in maps]
+        frequency = [features[count:] if self.dual else torch.zeros_like(features) for features in maps]
+        joint = torch.cat([z[:count], z[count:]], dim=1) if self.dual else z  # (10)
+        return joint, descriptors(spatial, frequency)[:, self.used]
+
+    def embed(self, images: Tensor) -> Tensor:
+        return self(images)[0]
 
     def loss(self, batch: Batch) -> Tensor:
         z, raw = self(batch.images)
@@ -82,37 +96,71 @@ class SddaDetector(Detector[Sdda]):
 
     @torch.no_grad()
     def prepare(self, train: Crops) -> None:
+        sample = self.sample(train)
         if self.dual:
-            spectra = (amplitude(batch.images) for batch in self.read(train))
-            extremes = torch.stack([torch.stack([s.amin((0, 2, 3)), s.amax((0, 2, 3))]) for s in spectra])
-            self.low.copy_(extremes[:, 0].amin(0).view(3, 1, 1))
-            self.high.copy_(extremes[:, 1].amax(0).view(3, 1, 1))
-        # Crops are stored clip by clip, so batches in that order would give the statistics of one face.
-        shuffled = train.batches(self.recipe.size, self.recipe.batch, np.random.default_rng(0).permutation(len(train)))
-        torch.optim.swa_utils.update_bn((b.images for b in islice(shuffled, WARM_UP_BATCHES)), self, self.device)
-        centre = self._calibrate(train).mean(0)  # (14) fixed from here on
-        self.centre.copy_(torch.where(centre.abs() < 0.1, torch.where(centre < 0, -0.1, 0.1), centre))
+            self._scale_spectra(sample)
+        settle_statistics(self, sample)
+        if self.frozen is not None:
+            self.frozen.load_state_dict(self.layers.state_dict())
+        self.centre.copy_(centre_of(self._calibrate(sample)))  # (14) fixed from here on
 
     def finish(self, train: Crops) -> None:
-        self._calibrate(train)
+        self._calibrate(self.sample(train))
+
+    def watch(self, reals: Crops) -> dict[str, float]:
+        """The collapse diagnostic: how much the embedding, and the least varied descriptor, differ between crops."""
+        z, raw = self._outputs(reals.at_most(WATCHED_CROPS))
+        spreads = torch.cat([z.std(0, correction=0).mean()[None], raw.std(0, correction=0)])
+        if not self.first_spread.any():
+            self.first_spread.copy_(spreads)
+        shares = spreads / self.first_spread
+        self._left = dict(zip(("embedding", "descriptors"), (shares[0].item(), shares[1:].min().item()), strict=True))
+        return {f"{name}_spread": share for name, share in self._left.items() if np.isfinite(share)}
+
+    def notes(self) -> list[str]:
+        flat = [name for name, share in self._left.items() if share < COLLAPSED]
+        return [f"it collapsed: the spread of its {name} fell below {COLLAPSED:.0%} of the first" for name in flat]
 
     def optimizer(self) -> torch.optim.Optimizer:
         return torch.optim.Adam(self.parameters(), self.recipe.lr, weight_decay=self.recipe.weight_decay, fused=True)
+
+    def train(self, mode: bool = True) -> Self:
+        super().train(mode)
+        if self.frozen is not None:
+            self.frozen.eval()
+        return self
 
     def _terms(self, z: Tensor, raw: Tensor) -> tuple[Tensor, Tensor]:
         targets = (raw - self.mean) / (self.deviation + 1e-6)  # (9)
         return (z - self.centre).square().sum(1), (self.head(z).float() - targets).square().sum(1)  # (11)
 
-    @torch.no_grad()
+    def _scale_spectra(self, train: Crops) -> None:
+        spectra = (amplitude(batch.images) for batch in self.read(train))
+        if self.recipe.spectrum == "range":
+            extremes = torch.stack([torch.stack([s.amin((0, 2, 3)), s.amax((0, 2, 3))]) for s in spectra])
+            low, high = extremes[:, 0].amin(0).view(3, 1, 1), extremes[:, 1].amax(0).view(3, 1, 1)
+        else:  # Two deviations either side of the mean span [0, 1], as the pixels do.
+            mean, square = sum(torch.stack([s.sum(0), s.square().sum(0)]) for s in spectra) / len(train)  # type: ignore[misc]
+            deviation = (square - mean.square()).clamp(min=1e-4).sqrt()
+            low, high = mean - 2 * deviation, mean + 2 * deviation
+        self.low.copy_(low)
+        self.high.copy_(high)
+
     def _calibrate(self, train: Crops) -> Tensor:
         """Sets the descriptors' mean and deviation from the training crops, and returns their embeddings."""
-        self.eval()
-        z, raw = (torch.cat(parts) for parts in zip(*(self(batch.images) for batch in self.read(train)), strict=True))
+        z, raw = self._outputs(train)
         self.mean.copy_(raw.mean(0))
         self.deviation.copy_(raw.std(0, correction=0))
         return z
 
+    @torch.no_grad()
+    def _outputs(self, crops: Crops) -> tuple[Tensor, Tensor]:
+        self.eval()
+        z, raw = (torch.cat(parts) for parts in zip(*(self(batch.images) for batch in self.read(crops)), strict=True))
+        return z, raw
 
-def amplitude(images: Tensor) -> Tensor:
-    """Each channel's log amplitude spectrum, with the lowest frequency in the middle."""
-    return torch.fft.fftshift(torch.fft.fft2(images.float()), dim=(-2, -1)).abs().log1p()
+
+def _maps(layers: nn.ModuleList, x: Tensor) -> list[Tensor]:
+    """The outputs of layers 2, 3 and 4."""
+    x = layers[0](x.contiguous(memory_format=torch.channels_last))
+    return [x := layer(x) for layer in list(layers)[1:]]

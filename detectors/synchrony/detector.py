@@ -1,12 +1,10 @@
 """A detector that learns from real clips which sound goes with which lips, and suspects a window where none does."""
 
-import math
-
 import torch
 from torch import Tensor
 from torch.nn.functional import affine_grid, grid_sample
 
-from detectors.base import Detector
+from detectors.base import Detector, cosine
 from detectors.batch import Batch
 from detectors.recipes.av_sync import AvSync
 from detectors.synchrony.encoders import MAX_LAG, STATISTICS, TEMPERATURE, Encoders, comparable, lag_curve, statistics
@@ -43,7 +41,7 @@ class SyncDetector(Detector[AvSync]):
         return {name: values[windows.index] for name, values in parts.items()}
 
     def lr_factor(self, done: float) -> float:
-        return (1 + math.cos(math.pi * done)) / 2
+        return cosine(done)
 
 
 def _jittered(mouths: Tensor) -> Tensor:

@@ -14,7 +14,7 @@ datasets:
   celeb-df: {layout: celeb-df, role: test}
   wilddeepfake: {layout: wilddeepfake, role: test}
   deeperforensics: {layout: deeperforensics, role: test}
-  ffhq: {layout: ffhq}
+  ffhq: {layout: ffhq, fakes_from: faceforensics}
   forgerynet: {layout: forgerynet}
   opera: {forge: [wav2lip, sadtalker]}  # Your own footage: OperaDeepfake is not published.
 
@@ -26,33 +26,16 @@ protocols:
     split: {kind: official, folds: 4, rotate: true, val: 0.5}
     frames: {count: 32}
     seeds: [0, 1, 2]
-  sdda-ff:
+  sdda-ff: &one-class  # 6:2:2 by identity.
     target: [faceforensics]
     split: {kind: strict, folds: 5, rotate: false}
     frames: {every: 10, windows: false}
+    balanced: true
     seeds: [0, 1, 2, 3, 4, 5]
-  sdda-celeb:
-    target: [celeb-df]
-    split: {kind: strict, folds: 5, rotate: false}
-    frames: {every: 10, windows: false}
-    seeds: [0, 1, 2, 3, 4, 5]
-  sdda-ffhq:
-    target: [ffhq]
-    test: [wilddeepfake]
-    split: {kind: strict, folds: 5, rotate: false}
-    frames: {every: 10, windows: false}
-    seeds: [0, 1, 2, 3, 4, 5]
-  sdda-wild:
-    target: [wilddeepfake]
-    split: {kind: strict, folds: 5, rotate: false}
-    frames: {every: 10, windows: false}
-    seeds: [0, 1, 2, 3, 4, 5]
-  sdda-forgerynet:
-    target: [forgerynet]
-    test: [faceforensics, celeb-df]
-    split: {kind: strict, folds: 5, rotate: false}
-    frames: {every: 10, windows: false}
-    seeds: [0, 1, 2, 3, 4, 5]
+  sdda-celeb: {<<: *one-class, target: [celeb-df]}
+  sdda-ffhq: {<<: *one-class, target: [ffhq], test: [wilddeepfake]}
+  sdda-wild: {<<: *one-class, target: [wilddeepfake]}
+  sdda-forgerynet: {<<: *one-class, target: [forgerynet], test: [faceforensics, celeb-df]}
 
 recipes:
   han-plain: &stage-a
@@ -105,25 +88,52 @@ recipes:
     detector: layernorm-tuned
     train_on: pretrain
     backbone: vit_large_patch14_clip_quickgelu_224.openai
-  sdda: &sdda
-    detector: sdda
-    epochs: 1000
-    patience: 200
+  ae-cnn: &stopping {detector: ae-cnn, epochs: 1000, patience: 200}
+  sdda: &sdda {<<: *stopping, detector: sdda}
   sdda-wo-f: {<<: *sdda, without: frequency}
   sdda-wo-sd: {<<: *sdda, without: lsd}
   sdda-wo-pd: {<<: *sdda, without: gpd}
   sdda-wo-rd: {<<: *sdda, without: lrd}
   sdda-wo-td: {<<: *sdda, without: tcd}
+  sdda-frozen: {<<: *sdda, targets: frozen}
+  sdda-untrained: {<<: *sdda, epochs: 0}
+  sdda-last: {<<: *sdda, choose_epoch: false}  # No validation fake has a bearing on it.
+  sdda-alpha-1: {<<: *sdda, alpha: 0.1}
+  sdda-alpha-2: {<<: *sdda, alpha: 0.2}
+  sdda-alpha-3: {<<: *sdda, alpha: 0.3}
+  sdda-alpha-4: {<<: *sdda, alpha: 0.4}
+  sdda-alpha-6: {<<: *sdda, alpha: 0.6}
+  sdda-alpha-7: {<<: *sdda, alpha: 0.7}
+  sdda-alpha-8: {<<: *sdda, alpha: 0.8}
+  sdda-alpha-9: {<<: *sdda, alpha: 0.9}
+  deep-svdd: {<<: *stopping, detector: deep-svdd}
+  ganomaly: {<<: *stopping, detector: ganomaly}
+  anogan: {<<: *stopping, detector: anogan}
+  draem: {<<: *stopping, detector: draem}
+  fastflow: {<<: *stopping, detector: fastflow}
+  cutpaste: {<<: *stopping, detector: cutpaste}
+  reverse-distillation: {<<: *stopping, detector: reverse-distillation}
+  cflow: {<<: *stopping, detector: cflow}
+  diffusion-ad: {<<: *stopping, detector: diffusion-ad}
+  fatnet-style: {<<: *stopping, detector: fatnet-style}
+  repdfd: {<<: *stopping, detector: repdfd}
+  patchcore: {detector: patchcore}
+  fatnet-style-supervised: {<<: *stopping, detector: fatnet-style, true_fakes: true}
+  repdfd-supervised: {<<: *stopping, detector: repdfd, true_fakes: true}
 
 runs:
   han:
     [han, han-neither, han-augmented, han-pgd, han-visual, han-audio, han-motion, han-features, xception, vit, mesonet,
      sbi, layernorm-tuned]
-  sdda-ff: &sdda-variants [sdda, sdda-wo-f, sdda-wo-sd, sdda-wo-pd, sdda-wo-rd, sdda-wo-td]
-  sdda-celeb: *sdda-variants
-  sdda-ffhq: *sdda-variants
-  sdda-wild: *sdda-variants
-  sdda-forgerynet: *sdda-variants
+  sdda-ff: &one-class-recipes
+    [sdda, sdda-wo-f, sdda-wo-sd, sdda-wo-pd, sdda-wo-rd, sdda-wo-td, sdda-frozen, sdda-untrained, sdda-last,
+     sdda-alpha-1, sdda-alpha-2, sdda-alpha-3, sdda-alpha-4, sdda-alpha-6, sdda-alpha-7, sdda-alpha-8, sdda-alpha-9,
+     ae-cnn, deep-svdd, ganomaly, anogan, draem, patchcore, fastflow, cutpaste, reverse-distillation, cflow, diffusion-ad,
+     fatnet-style, repdfd, fatnet-style-supervised, repdfd-supervised]
+  sdda-celeb: *one-class-recipes
+  sdda-ffhq: *one-class-recipes
+  sdda-wild: *one-class-recipes
+  sdda-forgerynet: *one-class-recipes
 
 conditions:
   families: [jpeg, blur, noise, contrast, resize, chroma, blocks, crf]
@@ -138,4 +148,5 @@ ablations:
   backbone-pretrained: [han-robust, xception-robust, vit-robust]
   modalities: [han-visual, han-audio, han-motion, han]
   fusion: [han, han-features]
-  sdda-parts: *sdda-variants
+  sdda-parts: [sdda, sdda-wo-f, sdda-wo-sd, sdda-wo-pd, sdda-wo-rd, sdda-wo-td]
+  sdda-controls: [sdda, sdda-untrained, sdda-frozen, sdda-last]

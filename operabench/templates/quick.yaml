@@ -11,6 +11,13 @@ protocols:
   main:
     split: {kind: strict, folds: 5}
     frames: {count: 32}
+    scored_crops: 12
+    seeds: [0]
+  one-class:
+    split: {kind: strict, folds: 5}
+    frames: {every: 10, windows: false}
+    scored_crops: 24
+    balanced: true
     seeds: [0]
 
 recipes:
@@ -39,6 +46,7 @@ recipes:
   av-sync-pretrained:
     detector: av-sync
     train_on: pretrain
+    epochs: 15
     lr: 0.001
   av-sync:
     detector: av-sync
@@ -85,26 +93,69 @@ recipes:
     epoch_size: 512
     batch: 16
     lr: 0.005
-  sdda: &sdda
-    detector: sdda
-    size: 96
+  # Our own: each with true fakes, and without ever seeing one.
+  mouth-blends: &mouth {detector: mouth, train_on: both, epochs: 1, epoch_size: 1152}
+  dynamics-blends: &dynamics {detector: dynamics, train_on: both, epochs: 1, epoch_size: 640}
+  mouth-dynamics-blends: &both
+    {detector: mouth-dynamics, train_on: both, start_from: mouth-blends, dynamics_from: dynamics-blends}
+  mouth: {<<: *mouth, true_fakes: true}
+  dynamics: {<<: *dynamics, true_fakes: true}
+  mouth-dynamics: {<<: *both, true_fakes: true, start_from: mouth, dynamics_from: dynamics}
+  # SDDA, and the variants of it. All one-class recipes get 40 updates of 16 crops.
+  ae-cnn: &baseline
+    detector: ae-cnn
+    train_on: both
+    size: 64
     epochs: 2
-    epoch_size: 256
-    batch: 32
+    epoch_size: 320
+    batch: 16
+    statistics_crops: 96
     lr: 0.001
+  sdda: &sdda {<<: *baseline, detector: sdda}
   sdda-wo-f: {<<: *sdda, without: frequency}
+  sdda-wo-sd: {<<: *sdda, without: lsd}
+  sdda-wo-pd: {<<: *sdda, without: gpd}
+  sdda-wo-rd: {<<: *sdda, without: lrd}
+  sdda-wo-td: {<<: *sdda, without: tcd}
+  sdda-frozen: {<<: *sdda, targets: frozen}
+  sdda-untrained: {<<: *sdda, epochs: 0}
+  sdda-alpha-1: {<<: *sdda, alpha: 0.1}
+  sdda-alpha-9: {<<: *sdda, alpha: 0.9}
+  # Its other baselines.
+  deep-svdd: {<<: *baseline, detector: deep-svdd, width: 16, warm_up_steps: 20}
+  ganomaly: {<<: *baseline, detector: ganomaly, width: 16}
+  anogan: {<<: *baseline, detector: anogan, size: 32, width: 16, search_steps: 20}
+  draem: {<<: *baseline, detector: draem, width: 8}
+  patchcore: {<<: *baseline, detector: patchcore, backbone: resnet18, epochs: 0, coreset: 0.05}
+  fastflow: {<<: *baseline, detector: fastflow, depth: 2}
+  cutpaste: {<<: *baseline, detector: cutpaste, statistics_crops: 256}
+  reverse-distillation: {<<: *baseline, detector: reverse-distillation, backbone: resnet18, lr: 0.005}
+  cflow: {<<: *baseline, detector: cflow, backbone: resnet18, depth: 2}
+  diffusion-ad: {<<: *baseline, detector: diffusion-ad, size: 32, width: 8, segmenter_lr: 0.001}
+  fatnet-style: &fatnet {<<: *baseline, detector: fatnet-style, width: 48, depth: 2}
+  fatnet-style-supervised: {<<: *fatnet, true_fakes: true}
+  # CLIP is slow on a CPU, so it gets six updates.
+  repdfd: {detector: repdfd, train_on: both, clip: ViT-B-32-quickgelu, epochs: 1, epoch_size: 48, batch: 8}
 
 runs:
   main:
     [han, han-neither, han-augmented, han-pgd, han-visual, han-audio, han-motion, han-features, resnet-plain, vit-plain,
-     mesonet, sbi, layernorm-tuned, sdda, sdda-wo-f]
+     mesonet, sbi, layernorm-tuned, mouth-dynamics, mouth-dynamics-blends]
+  one-class:
+    [sdda, sdda-wo-f, sdda-wo-sd, sdda-wo-pd, sdda-wo-rd, sdda-wo-td, sdda-frozen, sdda-untrained, sdda-alpha-1,
+     sdda-alpha-9, ae-cnn, deep-svdd, ganomaly, anogan, draem, patchcore, fastflow, cutpaste, reverse-distillation, cflow,
+     diffusion-ad, fatnet-style, fatnet-style-supervised, repdfd]
 
 conditions:
+  protocols: [main]
   families: [jpeg, blur, noise, contrast, resize, chroma, blocks, crf]
   levels: [3]
-  attacks: [1, 2, 4]
+  family_levels: {crf: [2]}
+  attacks: [2]
   attack_crops: 1
-  clean_only: [han-plain, av-sync-pretrained, han-audio, han-motion, han-features, resnet-plain, vit-plain, sdda-wo-f]
+  clean_only:
+    [han-plain, av-sync-pretrained, av-sync, han-audio, han-motion, han-features, resnet-plain, vit-plain, layernorm-tuned,
+     dynamics, dynamics-blends]
 
 ablations:
   robust-training: [han-neither, han-augmented, han-pgd, han-robust]
@@ -112,4 +163,6 @@ ablations:
   backbone: [han-plain, resnet-plain, vit-plain]
   modalities: [han-visual, han-audio, han-motion, han]
   fusion: [han, han-features]
-  sdda-branches: [sdda, sdda-wo-f]
+  mouth-and-dynamics: [mouth-dynamics, mouth, dynamics, mouth-dynamics-blends]
+  sdda-parts: [sdda, sdda-wo-f, sdda-wo-sd, sdda-wo-pd, sdda-wo-rd, sdda-wo-td]
+  sdda-controls: [sdda, sdda-untrained, sdda-frozen]

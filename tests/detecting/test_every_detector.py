@@ -7,11 +7,20 @@ import pytest
 from detectors.conditions import CLEAN, Condition
 from detectors.decisions import decide
 from detectors.recipe import recipe_types
+from detectors.runtime import accelerate
 from detectors.saving import load_model, read_card, save_model
 from detectors.scoring import score_crops
-from tests.detecting.training import CPU, same_weights, trained
+from tests.detecting.training import CPU, recipe_of, same_weights, trained
 
-CASES = [*((name, {}) for name in recipe_types()), ("han-multimodal", {"fusion": "feature", "adversarial_weight": 0.5})]
+CASES = [
+    *((name, {}) for name in recipe_types()),
+    ("han-multimodal", {"fusion": "feature", "adversarial_weight": 0.5}),
+    ("sdda", {"targets": "frozen", "spectrum": "standard"}),
+    *((name, {"true_fakes": True}) for name in ("fatnet-style", "mouth", "dynamics")),
+]
+ONE_CLASS = [name for name, kind in recipe_types().items() if kind.model_construct().one_class]
+# One of each kind of optimiser, sampler and state.
+RESUMED = ["han-multimodal", "layernorm-tuned", "sbi", "sdda", "av-sync", "ganomaly", "cutpaste"]
 
 
 @pytest.mark.parametrize(("name", "changes"), CASES)
@@ -30,11 +39,22 @@ def test_fit_save_load_score(tmp_path, data, name, changes):
             alone = score_crops(loaded, data.test.where(data.test.rows.index == row), condition)
             np.testing.assert_allclose(alone.iloc[0], together.iloc[row], rtol=1e-4, atol=1e-5)
 
-    assert same_weights(detector, trained(data, name, augment=True, **changes)[0])
+    if not recipe_of(name, **changes).one_class:  # The others repeat in the test of what reaches them.
+        assert same_weights(detector, trained(data, name, augment=True, **changes)[0])
     assert not same_weights(detector, trained(data, name, seed=1, augment=True, **changes)[0])
 
 
-@pytest.mark.parametrize("name", recipe_types())
+@pytest.mark.parametrize("name", ["han-visual", "han-multimodal", "sdda", "draem", "patchcore", "diffusion-ad"])
+def test_the_fast_runtime_gives_the_same_scores(data, name):
+    detector = trained(data, name)[0]
+    expected = score_crops(detector, data.test)
+    score_crops(accelerate(detector), data.test.at_most(1))
+    for network in detector.networks:  # PyTorch would now give other scores.
+        next(w for w in detector.get_submodule(network).parameters() if w.ndim == 4).data.zero_()
+    pd.testing.assert_frame_equal(score_crops(detector, data.test), expected, rtol=1e-3, atol=1e-5)
+
+
+@pytest.mark.parametrize("name", RESUMED)
 def test_a_killed_training_resumes_from_its_last_epoch(tmp_path, data, name, monkeypatch):
     from detectors import training
 
@@ -56,7 +76,7 @@ def test_a_killed_training_resumes_from_its_last_epoch(tmp_path, data, name, mon
     assert same_weights(whole, resumed) and facts == whole_facts
 
 
-@pytest.mark.parametrize("name", [name for name, kind in recipe_types().items() if kind.supervision != "true fakes"])
+@pytest.mark.parametrize("name", ONE_CLASS)
 def test_no_fake_reaches_a_one_class_detector(data, name):
     reals = type(data)(**{split: crops.where(crops.rows["label"] == 0) for split, crops in vars(data).items()})
     (first, facts), (second, real_facts) = trained(data, name), trained(reals, name)

@@ -7,17 +7,18 @@ import numpy as np
 import pytest
 import torch
 
+from detectors.base import NotRun
 from detectors.decisions import decide
 from detectors.han.fusion import best_weights, fused_logits
 from detectors.scoring import score_crops
-from detectors.training import NothingToRead, fit
+from detectors.training import fit
 from tests.detecting.training import CPU, recipe_of, trained, without
 
 
 @torch.no_grad()
 def found_delays(detector, crops, frames):
     """The delay that it reports for each whole window, once the sound has been delayed by so many frames."""
-    whole = crops.where(~crops.rows["motion_at"].duplicated())
+    whole = crops.one_per_window()
     delays = []
     for batch in detector.read(whole):
         windows = replace(batch.windows, mel=batch.windows.mel.roll(round(frames * 3.2), 2))
@@ -41,12 +42,12 @@ def test_a_missing_modality_is_left_out(data, fusion):
     assert whole.notna().all(axis=None) and (whole["score"] != whole["visual"]).any()
 
     lost = data.test.rows.index < 12
-    mute = score_crops(detector, without(data.test, "sound", where=lost))
+    mute = score_crops(detector, without(data.test, "audio", where=lost))
     assert mute["audio"].isna().tolist() == lost.tolist()
     np.testing.assert_allclose(mute[["visual", "motion"]], whole[["visual", "motion"]], atol=1e-5)
     np.testing.assert_allclose(mute["score"][~lost], whole["score"][~lost], atol=1e-5)
 
-    stills = score_crops(detector, without(data.test, "sound", "motion", where=lost))
+    stills = score_crops(detector, without(data.test, "audio", "motion", where=lost))
     np.testing.assert_allclose(stills["score"][lost], whole["visual"][lost], atol=1e-5)
     rules = facts["rules"]
     expected = np.where(lost, rules["visual"]["threshold"], rules["score"]["threshold"])
@@ -74,18 +75,18 @@ def test_padding_is_never_read(data):
 
 
 def test_a_modality_that_one_class_lacks_is_not_learned(data):
-    mute = SimpleNamespace(**{name: without(c, "sound", where=c.rows["label"] == 1) for name, c in vars(data).items()})
+    mute = SimpleNamespace(**{name: without(c, "audio", where=c.rows["label"] == 1) for name, c in vars(data).items()})
     detector, facts = trained(mute, "han-multimodal")
     assert score_crops(detector, data.test)["audio"].isna().all()
     assert facts["notes"] == ["its audio branch is off, since training did not have that modality in both classes"]
 
 
 def test_without_sound_synchrony_gives_no_score(data):
-    with pytest.raises(NothingToRead):
-        fit(recipe_of("av-sync"), without(data.train, "sound"), data.val, 0, CPU)
+    with pytest.raises(NotRun):
+        fit(recipe_of("av-sync"), without(data.train, "audio"), data.val, 0, CPU)
     detector, lost = trained(data, "av-sync")[0], data.test.rows.index < 6
-    assert score_crops(detector, without(data.test, "sound", where=lost))["score"].isna().tolist() == lost.tolist()
-    assert score_crops(detector, without(data.test, "sound"))["score"].isna().all()
+    assert score_crops(detector, without(data.test, "audio", where=lost))["score"].isna().tolist() == lost.tolist()
+    assert score_crops(detector, without(data.test, "audio"))["score"].isna().all()
 
 
 def test_stage_c_starts_from_its_parents_and_leaves_the_encoders_frozen(data):

@@ -11,7 +11,7 @@ from detectors.base import build
 from detectors.conditions import Condition
 from detectors.perturbations import FAMILIES, augment, change_for, unchanged
 from detectors.pgd import attack, pgd
-from detectors.sampling import paired_order
+from detectors.sampling import balanced_order, paired
 from detectors.sbi.detector import SharpnessAware
 from detectors.scoring import score_crops
 from operadata.motion import OPENING
@@ -101,6 +101,7 @@ def test_a_sharpness_aware_step_uses_the_gradient_uphill():
 
 
 def test_pairs_come_from_one_source_clip(data):
-    drawn = data.train.rows.iloc[paired_order(data.train.rows, 40, np.random.default_rng(0))]
+    rows, rng = data.train.rows, np.random.default_rng(0)
+    drawn = rows.iloc[paired(balanced_order(rows, 40, rng), rows, rng)]
     assert drawn["label"].tolist() == [0, 1] * 20
     assert drawn["clip_id"][::2].tolist() == drawn["source"][1::2].tolist()

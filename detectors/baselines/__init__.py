@@ -1,0 +1,1 @@
+"""The thirteen baselines of SDDA's paper. Six are anomalib's models, which load only with their own detectors."""

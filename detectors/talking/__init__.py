@@ -1,0 +1,1 @@
+"""Our own detectors of talking-head generators, which redraw a mouth or animate one portrait."""
