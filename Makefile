@@ -2,13 +2,19 @@ PYTHON ?= python3
 BIN := .venv/bin
 INSTALLED := .venv/.installed
 
-.PHONY: run test lint install
+.PHONY: run test test-slow bench lint install
 
 run: install
 	$(BIN)/operabench run
 
 test: install
-	$(BIN)/pytest -n 2 --dist loadfile
+	$(BIN)/pytest -n 2 --dist loadgroup
+
+test-slow: install
+	$(BIN)/pytest -n 2 -m slow
+
+bench: install
+	$(BIN)/python -m benchmarks $(JOBS)
 
 lint: install
 	$(BIN)/ruff check .

@@ -8,6 +8,7 @@ from assets.environment import NO_TELEMETRY
 from assets.graph import Graph
 from assets.guard import checked_stage, snapshot
 from assets.workspace import Workspace
+from operadata import cluster
 from operadata.errors import InputError
 from operadata.files import write_text
 
@@ -16,7 +17,8 @@ def run_stage(workspace: Workspace, name: str, shape: str) -> None:
     graph = Graph.of(workspace)
     stage = checked_stage(graph, name, shape)
     before = snapshot(graph, stage)
-    importlib.import_module(stage.module).run(workspace, graph.study, **stage.args)
+    with cluster.using(graph.study.compute.ray_address):
+        importlib.import_module(stage.module).run(workspace, graph.study, **stage.args)
     graph = Graph.of(workspace)
     if snapshot(graph, checked_stage(graph, name, shape)) != before:
         raise InputError(

@@ -3,15 +3,20 @@
 from pathlib import Path
 
 from assets.stage import Asset
-from assets.workspace import BLOCKS, CORRECTIONS, METRICS, REPORT, Workspace
+from assets.workspace import BLOCKS, CORRECTIONS, FIGURES, METRICS, PROVENANCE, REPORT, Workspace
+from reports.names import SECTIONS
 
 _PATHS = Workspace(Path())
-TABLES = {
-    "benchmark": "One row per run and dataset that it was trained on or is meant for.",
+_TABLES = {
+    "claims": "One row per claim of the two papers and dataset, with its verdict.",
+    "benchmark": "One row per run and dataset that it was trained on or is meant for, and one per shortcut probe.",
     "cross_dataset": "One row per run and dataset that it never saw.",
     "perturbation": "One row per run, dataset and perturbation.",
     "ablation": "One row per variant in each of the study's ablations.",
     "robustness": "One row per variant in an ablation and kind of perturbation, with its gain and interval.",
+    "details": "The datasets, every metric by method, the paired tests, and the costs.",
+    "han": "The tables of Han's paper.",
+    "sdda": "The tables of SDDA's paper.",
 }
 TABLE_SUFFIXES = (".csv", ".md", ".tex")
 # name: (file, group, description if it has no schema)
@@ -37,7 +42,10 @@ _DATA = {
 corrections = Asset("review/corrections", (CORRECTIONS,), "footage", "One row per correction of who is who.")
 blocks = Asset("blocks", (BLOCKS,), "splitting", "One row per person, with their block.", in_git=True, persists=True)
 metrics = Asset("results/metrics", (METRICS,), "results", "The headline figures, for `dvc metrics`.", in_git=True)
-report = Asset("results/report", (REPORT,), "results", "The tables on one page.")
+figures = Asset("results/figures", (FIGURES,), "results", "One PNG and one PDF per figure.")
+report = Asset(
+    "results/report", (REPORT, PROVENANCE), "results", "The tables and figures on one page, with their clips."
+)
 
 
 def data(dataset: str, *names: str) -> tuple[Asset, ...]:
@@ -68,9 +76,25 @@ def model(run: str) -> Asset:
 
 
 def scores(run: str) -> Asset:
-    return Asset(f"scores/{run}", (_PATHS.scores(run).as_posix(),), "scores", schema="detectors.score_table:SCORES")
+    paths = _PATHS.scores(run).as_posix(), _PATHS.embeddings(run).as_posix()
+    return Asset(f"scores/{run}", paths, "scores", schema="detectors.score_table:SCORES")
 
 
-def table(name: str) -> Asset:
-    paths = tuple(_PATHS.table(name, suffix).as_posix() for suffix in TABLE_SUFFIXES)
-    return Asset(f"tables/{name}", paths, "results", TABLES[name])
+def costs(run: str) -> Asset:
+    description = (
+        "One entry per model, with its size, operations, timings and hardware. No model or score depends on it."
+    )
+    return Asset(f"costs/{run}", (_PATHS.costs(run).as_posix(),), "costs", description)
+
+
+def imported(name: str) -> Asset:
+    return Asset(f"imports/{name}", (_PATHS.imported(name).as_posix(),), "footage", "One row per score made elsewhere.")
+
+
+def tables() -> tuple[Asset, ...]:
+    """Each main table is an asset, and so is each other section."""
+    names = {key: SECTIONS.get(key, [key]) for key in _TABLES}
+    paths = {key: [_PATHS.table(name, suffix) for name in names[key] for suffix in TABLE_SUFFIXES] for key in names}
+    return tuple(
+        Asset(f"tables/{key}", tuple(p.as_posix() for p in paths[key]), "results", _TABLES[key]) for key in names
+    )

@@ -15,12 +15,15 @@ PACKAGES = ("assets", "reports", "detectors", "operadata")
 # The study's models import every layer to check names. Following them would tie each stage to all the code.
 LEAVES = {"assets.study"}
 LIBRARIES = {
+    "anomalib": "anomalib",
     "av": "av",
     "cv2": "opencv-python-headless",
     "great_expectations": "great-expectations",
     "insightface": "insightface",
+    "matplotlib": "matplotlib",
     "numpy": "numpy",
     "onnxruntime": "onnxruntime",
+    "open_clip": "open-clip-torch",
     "pandas": "pandas",
     "PIL": "pillow",
     "pyarrow": "pyarrow",
@@ -31,6 +34,7 @@ LIBRARIES = {
     "torch": "torch",
     "torchaudio": "torchaudio",
 }
+RESOURCES = (".j2", ".css", ".js", ".csv")
 IMPORT = re.compile(r"^\s*(?:import ([\w.]+)|from ([\w.]+) import (\([^)]*\)|.*))", re.MULTILINE)
 
 
@@ -76,11 +80,11 @@ def _our_file(module: str) -> Path | None:
 
 @cache
 def _contents(file: Path, _modified: int) -> tuple[list[Path], list[str]]:
-    """The templates named after the module, and all that it imports. A pattern is ten times quicker than parsing."""
+    """The resources named after the module, and all that it imports. A pattern is ten times quicker than parsing."""
     imports = []
     for plain, package, names in IMPORT.findall(file.read_text(encoding="utf-8")):
         imports += [plain or package, *(f"{package}.{name}" for name in re.findall(r"\b[a-z]\w*", names))]
-    return list(file.parent.glob(f"{file.stem}.*j2")), imports
+    return [other for other in file.parent.glob(f"{file.stem}.*") if other.suffix in RESOURCES], imports
 
 
 def _plugin_files(module: str) -> Iterable[Path]:

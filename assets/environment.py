@@ -7,6 +7,8 @@ from pathlib import Path
 NO_TELEMETRY = {
     "DVC_NO_ANALYTICS": "1",
     "DAGSTER_DISABLE_TELEMETRY": "1",
+    "GRADIO_ANALYTICS_ENABLED": "False",
+    "RAY_USAGE_STATS_ENABLED": "0",
     "GX_ANALYTICS_ENABLED": "false",
     "HF_HUB_DISABLE_TELEMETRY": "1",
     "ORT_DISABLE_TELEMETRY": "1",

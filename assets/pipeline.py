@@ -69,6 +69,8 @@ def pipeline_text(graph: Graph) -> str:
         stages[name] = {key: value for key, value in entry.items() if value}
     curves = [f"{stage.outputs[0].paths[0]}/{CURVES}" for stage in graph.stages.values() if stage.kind == "train"]
     plots = [{path: {"x": "epoch", "y": ["loss", "val_auc"], "template": "scatter"}} for path in curves]
+    benchmark = graph.workspace.relative(graph.workspace.table("benchmark", ".csv"))
+    plots.append({benchmark: {"x": "video_auc", "y": "recipe", "template": "bar_horizontal", "title": "Benchmark"}})
     return HEADER + yaml.safe_dump({"stages": stages, "metrics": [METRICS], "plots": plots}, sort_keys=False)
 
 

@@ -22,8 +22,8 @@ def plan_stages(study: Study, present: Sequence[str]) -> Iterator[Stage]:
     roles = {protocol: present_roles(study, protocol, present) for protocol in study.protocols}
     protocols = {name: [protocol for protocol in roles if name in roles[protocol]] for name in present}
     used = [name for name in present if protocols[name]]
-    for name in present:
-        yield from _building(study, name, protocols[name])
+    for name in sorted(present, key=lambda name: bool(study.datasets[name].fakes_from)):
+        yield from _building(study, present, name, protocols[name])
     if present:
         inputs = (*_each(present, "clips", "cues"), catalog.corrections)
         yield Stage("group", "group", {"datasets": present}, inputs, (*_each(present, *GROUPED), catalog.blocks))
@@ -43,16 +43,30 @@ def plan_stages(study: Study, present: Sequence[str]) -> Iterator[Stage]:
     runs = plan_runs(study, present)
     possible = [run for run in runs if run.training]
     for name in used:
-        yield from _recompressing(study, possible, roles, name)
+        yield from _recompressing(study, present, possible, roles, name)
     for run in possible:
         yield from _running(study, run, roles[run.protocol])
-    inputs = (*(catalog.scores(run.name) for run in possible), *_each(used, "shortcuts"))
-    outputs = (*map(catalog.table, catalog.TABLES), catalog.metrics, catalog.report)
+    imports = {name: given for name, given in study.imports.items() if set(given.datasets) <= set(used)}
+    for name, given in imports.items():
+        inputs = (catalog.imported(name), *_each(given.datasets, "clips", "rejects", "splits"))
+        outputs = (catalog.scores(f"{given.protocol}-{name}"),)
+        yield Stage(f"import-{name}", "imported", {"name": name}, inputs, outputs, (f"imports.{name}",))
+    yield _reporting(study, runs, used, list(imports))
+
+
+def _reporting(study: Study, runs: Sequence[Run], datasets: Sequence[str], imports: Sequence[str]) -> Stage:
+    inputs = (
+        *(asset(run.name) for run in runs if run.training for asset in (catalog.scores, catalog.costs)),
+        *(catalog.scores(f"{study.imports[name].protocol}-{name}") for name in imports),
+        *_each(datasets, "clips", "rejects", "groups", "shortcuts", "card"),
+        *_each([name for name in datasets if study.datasets[name].faces_shown], "frames"),
+    )
+    outputs = (*catalog.tables(), catalog.figures, catalog.metrics, catalog.report)
     params = tuple(key for key in Study.model_fields if key != "compute")
-    yield Stage("report", "report", {"runs": runs, "datasets": used}, inputs, outputs, params)
+    return Stage("report", "report", {"runs": runs, "datasets": datasets, "imports": imports}, inputs, outputs, params)
 
 
-def _building(study: Study, name: str, protocols: Sequence[str]) -> Iterator[Stage]:
+def _building(study: Study, present: Sequence[str], name: str, protocols: Sequence[str]) -> Iterator[Stage]:
     dataset = study.datasets[name]
     footage = catalog.footage(name, rendered=bool(dataset.render))
     if dataset.render:
@@ -69,11 +83,13 @@ def _building(study: Study, name: str, protocols: Sequence[str]) -> Iterator[Sta
             weights=_face_models(study, name) + external,
             footage=() if dataset.render else (name,),
         )
-    yield _extracting(study, "extract", name, protocols, {"embed": dataset.embeds_faces}, (), data(name, *EXTRACTED))
+    yield _extracting(
+        study, present, "extract", name, protocols, {"embed": dataset.embeds_faces}, (), data(name, *EXTRACTED)
+    )
 
 
 def _recompressing(
-    study: Study, runs: Sequence[Run], roles: Mapping[str, Mapping[str, Role]], name: str
+    study: Study, present: Sequence[str], runs: Sequence[Run], roles: Mapping[str, Mapping[str, Role]], name: str
 ) -> Iterator[Stage]:
     wanted = [
         (run.protocol, condition)
@@ -85,23 +101,34 @@ def _recompressing(
     if wanted:
         protocols, conditions = (sorted(set(values), key=repr) for values in zip(*wanted, strict=True))
         inputs, outputs = data(name, "clips", "splits"), data(name, "recompressed")
-        yield _extracting(study, "recompress", name, protocols, {"conditions": conditions}, inputs, outputs)
+        yield _extracting(study, present, "recompress", name, protocols, {"conditions": conditions}, inputs, outputs)
 
 
 def _extracting(
-    study: Study, kind: str, name: str, protocols: Sequence[str], args: dict[str, Any], inputs: Assets, outputs: Assets
+    study: Study,
+    present: Sequence[str],
+    kind: str,
+    name: str,
+    protocols: Sequence[str],
+    args: dict[str, Any],
+    inputs: Assets,
+    outputs: Assets,
 ) -> Stage:
-    dataset = study.datasets[name]
-    clips = data(name, "videos") if dataset.built else (catalog.footage(name, rendered=bool(dataset.render)),)
+    lender = study.datasets[name].fakes_from if study.datasets[name].fakes_from in present else None
+    sources = {source: study.datasets[source] for source in (name, lender) if source}
+    clips = (
+        data(source, "videos")[0] if dataset.built else catalog.footage(source, rendered=bool(dataset.render))
+        for source, dataset in sources.items()
+    )
     return Stage(
         f"{kind}-{name}",
         kind,
-        {"dataset": name, "protocols": protocols, **args},
-        (*clips, catalog.exclusions(name), *inputs),
+        {"dataset": name, "lender": lender, "protocols": protocols, **args},
+        (*clips, *map(catalog.exclusions, sources), *inputs),
         outputs,
         ("faces", *(f"protocols.{protocol}.frames" for protocol in protocols)),
         weights=_face_models(study, name),
-        footage=() if dataset.built or dataset.render else (name,),
+        footage=tuple(source for source, dataset in sources.items() if not (dataset.built or dataset.render)),
     )
 
 
@@ -110,20 +137,18 @@ def _running(study: Study, run: Run, roles: dict[str, Role]) -> Iterator[Stage]:
     crops = ("clips", "frames", *(("audio", "motion") if recipe.reads_windows else ()), "splits", "validation")
     code = recipe.detector, recipe.modules
     inputs = (*_each(run.training, *crops), *(catalog.model(parent.name) for parent in run.parents.values()))
-    params: tuple[str, ...] = (f"recipes.{run.recipe}", f"{protocol}.seeds", f"{protocol}.frames", "faces")
-    yield Stage(f"train-{run.name}", "train", {"run": run}, inputs, (model,), params, *code)
+    sampling = tuple(f"{protocol}.{key}" for key in ("frames", "scored_crops", "balanced"))
+    params: tuple[str, ...] = (f"recipes.{run.recipe}", f"{protocol}.seeds", *sampling, "faces")
+    yield Stage(f"train-{run.name}", "train", {"run": run}, inputs, (model, catalog.costs(run.name)), params, *code)
     perturbed = _perturbed(study, run)
     recompressed = _each(run.at_home(roles), "recompressed") if any(c.crf for c in perturbed) else ()
     inputs, outputs = (model, *_each(list(roles), *crops), *recompressed), (catalog.scores(run.name),)
-    args, params = (
-        {"run": run, "roles": roles, "perturbed": perturbed},
-        ("conditions.attack_crops", f"{protocol}.frames"),
-    )
+    args, params = {"run": run, "roles": roles, "perturbed": perturbed}, ("conditions.attack_crops", *sampling)
     yield Stage(f"score-{run.name}", "score", args, inputs, outputs, params, *code)
 
 
 def _perturbed(study: Study, run: Run) -> list[Condition]:
-    return study.conditions.perturbed(run.recipe, study.recipes[run.recipe])
+    return study.conditions.perturbed(run.protocol, run.recipe, study.recipes[run.recipe])
 
 
 def _face_models(study: Study, dataset: str) -> tuple[str, ...]:

@@ -53,9 +53,9 @@ def plan_runs(study: Study, present: Collection[str]) -> list[Run]:
         if (protocol, name) not in runs:
             recipe, roles = study.recipes[name], present_roles(study, protocol, present)
             nearest = {key: _with_data(planned(protocol, parent)) for key, parent in recipe.parents.items()}
-            training = tuple(dataset for dataset in roles if roles[dataset] == recipe.train_on)
+            training = tuple(dataset for dataset in roles if roles[dataset] in recipe.roles)
             parents = {key: run for key, run in nearest.items() if run}
-            runs[protocol, name] = Run(protocol, name, training, recipe.train_on == "target", parents)
+            runs[protocol, name] = Run(protocol, name, training, "target" in recipe.roles, parents)
         return runs[protocol, name]
 
     for protocol, recipes in study.runs.items():

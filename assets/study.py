@@ -9,7 +9,7 @@ from detectors.conditions import ConditionSettings
 from detectors.recipe import Recipe, recipe_types
 from operadata.forgers.registry import FORGERS
 from operadata.layouts import LAYOUTS
-from operadata.settings import FaceSettings, ForgeSettings, Generator, Role, Sampling, Settings, SplitSettings
+from operadata.settings import Count, FaceSettings, ForgeSettings, Generator, Role, Sampling, Settings, SplitSettings
 
 NAME_PATTERN = r"^[A-Za-z][A-Za-z0-9_-]{0,59}$"
 ROLES: tuple[Role, ...] = ("pretrain", "target", "test")
@@ -51,7 +51,11 @@ class Dataset(Settings):
     role: Role = "target"
     forge: Names = Field(default_factory=list)
     transcode: bool = False
+    fakes_from: str | None = None
+    """A dataset whose ready-made fakes this one borrows, having none of its own."""
     match_faces: bool | None = None
+    show_faces: bool | None = None
+    """Whether the report may show its crops. By default, only if it is rendered."""
     licence: str = ""
     consent: str = ""
     credit: str = ""
@@ -62,6 +66,8 @@ class Dataset(Settings):
             raise ValueError("give `layout` or `render`, not both")
         if self.layout:
             require(self.layout, LAYOUTS, "the layout")
+        if self.fakes_from and self.built:
+            raise ValueError("a dataset that borrows its fakes takes neither `forge` nor `transcode`")
         for forger in self.forge:
             require(forger, FORGERS, "the forger")
         return self
@@ -70,6 +76,10 @@ class Dataset(Settings):
     def built(self) -> bool:
         """Whether its clips are transcoded, and perhaps forged, before extraction."""
         return bool(self.forge) or self.transcode
+
+    @property
+    def faces_shown(self) -> bool:
+        return bool(self.render) if self.show_faces is None else self.show_faces
 
     @property
     def embeds_faces(self) -> bool:
@@ -87,6 +97,10 @@ class Protocol(Settings):
     split: SplitSettings = SplitSettings()
     frames: Sampling = Sampling()
     methods: Names | None = None
+    scored_crops: Count | None = None
+    """The most crops of a validation or test clip that are scored."""
+    balanced: bool = False
+    """Whether validation and test sets hold as many fake crops as real ones."""
     seeds: Annotated[list[Annotated[int, Field(ge=0, lt=2**31)]], Field(min_length=1), AfterValidator(_distinct)] = (
         Field(default_factory=lambda: [0])
     )
@@ -99,6 +113,19 @@ class Protocol(Settings):
 
 class Compute(Settings):
     device: Literal["auto", "cpu", "cuda", "mps"] = "auto"
+    gpus: Annotated[list[Annotated[int, Field(ge=0)]], AfterValidator(_distinct)] = Field(default_factory=list)
+    """Those of this machine to use. By default, all."""
+    ray_address: str | None = None
+
+
+class Import(Settings):
+    """Of scores that were made elsewhere."""
+
+    protocol: str
+    datasets: Annotated[Names, Field(min_length=1)]
+    supervision: str = "not stated"
+    pretraining: str = "not stated"
+    trained_on: str = "not stated"
 
 
 class Study(Settings):
@@ -111,7 +138,12 @@ class Study(Settings):
     runs: Annotated[dict[str, Annotated[Names, Field(min_length=1)]], Field(min_length=1)]
     conditions: ConditionSettings
     ablations: dict[Name, Annotated[Names, Field(min_length=2)]]
+    imports: dict[Name, Import] = Field(default_factory=dict)
     compute: Compute = Compute()
+
+    def samplings(self, protocols: Iterable[str]) -> tuple[Sampling, ...]:
+        """What is extracted of a dataset that these protocols use."""
+        return tuple(sorted({self.protocols[name].frames for name in protocols} or {Sampling()}, key=repr))
 
     @model_validator(mode="after")
     def _check_references(self) -> Self:
@@ -123,12 +155,27 @@ class Study(Settings):
                 require(dataset, self.datasets, f"protocols.{name}: the dataset")
                 if named.count(dataset) > 1:
                     raise ValueError(f"protocols.{name}: {dataset} has two roles")
+        for name, dataset in self.datasets.items():
+            if dataset.fakes_from:
+                lenders = [
+                    other for other, settings in self.datasets.items() if not (settings.fakes_from or settings.built)
+                ]
+                require(dataset.fakes_from, lenders, f"datasets.{name}.fakes_from: the dataset")
+        for name, imported in self.imports.items():
+            require(imported.protocol, self.protocols, f"imports.{name}: the protocol")
+            for used in imported.datasets:
+                require(used, self.protocols[imported.protocol].roles(self.datasets), f"imports.{name}: the dataset")
+            if name in self.recipes:
+                raise ValueError(f"imports.{name}: a recipe has that name")
+        for name in self.conditions.protocols or ():
+            require(name, self.protocols, "conditions.protocols: the protocol")
         for name in self.runs:
             require(name, self.protocols, "runs: the protocol")
         for section, lists in (("runs", self.runs), ("ablations", self.ablations)):
             for name, recipes in lists.items():
                 for recipe in recipes:
-                    require(recipe, self.recipes, f"{section}.{name}: the recipe")
+                    known = [*self.recipes, *(self.imports if section == "ablations" else ())]
+                    require(recipe, known, f"{section}.{name}: the recipe")
         for recipe in self.conditions.clean_only:
             require(recipe, self.recipes, "conditions.clean_only: the recipe")
         for name in self.recipes:
@@ -148,7 +195,9 @@ class Study(Settings):
             for setting in child.architecture if key == "start_from" else ():
                 if getattr(child, setting) != getattr(parent, setting):
                     raise ValueError(f"{where}: {name} has another `{setting}`")
-            if (parent.train_on, child.train_on) == ("target", "pretrain"):
+            if child.one_class and not parent.one_class:
+                raise ValueError(f"{where}: {name} saw true fakes, which this recipe says that it never does")
+            if child.train_on == "pretrain" and parent.train_on != "pretrain":
                 raise ValueError(
                     f"{where}: a recipe that trains on `pretrain` cannot build on one that trains on `target`"
                 )

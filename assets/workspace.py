@@ -10,6 +10,7 @@ from operadata.files import write_json
 PARAMS, PIPELINE, LOCK, CODE = "params.yaml", "dvc.yaml", "dvc.lock", "code.yaml"
 BLOCKS, CORRECTIONS = "blocks.csv", "corrections.csv"
 METRICS, REPORT = "metrics.json", "results/index.html"
+FIGURES, PROVENANCE = "results/figures", "results/provenance"
 CURVES, NOT_RUN = "curves.csv", "not-run.json"
 
 
@@ -54,6 +55,15 @@ class Workspace:
 
     def scores(self, run: str) -> Path:
         return self.root / "results" / "scores" / f"{run}.parquet"
+
+    def embeddings(self, run: str) -> Path:
+        return self.root / "results" / "embeddings" / f"{run}.parquet"
+
+    def costs(self, run: str) -> Path:
+        return self.root / "results" / "costs" / f"{run}.json"
+
+    def imported(self, name: str) -> Path:
+        return self.root / "imports" / f"{name}.csv"
 
     def table(self, name: str, suffix: str) -> Path:
         return self.root / "results" / "tables" / f"{name}{suffix}"

@@ -1,15 +1,14 @@
 """Time and peak memory of grouping, auditing and splitting synthetic clips: `python benchmarks/splitting.py`."""
 
-import argparse
 import resource
-import tempfile
 import time
-from concurrent.futures import ProcessPoolExecutor
+from collections.abc import Iterator
 from pathlib import Path
 
 import numpy as np
 import pyarrow as pa
 
+from benchmarks.common import afresh
 from operadata import schemas
 from operadata.identities.study import group_study
 from operadata.identities.tracked import read_blocks
@@ -17,6 +16,7 @@ from operadata.settings import SplitSettings
 from operadata.splits import split_protocol
 from operadata.tables import ShardWriter, read_table, write_table
 
+CLIPS = 100_000
 CASES = {"named": (20, True), "unnamed": (20, False), "strangers": (1, False)}
 """Clips per person, and whether they are named."""
 BATCH = 5000
@@ -46,7 +46,7 @@ def write_dataset(folder: Path, clips: int, each: int, named: bool) -> None:
             writer.write(pa.table(cues, schema=schema))
 
 
-def measure(folder: Path) -> str:
+def _split(folder: Path) -> str:
     start, cpu = time.perf_counter(), time.process_time()
     grouping = group_study({"synthetic": folder}, read_blocks(folder / "blocks.csv"), [])
     grouped = time.perf_counter()
@@ -59,17 +59,8 @@ def measure(folder: Path) -> str:
     )
 
 
-def main() -> None:
-    parser = argparse.ArgumentParser(description=__doc__)
-    parser.add_argument("--clips", type=int, default=100_000)
-    clips = parser.parse_args().clips
-    # A process for each step, so that the peak is that step's own.
-    with ProcessPoolExecutor(1, max_tasks_per_child=1) as pool:
-        for case, (each, named) in CASES.items():
-            with tempfile.TemporaryDirectory() as folder:
-                pool.submit(write_dataset, Path(folder), clips, each, named).result()
-                print(f"{case}, {clips // each:,} people: {pool.submit(measure, Path(folder)).result()}", flush=True)
-
-
-if __name__ == "__main__":
-    main()
+def measure(folder: Path) -> Iterator[str]:
+    for number, (case, (each, named)) in enumerate(CASES.items()):
+        (own := folder / f"splitting-{number}").mkdir()
+        afresh(write_dataset, own, CLIPS, each, named)
+        yield f"{case}, {CLIPS // each:,} people: {afresh(_split, own)}"

@@ -1,22 +1,38 @@
 """A study's graph as Dagster definitions."""
 
+from collections.abc import Iterator
+from typing import Any
+
 import dagster as dg
 
 from assets.graph import Graph
-from dagster_project.sensors import follow_workspace
+from dagster_project.sensors import follow_workspace, new_footage
 from dagster_project.stages import source_spec, stage_assets
-from dagster_project.versions import code_versions
+from dagster_project.versions import code_versions, key_of
 
 EVERYTHING = "everything"
+DATASET_KINDS = ("extract", "recompress", "audit")
 
 
 def build_definitions(graph: Graph) -> dg.Definitions:
     versions = code_versions(graph)
     stages = [stage_assets(graph.workspace, stage, versions[name]) for name, stage in graph.stages.items()]
+    everything = dg.define_asset_job(EVERYTHING, description="Brings every stage up to date.")
     return dg.Definitions(
         assets=[*map(source_spec, graph.sources()), *stages],
-        jobs=[dg.define_asset_job(EVERYTHING, description="Brings every stage up to date.")],
-        sensors=[follow_workspace(graph, versions)],
+        jobs=[
+            *_job(graph, "datasets", "Rebuilds the datasets, with their splits and audits.", DATASET_KINDS),
+            *_job(graph, "training", "Trains every model, after the datasets that it needs.", ("train",)),
+            everything,
+        ],
+        sensors=[follow_workspace(graph, versions), new_footage(graph, everything)],
         # One stage at a time: each uses all the cores.
         executor=dg.in_process_executor,
     )
+
+
+def _job(graph: Graph, name: str, description: str, kinds: tuple[str, ...]) -> Iterator[Any]:
+    """Of the stages of these kinds and their ancestors, if there are any."""
+    if stages := graph.with_ancestors([stage.name for stage in graph.stages.values() if stage.kind in kinds]):
+        keys = [key_of(asset) for stage in stages for asset in graph.stages[stage].outputs]
+        yield dg.define_asset_job(name, dg.AssetSelection.assets(*keys), description=description)

@@ -1,5 +1,6 @@
 """What Dagster shows of an asset: its columns, its size, a preview and its checks."""
 
+import base64
 import json
 import pkgutil
 from collections.abc import Iterator
@@ -7,13 +8,18 @@ from pathlib import Path
 from typing import Any
 
 import dagster as dg
+import pyarrow as pa
+import pyarrow.parquet as pq
 
+from assets import catalog
 from assets.stage import Asset
 from assets.workspace import Workspace
 from dagster_project.versions import key_of
 from operadata.schemas import describe
-from operadata.tables import count_rows
+from operadata.tables import count_rows, shards
 from operadata.validation.checks import CHECKS
+
+PREVIEW_ROWS, PREVIEW_LINES = 5, 100
 
 
 def description(asset: Asset) -> str:
@@ -36,18 +42,38 @@ def output_metadata(workspace: Workspace, asset: Asset) -> dict[str, Any]:
     metadata: dict[str, Any] = {"files": len(files), "megabytes": round(sum(f.stat().st_size for f in files) / 1e6, 2)}
     if asset.schema:
         metadata["dagster/row_count"] = count_rows(paths[0])
-    for path in paths:
-        if path.suffix == ".md":
-            metadata["preview"] = dg.MetadataValue.md(path.read_text(encoding="utf-8"))
+        metadata["preview"] = _first_rows(paths[0])
+    if pages := [path.read_text(encoding="utf-8").splitlines() for path in paths if path.suffix == ".md"]:
+        metadata["preview"] = dg.MetadataValue.md("\n\n".join("\n".join(lines[:PREVIEW_LINES]) for lines in pages))
+    if asset == catalog.figures:
+        plots = {file.stem: base64.b64encode(file.read_bytes()).decode() for file in files if file.suffix == ".png"}
+        metadata |= {
+            name: dg.MetadataValue.md(f"![{name}](data:image/png;base64,{png})") for name, png in plots.items()
+        }
     if asset.group == "models":
         metadata |= _training(paths[0])
     return metadata
 
 
+def _first_rows(table: Path) -> dg.MetadataValue:
+    """Of the columns that hold one plain value. No face is shown."""
+    with pq.ParquetFile(shards(table)[0]) as file:
+        plain = [f.name for f in file.schema_arrow if not (pa.types.is_nested(f.type) or pa.types.is_binary(f.type))]
+        rows = next((batch.to_pylist() for batch in file.iter_batches(PREVIEW_ROWS, columns=plain)), [])
+    records = [
+        dg.TableRecord({name: "" if value is None else str(value) for name, value in row.items()}) for row in rows
+    ]
+    return dg.MetadataValue.table(records, dg.TableSchema.from_name_type_dict(dict.fromkeys(plain, "string")))
+
+
 def _training(models: Path) -> dict[str, Any]:
     cards = {file.parent.name: json.loads(file.read_bytes()) for file in sorted(models.glob("*/model.json"))}
     shown = ("epoch", "val_auc", "rules", "train_crops")
-    curves = [dg.TableRecord({"model": name, **row}) for name, card in cards.items() for row in card["history"]]
+    curves = [
+        dg.TableRecord({"model": name} | {key: row[key] for key in ("epoch", "loss", "val_auc")})
+        for name, card in cards.items()
+        for row in card["history"]
+    ]
     columns = {"model": "string", "epoch": "int", "loss": "float", "val_auc": "float"}
     return {
         "members": dg.MetadataValue.json({name: {key: card[key] for key in shown} for name, card in cards.items()}),

@@ -1,8 +1,9 @@
-"""The sensor that keeps an open Dagster in step with the workspace."""
+"""The sensors: one keeps an open Dagster in step with the workspace, and one notices new footage."""
 
 import os
 from collections.abc import Iterator, Mapping
 from pathlib import Path
+from typing import Any
 
 import dagster as dg
 
@@ -12,7 +13,7 @@ from assets.staleness import is_busy, read_records
 from assets.sync import sync
 from assets.workspace import CODE, LOCK, PARAMS, PIPELINE
 from dagster_project.mirror import mirror
-from dagster_project.versions import code_versions
+from dagster_project.versions import code_versions, dvc_hash
 from operadata.errors import InputError
 from operadata.files import digest
 
@@ -46,6 +47,36 @@ def follow_workspace(graph: Graph, versions: Mapping[str, str]) -> dg.SensorDefi
             mirror(context.instance, current, records)
             context.update_cursor(state)
         return dg.SkipReason("In step with DVC.")
+
+    return sensor
+
+
+def new_footage(graph: Graph, job: Any) -> dg.SensorDefinition:
+    workspace = graph.workspace
+
+    @dg.sensor(name="new_footage", job=job, minimum_interval_seconds=60, default_status=dg.DefaultSensorStatus.STOPPED)
+    def sensor(context: dg.SensorEvaluationContext) -> dg.RunRequest | dg.SkipReason:
+        """Runs everything when footage differs from what was extracted, and has stayed the same for one interval."""
+        try:
+            if is_busy(workspace):
+                return dg.SkipReason("DVC is running a stage.")
+            current, _ = sync(workspace)
+            records = read_records(current, [name for name, stage in current.stages.items() if stage.footage])
+        except InputError as error:
+            return dg.SkipReason(str(error))
+        listed = {
+            path: dvc_hash(workspace.root / path)
+            for r in records.values()
+            for path in r.deps
+            if path.startswith("inventory/")
+        }
+        if all(record.deps.get(path, value) == value for record in records.values() for path, value in listed.items()):
+            return dg.SkipReason("No new footage.")
+        state, settled = digest(listed), context.cursor == digest(listed)
+        context.update_cursor(state)
+        return (
+            dg.RunRequest(run_key=state) if settled else dg.SkipReason("The footage changed, and may still be copying.")
+        )
 
     return sensor
 

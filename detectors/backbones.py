@@ -1,5 +1,6 @@
 """Trunks from timm."""
 
+import math
 from typing import Any, TypeVar
 
 import timm
@@ -65,3 +66,16 @@ class TrunkClassifier(Classifier[T]):
     def load_pretrained(self) -> None:
         if self.recipe.pretrained:
             self.trunk.load_pretrained()
+
+    def heat_layer(self) -> nn.Module:
+        """In a ViT, the tokens that enter the last block, since only the class token leaves it for some heads."""
+        net = self.trunk.net
+        return net.blocks[-1].norm1 if hasattr(net, "num_prefix_tokens") else self.trunk.tap
+
+    def as_maps(self, output: Tensor) -> Tensor:
+        if output.ndim == 3:
+            patches = output[:, self.trunk.net.num_prefix_tokens :]
+            output = patches.unflatten(1, (math.isqrt(patches.shape[1]), -1))
+        elif self.trunk.channels_first(output):
+            return output
+        return output.movedim(-1, 1)

@@ -20,6 +20,8 @@ from operadata.errors import InputError
 
 R = TypeVar("R", bound=Recipe)
 READING_BATCH = 32
+CPU_PIXELS = 32 * 96**2
+"""A CPU is fastest on batches whose maps stay in its cache."""
 
 
 class Detector(nn.Module, ABC, Generic[R]):
@@ -99,13 +101,20 @@ class Detector(nn.Module, ABC, Generic[R]):
     def device(self) -> torch.device:
         return next(self.parameters()).device
 
+    @property
+    def reading_batch(self) -> int:
+        """Crops that share a window share the work on it, so a detector that reads windows takes them together."""
+        if self.device.type != "cpu" or self.recipe.reads_windows:
+            return READING_BATCH
+        return max(4, min(READING_BATCH, CPU_PIXELS // self.recipe.size**2))
+
     def sample(self, train: Crops) -> Crops:
         """Enough of the training crops to take statistics from."""
         return train.at_most(self.recipe.statistics_crops)
 
     def read(self, crops: Crops, change: Change = unchanged) -> Iterator[Batch]:
         """The crops in order, as this detector takes them."""
-        batches = crops.batches(self.recipe.size, READING_BATCH, change=change, windows=self.recipe.reads_windows)
+        batches = crops.batches(self.recipe.size, self.reading_batch, change=change, windows=self.recipe.reads_windows)
         return (batch.to(self.device) for batch in batches)
 
 

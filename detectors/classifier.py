@@ -3,7 +3,7 @@
 from typing import ClassVar
 
 import torch
-from torch import Tensor
+from torch import Tensor, nn
 from torch.nn.functional import binary_cross_entropy_with_logits as bce
 
 from detectors.base import Detector, R, cosine
@@ -21,13 +21,25 @@ class Classifier(Detector[R]):
     def loss(self, batch: Batch) -> Tensor:
         return bce(self(flipped(batch.images)).float(), batch.labels)
 
+    def heat_layer(self) -> nn.Module:
+        """The layer whose output Grad-CAM weighs."""
+        return [module for module in self.modules() if isinstance(module, nn.Conv2d)][-1]
+
+    def as_maps(self, output: Tensor) -> Tensor:
+        """That layer's output as (B, C, H, W)."""
+        return output
+
+    def shown(self, images: Tensor) -> Tensor:
+        """The part of the crops that those maps cover."""
+        return images
+
     def lr_factor(self, done: float) -> float:
         return cosine(done)
 
 
 def probability(logits: Tensor) -> Tensor:
     """In float64, which MPS lacks: in float32, confident scores would tie at 1."""
-    return logits.cpu().double().sigmoid()
+    return (logits if torch.onnx.is_in_onnx_export() else logits.cpu().double()).sigmoid()
 
 
 def flipped(images: Tensor) -> Tensor:

@@ -22,13 +22,15 @@ def accelerate(detector: Detector, crops: int | None = None) -> Detector:
     if detector.device.type == "cpu" and (crops is None or crops * detector.recipe.size**2 >= WORTHWHILE_PIXELS):
         for name in detector.networks:
             network = detector.get_submodule(name)
-            network.forward = _Converted(network)  # type: ignore[method-assign]
+            if not isinstance(network.forward, _Converted):
+                network.forward = _Converted(network)
     return detector
 
 
 def to_onnx(network: nn.Module, inputs: Mapping[str, Tensor], outputs: Sequence[str] = ()) -> bytes:
     """Every input's first axis is free. Tracing takes a second, where `torch.export` takes ten."""
     file = io.BytesIO()
+    torch._C._jit_set_onnx_log_enabled(False)  # A failure would print the whole graph.
     with warnings.catch_warnings(action="ignore"), torch.no_grad():
         torch.onnx.export(
             network.eval(),

@@ -4,7 +4,7 @@ import numpy as np
 import pandas as pd
 import torch
 
-from detectors.base import READING_BATCH, Detector
+from detectors.base import Detector
 from detectors.conditions import ATTACK, CLEAN, Condition
 from detectors.crops import Crops
 from detectors.perturbations import change_for
@@ -30,7 +30,7 @@ def score_crops(detector: Detector, crops: Crops, condition: Condition = CLEAN) 
     known = readable(detector.recipe, crops)
     chosen = crops.where(known)
     parts = []
-    total = -(-len(chosen) // READING_BATCH)
+    total = -(-len(chosen) // detector.reading_batch)
     for batch in progress(detector.read(chosen, change_for(condition)), f"scoring {condition.name}", "batch", total):
         shown = attack(detector.score, batch, condition.level / 255) if condition.family == ATTACK else batch
         parts.append({name: value.cpu().numpy() for name, value in detector.score(shown).items()})

@@ -34,7 +34,7 @@ class Course:
     """How training has gone so far."""
 
     history: list[dict[str, Any]] = field(default_factory=list)
-    seconds: float = 0.0
+    seconds: dict[str, float] = field(default_factory=lambda: {"preparing": 0.0, "epochs": 0.0})
     best_epoch: int = 0
     best_auc: float = -1.0
     best_weights: dict[str, torch.Tensor] | None = None
@@ -70,7 +70,7 @@ def fit(
         detector.inherit(parents or {})
         started = time.perf_counter()
         detector.prepare(train)
-        course.seconds = time.perf_counter() - started
+        course.seconds["preparing"] = time.perf_counter() - started
         detector.watch(val.reals())
 
     labels = val.rows["label"].to_numpy()
@@ -82,7 +82,7 @@ def fit(
             break
         started = time.perf_counter()
         loss = _train_epoch(detector, optimizer, rates, train, seed, epoch)
-        course.seconds += time.perf_counter() - started
+        course.seconds["epochs"] += time.perf_counter() - started
         auc = None
         if choosing:
             detector.finish(train)

@@ -1,1 +1,14 @@
-"""What users call: the `operabench` command."""
+"""OperaBench's command, and its Python interface for prediction."""
+
+from os import PathLike
+from typing import TYPE_CHECKING
+
+if TYPE_CHECKING:
+    from operabench.prediction import Predictor
+
+
+def load(model: str | PathLike[str], face_models: str | None = None, as_is: bool = False) -> "Predictor":
+    """A run's folder, or one model inside it. The options are those of `operabench predict`."""
+    from operabench.prediction import Predictor
+
+    return Predictor(model, face_models, as_is)

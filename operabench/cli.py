@@ -21,6 +21,11 @@ FaceModels = Annotated[
     str | None,
     Option(metavar="PACK", help="An insightface pack's name, or a folder of ONNX models. Default: buffalo_l."),
 ]
+TrainedFaceModels = Annotated[
+    str | None,
+    Option(metavar="PACK", help="A pack's name or a folder. Default: those that the model was trained with."),
+]
+ModelFolder = Annotated[Path, Argument(help="A run's folder, such as models/main-han, or one model inside it.")]
 DatasetName = Annotated[str, Argument(metavar="DATASET")]
 
 
@@ -140,11 +145,69 @@ def release(dataset: DatasetName, folder: Annotated[Path, Argument(metavar="DIR"
 
 
 @app.command()
+def import_scores(
+    name: str,
+    file: Annotated[Path, Argument(help="A CSV with `clip_id` or `path`, and `score`, which is higher for fakes.")],
+    protocol: Annotated[str | None, Option(help="Whose splits to use. By default, the first with the dataset.")] = None,
+    dataset: Annotated[str | None, Option(help="Whose clips they are, if the names do not tell.")] = None,
+    supervision: Annotated[str | None, Option(help="For the tables, as are the next two.")] = None,
+    pretraining: str | None = None,
+    trained_on: str | None = None,
+) -> None:
+    """Add scores made elsewhere to the tables."""
+    from operabench.commands.import_scores import import_scores
+
+    stated = {"supervision": supervision, "pretraining": pretraining, "trained_on": trained_on}
+    import_scores(name, file, protocol, dataset, stated)
+
+
+@app.command()
 def detectors() -> None:
     """List the detectors, with what they train on, what they read and the weights they need."""
     from operabench.commands.detectors import list_detectors
 
     list_detectors()
+
+
+@app.command()
+def predict(
+    model: ModelFolder,
+    paths: Annotated[list[Path], Argument(metavar="PATH...", help="Images, videos and folders.")],
+    as_json: Annotated[bool, Option("--json", help="Print one JSON object per file.")] = False,
+    face_models: TrainedFaceModels = None,
+    explain: Annotated[bool, Option("--explain", help="Write heat maps, or give the score's terms.")] = False,
+    out: Annotated[Path, Option(metavar="DIR", help="Where heat maps go.")] = Path("explanations"),
+    as_is: Annotated[bool, Option("--as-is", help="Skip the transcode that the model's footage went through.")] = False,
+) -> None:
+    """Say of each image or video whether it is real or fake."""
+    from operabench.commands.predict import predict
+
+    predict(model, paths, as_json, face_models, out if explain else None, as_is)
+
+
+@app.command()
+def export(
+    model: ModelFolder,
+    out: Annotated[Path | None, Option(metavar="DIR", help="Default: exports/<the model's name>.")] = None,
+    int8: Annotated[bool, Option("--int8", help="Also quantise it, and measure the change in AUC.")] = False,
+) -> None:
+    """Copy a model with its ONNX form, which is checked against PyTorch."""
+    os.environ.setdefault("TORCH_CPP_LOG_LEVEL", "ERROR")  # The exporter warns of shapes that it cannot infer.
+    from operabench.commands.export import export
+
+    export(model, out, int8)
+
+
+@app.command("app")
+def inspect(
+    models: Annotated[list[Path] | None, Argument(metavar="[MODEL]...", help="Default: this workspace's.")] = None,
+    port: Annotated[int, Option(min=1, max=65535)] = 7860,
+    face_models: TrainedFaceModels = None,
+) -> None:
+    """Serve a page for inspecting files, on loopback."""
+    from operabench.app import serve
+
+    serve(models or [], port, face_models)
 
 
 def main() -> None:

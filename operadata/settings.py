@@ -45,6 +45,18 @@ class Sampling(Settings):
         return f"every {self.every}, at most {self.count}" if self.every else f"{self.count} frames"
 
 
+class Preprocessing(Settings):
+    """How a model's crops were made, so that it is shown the same later."""
+
+    faces: FaceSettings
+    face_models_hash: str | None = None
+    frames: Sampling
+    scored_crops: Count | None = None
+    extracted: list[Sampling] = Field(default_factory=list)
+    """All the samplings taken together. Following a face through other frames moves its keypoints a little."""
+    transcode_crf: int | None = None
+
+
 class ForgeSettings(Settings):
     seed: Annotated[int, Field(ge=0)] = 0
     crf: Annotated[int, Field(ge=0, le=51)] = 23

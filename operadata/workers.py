@@ -3,21 +3,19 @@
 import multiprocessing
 import os
 import threading
-from collections.abc import Callable, Sequence
+from collections.abc import Callable, Iterator, Sequence
 from concurrent.futures import FIRST_COMPLETED, Future, wait
 from itertools import islice
 from typing import Any, TypeVar
 
 from pebble import ProcessExpired, ProcessPool
 
+from operadata import cluster
 from operadata.errors import ClipError
 from operadata.progress import progress
+from operadata.threads import cores, limit_threads
 
 T = TypeVar("T")
-
-
-def cores() -> int:
-    return len(os.sched_getaffinity(0)) if hasattr(os, "sched_getaffinity") else os.cpu_count() or 1
 
 
 def run_each(
@@ -28,41 +26,48 @@ def run_each(
     processes: int | None = None,
 ) -> dict[int, ClipError]:
     """Calls `work` on every item, and returns the failures by position. Errors other than `ClipError` stop the run."""
-    failures: dict[int, ClipError] = {}
     if not items:
-        return failures
-    processes = min(processes or cores(), len(items))
-    pool = ProcessPool(processes, initializer=_start_worker, context=multiprocessing.get_context("forkserver"))
+        return {}
+    if cluster.in_use():
+        # Work that limits its processes runs a program with a machine's resources to itself.
+        needs = (
+            cluster.Needs(gpus=int(any("GPU" in node for node in cluster.nodes()))) if processes else cluster.Needs()
+        )
+        ended = cluster.outcomes(work, items, needs, timeout_s)
+    else:
+        ended = _locally(work, items, timeout_s, min(processes or cores(), len(items)))
+    return {position: error for position, error in progress(ended, what, "clip", len(items)) if error}
+
+
+def _locally(
+    work: Callable[[T], None], items: Sequence[T], timeout_s: Callable[[T], float], processes: int
+) -> Iterator[tuple[int, ClipError | None]]:
+    # One thread each: the workers fill the cores, and results then do not depend on how many there are.
+    pool = ProcessPool(processes, initializer=start_worker, context=multiprocessing.get_context("forkserver"))
     waiting = enumerate(items)
     running: dict[Future[Any], int] = {}
     try:
-        for _ in progress(range(len(items)), what, "clip"):
+        for _ in items:
             for position, item in islice(waiting, 2 * processes - len(running)):
                 running[pool.schedule(work, [item], timeout=timeout_s(item))] = position
             future = wait(running, return_when=FIRST_COMPLETED).done.pop()
-            position = running.pop(future)
+            position, failure = running.pop(future), None
             try:
                 future.result()
             except ClipError as error:
-                failures[position] = error
+                failure = error
             except TimeoutError:
-                failures[position] = ClipError("timed out", f"not done after {timeout_s(items[position]):.0f} s")
+                failure = ClipError("timed out", f"not done after {timeout_s(items[position]):.0f} s")
             except ProcessExpired as error:
-                failures[position] = ClipError("crashed", f"its worker ended with status {error.exitcode}")
+                failure = ClipError("crashed", f"its worker ended with status {error.exitcode}")
+            yield position, failure
     finally:
         pool.stop()
         pool.join()
-    return failures
 
 
-def _start_worker() -> None:
-    import cv2
-    from threadpoolctl import threadpool_limits
-
-    # One thread each: the workers fill the cores, and results then do not depend on how many there are.
-    os.environ["OMP_NUM_THREADS"] = "1"
-    threadpool_limits(1)
-    cv2.setNumThreads(1)
+def start_worker(threads: int = 1) -> None:
+    limit_threads(threads)
     threading.Thread(target=_end_with_parent, daemon=True).start()
 
 

@@ -1,67 +1,40 @@
-"""Metrics of one run's scores: within each seed and fold, then averaged. Different models' scores are never pooled."""
-
-from typing import Any
+"""The metrics, from counts. The last axis holds the counts, so that a thousand resamples cost one call."""
 
 import numpy as np
-import pandas as pd
-from sklearn.metrics import average_precision_score, roc_auc_score
 
-RUN = ["protocol", "run", "recipe", "detector", "supervision", "pretraining", "trained_on"]
-CELL = [*RUN, "dataset", "condition"]
-METRICS = ["frame_auc", "video_auc", "ap", "accuracy", "balanced_accuracy", "f1", "brier"]
-COUNTS = ["seeds", "folds", "groups", "clips", "crops", "unscored", "leak"]
-CROP = ["clip_id", "frame_index"]
-COLUMNS = [*CELL, *CROP, "seed", "fold", "split", "group", "leaks", "label", "score", "threshold", "probability"]
-OUTCOMES = ["cleared", "accused", "missed", "caught"]
+RANKING = ("auc", "ap", "eer", "tpr_at_1_fpr")
+VERDICT = ("accuracy", "balanced_accuracy", "precision", "recall", "f1")
+METRICS = (*RANKING, *VERDICT)
+OUTCOMES = ("cleared", "accused", "missed", "caught")
+LOW_FPR = 0.01
 
 
-def outcomes(scores: pd.DataFrame) -> pd.DataFrame:
-    """For each crop, a 1 in one of the four `OUTCOMES`."""
-    codes = 2 * scores["label"].to_numpy(int) + (scores["score"] >= scores["threshold"]).to_numpy()
-    return pd.DataFrame(np.eye(4, dtype=int)[codes], scores.index, OUTCOMES)
+def roc(reals: np.ndarray, fakes: np.ndarray) -> tuple[np.ndarray, np.ndarray]:
+    """The false and true positive rates at each score, from how many of each class have it, highest score first."""
+    accused, caught = reals.cumsum(-1), fakes.cumsum(-1)
+    return accused / accused[..., -1:], caught / caught[..., -1:]
 
 
-def verdict_metrics(cleared: Any, accused: Any, missed: Any, caught: Any) -> dict[str, Any]:
-    """Of counts, or arrays of counts."""
+def ranking_metrics(reals: np.ndarray, fakes: np.ndarray) -> np.ndarray:
+    """`RANKING` on the last axis, from what `roc` takes."""
+    fpr, tpr = roc(reals, fakes)
+    real_total, fake_total = reals.sum(-1, keepdims=True), fakes.sum(-1, keepdims=True)
+    across, up = reals / real_total, fakes / fake_total
+    auc = (across * (tpr - up / 2)).sum(-1, keepdims=True)
+    caught = tpr * fake_total
+    ap = (up * caught / np.maximum(caught + fpr * real_total, 1e-30)).sum(-1, keepdims=True)
+    # The equal error rate lies on the segment where the curve crosses FPR = 1 − TPR.
+    crossing = (fpr + tpr >= 1).argmax(-1)[..., None]
+    x, y, dx, dy = (np.take_along_axis(values, crossing, -1) for values in (fpr, tpr, across, up))
+    eer = x - dx * (x + y - 1) / (dx + dy)
+    low = np.where(fpr <= LOW_FPR, tpr, 0).max(-1, keepdims=True)
+    return np.concatenate([auc, ap, eer, low], -1)
+
+
+def verdict_metrics(outcomes: np.ndarray) -> np.ndarray:
+    """`VERDICT` on the last axis, from the counts of `OUTCOMES`. Precision is undefined if nothing is called fake."""
+    cleared, accused, missed, caught = np.moveaxis(outcomes, -1, 0)
     with np.errstate(invalid="ignore"):
-        return {
-            "accuracy": (cleared + caught) / (cleared + accused + missed + caught),
-            "balanced_accuracy": (cleared / (cleared + accused) + caught / (caught + missed)) / 2,
-            "f1": 2 * caught / (2 * caught + accused + missed),
-        }
-
-
-def measure(scores: pd.DataFrame) -> dict[str, float]:
-    """Of one model on one test set. A video's score is the mean of its crops'. With one class, all are undefined."""
-    scores = scores.dropna(subset="score")
-    labels = scores["label"]
-    if labels.nunique() < 2:
-        return dict.fromkeys(METRICS, np.nan)
-    videos = scores.groupby("clip_id")[["label", "score"]].mean()
-    return {
-        "frame_auc": roc_auc_score(labels, scores["score"]),
-        "video_auc": roc_auc_score(videos["label"], videos["score"]),
-        "ap": average_precision_score(labels, scores["score"]),
-        **verdict_metrics(*outcomes(scores).sum()),
-        "brier": ((scores["probability"] - labels) ** 2).groupby(labels).mean().mean(),
-    }
-
-
-def summarise(scores: pd.DataFrame) -> pd.DataFrame:
-    """One row per run, dataset and condition, from the test rows. `folds` counts those that hold both classes."""
-    rows = []
-    for key, cell in scores[scores["split"] == "test"].groupby(CELL, sort=False):
-        models = cell.groupby(["seed", "fold"])[cell.columns].apply(lambda part: pd.Series(measure(part)))
-        scored = cell.dropna(subset="score")
-        crops = len(scored.drop_duplicates(CROP))
-        counts = {
-            "seeds": cell["seed"].nunique(),
-            "folds": models["frame_auc"].dropna().index.get_level_values("fold").nunique(),
-            "groups": scored["group"].nunique(),
-            "clips": scored["clip_id"].nunique(),
-            "crops": crops,
-            "unscored": len(cell.drop_duplicates(CROP)) - crops,
-            "leak": cell.groupby("clip_id")["leaks"].any().mean(),
-        }
-        rows.append(dict(zip(CELL, key, strict=True)) | models.groupby("seed").mean().mean().to_dict() | counts)
-    return pd.DataFrame(rows, columns=[*CELL, *METRICS, *COUNTS])
+        accuracy, recall = (cleared + caught) / outcomes.sum(-1), caught / (caught + missed)
+        balanced, f1 = (cleared / (cleared + accused) + recall) / 2, 2 * caught / (2 * caught + accused + missed)
+        return np.stack([accuracy, balanced, caught / (caught + accused), recall, f1], -1)

@@ -13,3 +13,12 @@ def shared():
     if not os.environ.get("OPERABENCH_TEST_DATA"):
         pytest.skip("OPERABENCH_TEST_DATA does not name the folder of real footage and face models")
     return Path(os.environ["OPERABENCH_TEST_DATA"]).resolve()
+
+
+@pytest.hookimpl(tryfirst=True)
+def pytest_collection_modifyitems(items):
+    """A file's tests go to one worker. So do all the detectors', which share their study."""
+    for item in items:
+        item.add_marker(
+            pytest.mark.xdist_group("detecting" if item.path.parent.name == "detecting" else item.path.stem)
+        )

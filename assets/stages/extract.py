@@ -10,9 +10,11 @@ from operadata.extraction.dataset import extract_dataset
 from operadata.progress import say
 
 
-def run(workspace: Workspace, study: Study, dataset: str, protocols: Sequence[str], embed: bool) -> None:
+def run(
+    workspace: Workspace, study: Study, dataset: str, lender: str | None, protocols: Sequence[str], embed: bool
+) -> None:
     out = workspace.data(dataset)
-    clips, root, exclusions = clips_to_extract(workspace, study, dataset)
+    clips, root, exclusions = clips_to_extract(workspace, study, dataset, lender)
     job = extraction_job(workspace, study, dataset, protocols, embed)
     summary = extract_dataset(clips, root, out, workspace.cache("extract"), job, exclusions)
     say(*summary.lines())

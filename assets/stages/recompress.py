@@ -14,11 +14,16 @@ from operadata.progress import say
 
 
 def run(
-    workspace: Workspace, study: Study, dataset: str, protocols: Sequence[str], conditions: Sequence[Condition]
+    workspace: Workspace,
+    study: Study,
+    dataset: str,
+    lender: str | None,
+    protocols: Sequence[str],
+    conditions: Sequence[Condition],
 ) -> None:
     splits = [read_splits(workspace, protocol, [dataset]) for protocol in protocols]
     tested = {clip_id for rows in splits for clip_id in rows["clip_id"][rows["split"] == "test"]}
-    clips, root, exclusions = clips_to_extract(workspace, study, dataset)
+    clips, root, exclusions = clips_to_extract(workspace, study, dataset, lender)
     clips = [clip for clip in clips if clip.clip_id in tested]
     job = extraction_job(workspace, study, dataset, protocols, embed=False)
     with replacing(workspace.recompressed(dataset)) as out:

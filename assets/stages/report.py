@@ -1,66 +1,63 @@
-"""Computes every table from the stored scores."""
+"""Computes every table and figure from the stored scores, and writes the report."""
 
-import json
 from collections.abc import Sequence
+from itertools import chain
 from typing import Any
 
 import pandas as pd
-import pyarrow.parquet as pq
 
+from assets.gathering import as_published, dataset_facts, imported_run, trained_run
 from assets.runs import Run, present_roles
 from assets.study import Study
-from assets.workspace import METRICS, REPORT, Workspace
-from detectors.score_table import NOTES_KEY, SCORES
-from operadata.files import write_json, write_text
+from assets.workspace import FIGURES, METRICS, PROVENANCE, REPORT, Workspace
+from operadata.files import replacing, write_json, write_text
 from operadata.tables import read_table
-from reports.formats import FORMATS, as_page
-from reports.metrics import COLUMNS, summarise
-from reports.robustness import count_verdicts
-from reports.tables import Context, make_tables
+from reports.figures import write_figures
+from reports.formats import FORMATS
+from reports.names import TITLES
+from reports.page import as_page
+from reports.provenance import CLIP_COLUMNS, clips_script
+from reports.results import Results
+from reports.tables import make_tables
+
+HEADLINE = ("frame_auc", "video_auc", "f1")
 
 
-def run(workspace: Workspace, study: Study, runs: Sequence[Run], datasets: Sequence[str]) -> None:
-    summaries, verdicts, not_run, notes = [], [], {}, {}
-    for run in runs:
-        if run.training:
-            scores = read_table(workspace.scores(run.name), COLUMNS)
-            said = json.loads(pq.read_metadata(workspace.scores(run.name)).metadata[NOTES_KEY])
-        else:
-            scores = SCORES.empty_table().to_pandas()
-            absent = f"no `{study.recipes[run.recipe].train_on}` dataset of its protocol has been added"
-            said = {"not_run": [absent], "notes": []}
-        summaries.append(summarise(scores))
-        verdicts.append(count_verdicts(scores))
-        not_run[run.name], notes[run.name] = said["not_run"], said["notes"]
-    summary = _joined(summaries)
-    roles = {protocol: present_roles(study, protocol, datasets) for protocol in study.protocols}
-    context = Context(
-        targets={protocol: [name for name in names if names[name] == "target"] for protocol, names in roles.items()},
-        rendered=[name for name in datasets if study.datasets[name].render],
-        ablations=study.ablations,
-        not_run=not_run,
-        notes=notes,
-        shortcuts={name: found for name in datasets if (found := _shortcuts(workspace, name))},
-    )
-    tables = make_tables(summary, _joined(verdicts), context)
-    for table in tables:
+def run(
+    workspace: Workspace, study: Study, runs: Sequence[Run], datasets: Sequence[str], imports: Sequence[str]
+) -> None:
+    results = _gathered(workspace, study, runs, datasets, imports)
+    tables = make_tables(results)
+    for name, table in tables.items():
         for suffix, as_text in FORMATS.items():
-            write_text(workspace.table(table.name, suffix), as_text(table))
-    write_text(workspace.root / REPORT, as_page(tables, datasets))
+            write_text(workspace.table(name, suffix), as_text(TITLES[name], table))
+    with replacing(workspace.root / FIGURES) as folder:
+        folder.mkdir()
+        figures = write_figures(results, folder)
+    write_text(workspace.root / REPORT, as_page(results, tables, figures))
     metrics: dict[str, Any] = {}
-    for row in summary[summary["condition"] == "clean"].dropna(subset="frame_auc").to_dict("records"):
-        metrics.setdefault(row["run"], {})[row["dataset"]] = {
-            k: round(row[k], 6) for k in ("frame_auc", "video_auc", "f1")
-        }
+    for row in results.clean.round(6).to_dict("records"):
+        if headline := {name: row[name] for name in HEADLINE if not pd.isna(row[name])}:
+            metrics.setdefault(row["run"], {})[row["dataset"]] = headline
     write_json(workspace.root / METRICS, metrics)
 
 
-def _joined(parts: Sequence[pd.DataFrame]) -> pd.DataFrame:
-    """An empty part would turn every column into objects."""
-    return pd.concat([part for part in parts if len(part)] or parts, ignore_index=True)
-
-
-def _shortcuts(workspace: Workspace, dataset: str) -> str:
-    probes = read_table(workspace.data(dataset) / "shortcuts.parquet")
-    best = probes[probes["verdict"] == "shortcut"].groupby("probe", sort=False)["auc"].max()
-    return ", ".join(f"{probe} reaches AUC {auc:.2f}" for probe, auc in best.items())
+def _gathered(
+    workspace: Workspace, study: Study, runs: Sequence[Run], datasets: Sequence[str], imports: Sequence[str]
+) -> Results:
+    """One run's scores are in memory at a time. What the page needs of them is written as they pass."""
+    about, found = {}, []
+    with replacing(workspace.root / PROVENANCE) as folder:
+        folder.mkdir()
+        for name in datasets:
+            clips = read_table(workspace.data(name) / "clips.parquet", [*CLIP_COLUMNS, "n_crops"])
+            write_text(folder / f"clips-{name}.js", clips_script(name, clips))
+            about[name] = dataset_facts(workspace, study, name, clips)
+        trained = (trained_run(workspace, study, run) for run in runs)
+        for facts, script in chain(trained, (imported_run(workspace, study, name) for name in imports)):
+            found.append(facts)
+            if script:
+                write_text(folder / f"scores-{facts.run}.js", script)
+    roles = {protocol: present_roles(study, protocol, datasets) for protocol in study.protocols}
+    published = dict(as_published(study, {name: facts.counts["real"] for name, facts in about.items()}))
+    return Results(found, about, roles, study.ablations, published)

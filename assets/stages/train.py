@@ -1,92 +1,75 @@
 """Trains a run's models: one per seed, and per fold unless it pretrains."""
 
 import shutil
-from collections.abc import Mapping
+from functools import partial
 from itertools import product
 from pathlib import Path
+from typing import Any
 
-import torch
-
-from assets.code import code_of
+from assets.devices import share_out
+from assets.params import read_yaml
 from assets.runs import Run
-from assets.splits import read_splits
+from assets.stage import FACE_MODELS
 from assets.study import Study
-from assets.workspace import CURVES, NOT_RUN, Workspace
-from detectors.crops import Crops
-from detectors.hardware import choose_device
-from detectors.recipe import Recipe
-from detectors.saving import CARD, load_model, read_card, save_model
-from detectors.spool import open_crops
-from detectors.training import NothingToRead, fit
-from operadata.files import digest, replacing, write_json, write_text
+from assets.training import parent_folders, read_costs, train_members
+from assets.workspace import CODE, CURVES, NOT_RUN, Workspace
+from detectors.cards import CARD, read_card
+from detectors.model_card import README, model_card
+from operadata.files import replacing, write_json, write_text
 from operadata.inventory import csv_text
-from operadata.progress import progress, say
+from operadata.settings import Preprocessing
 
 
 def run(workspace: Workspace, study: Study, run: Run) -> None:
-    recipe, protocol = study.recipes[run.recipe], study.protocols[run.protocol]
-    device = choose_device(study.compute.device)
-    clips = read_splits(workspace, run.protocol, run.training)
-    folds = sorted(map(int, clips["fold"].unique())) if run.per_fold else [0]
-    clips = clips[(clips["split"] != "test") & clips["fold"].isin(folds)]
-    folders = {name: workspace.data(name) for name in run.training}
-    curves, not_run = [], {}
-    with (
-        open_crops(folders, clips, protocol.frames.name, workspace.cache("spool"), recipe.reads_windows) as crops,
-        replacing(workspace.model(run.name)) as out,
-    ):
-        for seed, fold in progress(list(product(protocol.seeds, folds)), run.name, "model"):
-            train, val = (
-                crops.of_clips(clips[(clips["fold"] == fold) & (clips["split"] == s)]) for s in ("train", "val")
-            )
-            named = {
-                key: workspace.model(parent.name) / parent.member(seed, fold) for key, parent in run.parents.items()
-            }
-            parents = {key: folder for key, folder in named.items() if folder.exists()}
-            member = out / run.member(seed, fold)
-            try:
-                shutil.copytree(_trained(workspace.cache("train"), recipe, train, val, seed, device, parents), member)
-            except NothingToRead as reason:
-                not_run[member.name] = str(reason)
-                say(f"{member.name}: not trained, because {reason}")
+    protocol = study.protocols[run.protocol]
+    members = list(product(protocol.seeds, range(protocol.split.n_folds if run.per_fold else 1)))
+    results = share_out(partial(train_members, workspace, study, run), members, study.compute)
+    cards, not_run = {}, {}
+    with replacing(workspace.model(run.name)) as out:
+        for (seed, fold), result in zip(members, results, strict=True):
+            name = run.member(seed, fold)
+            if isinstance(result, str):
+                not_run[name] = result
                 continue
-            start = parents.get("start_from")
-            card = read_card(member)
-            card |= {
-                "recipe": recipe.model_dump(),
-                "run": run.name,
-                "protocol": run.protocol,
-                "seed": seed,
-                "fold": fold if run.per_fold else None,
-                "trained_on": run.trained_on,
-                "supervision": recipe.supervision,
-                "pretraining": read_card(start)["pretraining"] if start else recipe.weights or "none",
-                "preprocessing": {
-                    "faces": study.faces.model_dump(exclude={"models"}),
-                    "frames": protocol.frames.model_dump(),
-                },
-            }
-            write_json(member / CARD, card)
-            curves += [[member.name, row["epoch"], row["loss"], row["val_auc"]] for row in card["history"]]
-            auc = "undefined" if card["val_auc"] is None else f"{card['val_auc']:.3f}"
-            say(f"{member.name}: epoch {card['epoch']} kept, validation AUC {auc}", *card["notes"])
+            shutil.copytree(result, out / name)
+            cards[name] = read_card(result) | _provenance(workspace, study, run, seed, fold)
+            write_json(out / name / CARD, cards[name])
+            write_text(out / name / README, model_card({name: cards[name]}))
+        curves = [[name, row["epoch"], row["loss"], row["val_auc"]] for name in cards for row in cards[name]["history"]]
         write_text(out / CURVES, csv_text(["model", "epoch", "loss", "val_auc"], curves))
+        if cards:
+            write_text(out / README, model_card(cards))
         if not_run:
             write_json(out / NOT_RUN, not_run)
+    write_json(workspace.costs(run.name), [read_costs(result) for result in results if isinstance(result, Path)])
 
 
-def _trained(
-    cache: Path, recipe: Recipe, train: Crops, val: Crops, seed: int, device: torch.device, parents: Mapping[str, Path]
-) -> Path:
-    """The folder of this model in the cache. No model is trained twice, and an interrupted one resumes."""
-    code = code_of(fit.__module__, save_model.__module__, *recipe.modules).fingerprint()
-    starts = {key: read_card(folder)["sha256"] for key, folder in parents.items()}
-    settings = recipe.model_dump(exclude={"train_on", "start_from", *recipe.parents})
-    data = train.digest("label", "clip_id", "source"), val.digest("label", "clip_id", "group")
-    folder = cache / digest(settings, data, seed, starts, code, device.type)
-    if not folder.exists():
-        checkpoint = folder.with_suffix(".checkpoint")
-        models = {key: load_model(parent, device) for key, parent in parents.items()}
-        save_model(folder, *fit(recipe, train, val, seed, device, models, checkpoint))
-        checkpoint.unlink(missing_ok=True)
-    return folder
+def _provenance(workspace: Workspace, study: Study, run: Run, seed: int, fold: int) -> dict[str, Any]:
+    recipe, start = study.recipes[run.recipe], parent_folders(workspace, run, seed, fold).get("start_from")
+    return {
+        "recipe": recipe.model_dump(),
+        "run": run.name,
+        "protocol": run.protocol,
+        "seed": seed,
+        "fold": fold if run.per_fold else None,
+        "trained_on": run.trained_on,
+        "rendered": any(study.datasets[name].render for step in run.lineage for name in step.training),
+        "supervision": recipe.supervision,
+        "pretraining": read_card(start)["pretraining"] if start else recipe.weights or "none",
+        "preprocessing": _preprocessing(workspace, study, run).model_dump(mode="json"),
+    }
+
+
+def _preprocessing(workspace: Workspace, study: Study, run: Run) -> Preprocessing:
+    """That of the first dataset that the run is meant for."""
+    roles = study.protocols[run.protocol].roles(study.datasets)
+    name = min(run.training, key=lambda name: roles[name] != "target")
+    protocols = [key for key, protocol in study.protocols.items() if name in protocol.roles(study.datasets)]
+    return Preprocessing(
+        faces=study.faces.model_copy(update={"models": Path(study.faces.models).name}),
+        face_models_hash=read_yaml(workspace.root / CODE).get(FACE_MODELS),
+        frames=study.protocols[run.protocol].frames,
+        scored_crops=study.protocols[run.protocol].scored_crops,
+        extracted=list(study.samplings(protocols)),
+        transcode_crf=study.forging.crf if study.datasets[name].built else None,
+    )

@@ -27,5 +27,8 @@ class FatnetStyleDetector(BlendingClassifier[FatnetStyle]):
         tokens = [maps.flatten(2).transpose(1, 2) + self.places + self.domains[n] for n, maps in enumerate(domains)]
         return self.head(self.blocks(torch.cat([self.token.expand(images.shape[0], -1, -1), *tokens], 1))[:, 0]).float()
 
+    def heat_layer(self) -> nn.Module:
+        return self.pixels
+
     def notes(self) -> list[str]:
         return ["it is our stand-in for FATNet, whose source we could not identify"]

@@ -54,6 +54,9 @@ class RepDfdDetector(BlendingClassifier[RepDfd]):
         framed = pad((images - mean) / deviation, self.margins) + self.border * self.frame
         return normalize(self.visual(framed).float()) @ (self.texts[1] - self.texts[0])
 
+    def shown(self, images: Tensor) -> Tensor:
+        return pad(images, self.margins)
+
     def notes(self) -> list[str]:
         return ["its prompts are fixed, where the original puts a face embedding into one"]
 

@@ -62,7 +62,7 @@ class AudioBranch(Branch):
 
     def inputs(self, windows: Windows, chosen: Tensor) -> Tensor:
         paired = windows.paired[chosen]
-        return statistics(self.encoders(windows.mouths[chosen], windows.mel[chosen], paired), paired)
+        return statistics(self.encoders(windows.mouths[chosen], windows.mel[chosen], paired), paired)[0]
 
     def forward(self, windows: Windows, chosen: Tensor) -> Tensor:
         """h_a, (N, 128)."""
@@ -92,7 +92,7 @@ class MotionBranch(Branch):
         """h_m, (N, 128). Frames without the face reach neither the normalisation, the GRU nor the mean."""
         mask, frames = windows.mask[chosen], self.standardised(self.inputs(windows, chosen))
         for convolve, normalise in zip(self.convolutions, self.norms, strict=True):
-            frames = normalise(convolve(_spread(frames, mask).mT).mT[mask]).relu()
+            frames = normalise(convolve(_spread(frames, mask).transpose(1, 2)).transpose(1, 2)[mask]).relu()
         lengths = mask.sum(1)
         leading = torch.arange(mask.shape[1], device=mask.device) < lengths[:, None]
         packed = pack_padded_sequence(_spread(frames.float(), leading), lengths.cpu(), True, enforce_sorted=False)

@@ -1,6 +1,6 @@
 """Han's multimodal detector: the visual, audio and motion branches, fused by score or by feature."""
 
-from collections.abc import Mapping
+from collections.abc import Mapping, Sequence
 from itertools import islice
 
 import numpy as np
@@ -40,17 +40,18 @@ class MultimodalDetector(VisualDetector):
 
     def logits(self, visual: Tensor, batch: Batch) -> tuple[Tensor, Tensor, Tensor]:
         """From h_v: the fused logits, (B,); each branch's, (B, branches); and which of those are present."""
-        hidden, logits, present = [visual], [self.head(visual)], [torch.ones_like(batch.labels, dtype=torch.bool)]
-        for branch in self.branches.values():
-            values, there = _per_crop(branch, batch)
-            hidden.append(values)
-            logits.append(branch.head(values))
-            present.append(there)
+        return self.fused(visual, [_per_crop(branch, batch) for branch in self.branches.values()])
+
+    def fused(self, visual: Tensor, others: Sequence[tuple[Tensor, Tensor]]) -> tuple[Tensor, Tensor, Tensor]:
+        """As `logits`, from each other branch's values, which are zero where it is absent, and where it is present."""
+        hidden = [visual, *(values for values, _ in others)]
+        present = [torch.ones_like(visual[:, 0], dtype=torch.bool), *(there for _, there in others)]
+        logits = [part.head(values) for part, values in zip([self, *self.branches.values()], hidden, strict=True)]
         each, known = torch.stack([logit.float() for logit in logits], 1), torch.stack(present, 1)
         if self.fuse is None:
             return fused_logits(each, known, self.weights), each, known
         for number in range(1, len(hidden)) if self.training else ():
-            hidden[number] = hidden[number] * (torch.rand_like(batch.labels) >= MODALITY_DROPOUT)[:, None]
+            hidden[number] = hidden[number] * (torch.rand_like(each[:, 0]) >= MODALITY_DROPOUT)[:, None]
         fused = self.fuse(torch.cat([values.float() for values in hidden], 1))[:, 0].float()  # W[h_v; h_a; h_m] + b
         return torch.where(known[:, 1:].any(1), fused, each[:, 0]), each, known
 

@@ -12,14 +12,14 @@ SOBEL = torch.tensor([[-1.0, 0, 1], [-2, 0, 2], [-1, 0, 1]]) / 8
 
 def descriptors(spatial: Sequence[Tensor], frequency: Sequence[Tensor]) -> Tensor:
     """(B, 4) from each domain's outputs of layers 2, 3 and 4, which are (B, C, H, W)."""
-    # Every step before a norm is linear, so each descriptor is a norm of the difference between the domains.
-    gaps = [s.float() - f.float() for s, f in zip(spatial, frequency, strict=True)]
-    with torch.autocast(gaps[0].device.type, enabled=False):
-        local = gaps[0].mean(1, keepdim=True)  # (2) M_s² − M_f²
+    # Every step before a norm is linear, so each descriptor is a norm of the difference between the domains' means.
+    with torch.autocast(spatial[0].device.type, enabled=False):
+        gaps = [s.float().mean((2, 3)) - f.float().mean((2, 3)) for s, f in zip(spatial, frequency, strict=True)]
+        local = (spatial[0].float().mean(1) - frequency[0].float().mean(1))[:, None]  # (2) M_s² − M_f²
         padded = functional.pad(local, (1, 1, 1, 1), mode="replicate")
         gradients = functional.conv2d(padded, torch.stack([SOBEL, SOBEL.T])[:, None].to(local))
         lsd = gradients.abs().sum(1).mean((1, 2))  # (3) local structural deviation
-        gpd = gaps[1].mean((1, 2, 3)).abs()  # (4) global pattern discrepancy
+        gpd = gaps[1].mean(1).abs()  # (4) global pattern discrepancy
         lrd = (local - functional.avg_pool2d(padded, 3, 1)).abs().mean((1, 2, 3))  # (5, 6) local residual difference
-        tcd = torch.stack([gap.mean((2, 3)).norm(dim=1) for gap in gaps]).mean(0)  # (7, 8) total consistency deviation
+        tcd = torch.stack([gap.norm(dim=1) for gap in gaps]).mean(0)  # (7, 8) total consistency deviation
     return torch.stack([lsd, gpd, lrd, tcd], dim=1)

@@ -86,13 +86,21 @@ class SddaDetector(Detector[Sdda]):
         z, raw = self(batch.images)
         self.mean.lerp_(raw.mean(0), MOMENTUM)
         self.deviation.lerp_(raw.std(0), MOMENTUM)
-        distance, error = self._terms(z, raw)
+        distance, errors = self._terms(z, raw)
         align = (z[:, :EMBEDDING] - z[:, EMBEDDING:]).square().sum(1).mean() if self.dual else 0  # (13)
-        return self.recipe.alpha * error.mean() + (1 - self.recipe.alpha) * (align + distance.mean())  # (12, 15, 16)
+        return self.recipe.alpha * errors.sum(1).mean() + (1 - self.recipe.alpha) * (
+            align + distance.mean()
+        )  # (12, 15, 16)
 
     def score(self, batch: Batch) -> dict[str, Tensor]:
-        distance, error = self._terms(*self(batch.images))
+        distance, errors = self._terms(*self(batch.images))
+        error = errors.sum(1)
         return {"score": distance + error, "distance": distance, "prediction_error": error}  # (17)
+
+    def terms(self, images: Tensor) -> dict[str, Tensor]:
+        """The score's addends: the distance, and the error in predicting each descriptor."""
+        distance, errors = self._terms(*self(images))
+        return {"distance": distance} | {NAMES[number]: errors[:, place] for place, number in enumerate(self.used)}
 
     @torch.no_grad()
     def prepare(self, train: Crops) -> None:
@@ -132,7 +140,7 @@ class SddaDetector(Detector[Sdda]):
 
     def _terms(self, z: Tensor, raw: Tensor) -> tuple[Tensor, Tensor]:
         targets = (raw - self.mean) / (self.deviation + 1e-6)  # (9)
-        return (z - self.centre).square().sum(1), (self.head(z).float() - targets).square().sum(1)  # (11)
+        return (z - self.centre).square().sum(1), (self.head(z).float() - targets).square()  # (11)
 
     def _scale_spectra(self, train: Crops) -> None:
         spectra = (amplitude(batch.images) for batch in self.read(train))
@@ -162,5 +170,5 @@ class SddaDetector(Detector[Sdda]):
 
 def _maps(layers: nn.ModuleList, x: Tensor) -> list[Tensor]:
     """The outputs of layers 2, 3 and 4."""
-    x = layers[0](x.contiguous(memory_format=torch.channels_last))
+    x = layers[0](x)
     return [x := layer(x) for layer in list(layers)[1:]]

@@ -7,7 +7,7 @@ from torch.nn.functional import affine_grid, grid_sample
 from detectors.base import Detector, cosine
 from detectors.batch import Batch
 from detectors.recipes.av_sync import AvSync
-from detectors.synchrony.encoders import MAX_LAG, STATISTICS, TEMPERATURE, Encoders, comparable, lag_curve, statistics
+from detectors.synchrony.encoders import MAX_LAG, STATISTICS, TEMPERATURE, Encoders, comparable, statistics
 from operadata.schemas import MOTION_FRAMES, WINDOW_S
 
 MOST_SHIFT, MOST_ZOOM = 0.15, 0.15
@@ -31,8 +31,8 @@ class SyncDetector(Detector[AvSync]):
         windows = batch.windows
         assert windows
         cosines = self.encoders(windows.mouths, windows.mel, windows.paired)
-        found = dict(zip(STATISTICS, statistics(cosines, windows.paired).unbind(1), strict=True))
-        lag = lag_curve(cosines, windows.paired).argmax(1) - MAX_LAG
+        values, lag = statistics(cosines, windows.paired)
+        found = dict(zip(STATISTICS, values.unbind(1), strict=True))
         parts = {
             "score": -found["confidence"],
             "similarity": found["similarity"],

@@ -24,21 +24,19 @@ class Encoders(nn.Module):
 
     def forward(self, mouths: Tensor, mel: Tensor, paired: Tensor) -> Tensor:
         """(W, 46, 31): the cosine of the lips at t and the sound at t + lag, for lags of ±15 frames. 0 if unpaired."""
-        stacks = mouths.unfold(1, STACK, 1).movedim(-1, 2)
-        spectra = mel.unfold(2, MEL_STACK, 1)[:, :, MEL_STARTS].movedim(2, 1)[:, :, None]
+        stacks = _runs(mouths, STACK, len(MEL_STARTS))
+        spectra = torch.stack([mel[:, None, :, start : start + MEL_STACK] for start in MEL_STARTS.tolist()], 1)
         lips, sound = (
             _embedded(encoder, _centred(values, paired), paired)
             for encoder, values in ((self.lips, stacks), (self.sound, spectra))
         )
         with torch.autocast(paired.device.type, enabled=False):
-            return torch.einsum(
-                "wtc,wtcl->wtl", lips, pad(sound, (0, 0, MAX_LAG, MAX_LAG)).unfold(1, 2 * MAX_LAG + 1, 1)
-            )
+            return torch.einsum("wtc,wtlc->wtl", lips, _lagged(sound))
 
 
 def comparable(paired: Tensor) -> Tensor:
     """(W, 46, 31): where `Encoders` has both lips and sound to compare."""
-    return paired[..., None] & pad(paired, (MAX_LAG, MAX_LAG)).unfold(1, 2 * MAX_LAG + 1, 1)
+    return paired[..., None] & _lagged(paired[..., None].float())[..., 0].bool()
 
 
 def lag_curve(cosines: Tensor, paired: Tensor) -> Tensor:
@@ -48,17 +46,28 @@ def lag_curve(cosines: Tensor, paired: Tensor) -> Tensor:
     return (cosines.sum(1) / counts.clamp(min=1)).masked_fill(~enough, -torch.inf)
 
 
-def statistics(cosines: Tensor, paired: Tensor) -> Tensor:
-    """(W, 6), in the order of `STATISTICS`."""
+def statistics(cosines: Tensor, paired: Tensor) -> tuple[Tensor, Tensor]:
+    """(W, 6), in the order of `STATISTICS`, and (W,): the lag at which the curve peaks."""
     curve = lag_curve(cosines, paired)
-    known = curve.isfinite()
+    known = curve > -torch.inf
     mean = curve[:, MAX_LAG]
     variance = ((cosines[..., MAX_LAG] - mean[:, None]).square() * paired).sum(1) / paired.sum(1)
     peak, place = curve.max(1)
-    median = curve.sort(1, descending=True).values.gather(1, known.sum(1, keepdim=True) // 2)[:, 0]
+    median = curve.sort(1, descending=True).values.gather(1, known.long().sum(1, keepdim=True) // 2)[:, 0]
     logs = (curve / TEMPERATURE).log_softmax(1).masked_fill(~known, 0)
     entropy = -(logs.exp() * logs).sum(1)
-    return torch.stack([mean, (variance + 1e-8).sqrt(), peak, peak - median, (place - MAX_LAG).abs(), entropy], 1)
+    lag = (place - MAX_LAG).to(peak.dtype)
+    return torch.stack([mean, (variance + 1e-8).sqrt(), peak, peak - median, lag.abs(), entropy], 1), lag
+
+
+def _runs(values: Tensor, length: int, count: int) -> Tensor:
+    """(W, T, ...) to (W, count, length, ...). `unfold` does the same, and ONNX lacks it."""
+    return torch.stack([values[:, step : step + count] for step in range(length)], 2)
+
+
+def _lagged(values: Tensor) -> Tensor:
+    """(W, 46, C) to (W, 46, 31, C), with zeros beyond the window."""
+    return _runs(pad(values, (0, 0, MAX_LAG, MAX_LAG)), 2 * MAX_LAG + 1, len(MEL_STARTS))
 
 
 def _encoder(channels: int, height: int, width: int) -> nn.Sequential:

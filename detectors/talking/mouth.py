@@ -25,7 +25,10 @@ class MouthDetector(TrunkClassifier[Mouth]):
         self.head = nn.Sequential(nn.Dropout(0.2), nn.Linear(self.trunk.net.head_hidden_size, 1), nn.Flatten(0))
 
     def forward(self, images: Tensor) -> Tensor:
-        return self.head(self.trunk(images[self.view])).float()
+        return self.head(self.trunk(self.shown(images))).float()
+
+    def shown(self, images: Tensor) -> Tensor:
+        return images[self.view]
 
     def draw(self, train: Crops, count: int, rng: np.random.Generator) -> Iterator[Batch]:
         """Real crops beside their redrawn copies. With `true_fakes`, half are instead real clips beside their fakes."""

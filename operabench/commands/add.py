@@ -44,7 +44,7 @@ def add(
     changes["options"] = chosen if chosen != known.options else None
     if forge:
         changes["forge"] = [forger for given in forge for forger in given.split(",") if forger != "none"]
-    elif "forge" not in known.model_fields_set and not any(clip.label == FAKE for clip in listing.clips):
+    elif not {"forge", "fakes_from"} & known.model_fields_set and not any(clip.label == FAKE for clip in listing.clips):
         changes["forge"] = [forger for forger in FORGERS if not FORGERS[forger].external]
         listing.notes.append("It has no fakes, so the built-in forgers will make some. `--forge none` turns that off.")
 

@@ -7,8 +7,8 @@ from assets.extraction import extraction_version
 from operadata.errors import InputError
 from operadata.extraction.dataset import extract_dataset
 from operadata.extraction.job import Extraction, Faces
-from operadata.faces.packs import fetch_pack
-from operadata.files import digest, remove, sha256
+from operadata.faces.packs import fetch_pack, pack_hash
+from operadata.files import remove
 from operadata.inventory import with_hashes
 from operadata.layouts import dataset_root, detect_layout, loose_clips, read_layout
 from operadata.settings import FaceSettings, Sampling
@@ -28,7 +28,7 @@ def extract(
         root, listing = loose_clips(paths)
     settings = FaceSettings.model_validate({"detector": detector, **({"models": face_models} if face_models else {})})
     models = fetch_pack(settings.models, Path.cwd()) if detector == "insightface" else None
-    version = extraction_version(digest([sha256(file) for file in sorted(models.glob("*.onnx"))]) if models else None)
+    version = extraction_version(pack_hash(models) if models else None)
     job = Extraction(Faces(settings, models), (Sampling(count=frames, windows=windows),), version)
     clips = with_hashes(listing.clips, root, out / WORK / "hashes.json")
     summary = extract_dataset(clips, root, out, out / WORK, job)

@@ -23,7 +23,7 @@ FIGURES = {"frame_auc": "frame AUC", "video_auc": "video AUC", "f1": "F1"}
 def run(names: Sequence[str], dry_run: bool) -> None:
     started = time.monotonic()
     graph, _ = sync(Workspace.find(), download=True)
-    if len(graph.stages) == 1:
+    if len(graph.stages) == 1 and not (dry_run and graph.study.datasets):
         raise InputError("The study has no dataset yet. Add one: operabench add NAME PATH")
     wanted = graph.with_ancestors(graph.select(names)) if names else list(graph.stages)
     records = read_records(graph)
@@ -61,7 +61,11 @@ def _show_benchmark(graph: Graph) -> None:
         table.add_column(heading, justify="right")
     for row in rows:
         table.add_row(
-            *(row[key] for key in SHOWN), *(f"{float(row[key]):.3f}" if row[key] else "undefined" for key in FIGURES)
+            *(row[key] for key in SHOWN),
+            *(
+                f"{float(row[key]):.3f}" if row[key] else "" if row["supervision"] == "shortcut probe" else "undefined"
+                for key in FIGURES
+            ),
         )
     Console(markup=False).print(table)
     for line in workspace.table("benchmark", ".md").read_text(encoding="utf-8").splitlines():

@@ -60,7 +60,7 @@ recipes:
     start_from: han-robust
     size: 128
     epochs: 1
-    epoch_size: 384
+    epoch_size: 256
     batch: 16
     lr: 0.0005
     augment: true
@@ -154,8 +154,8 @@ conditions:
   attacks: [2]
   attack_crops: 1
   clean_only:
-    [han-plain, av-sync-pretrained, av-sync, han-audio, han-motion, han-features, resnet-plain, vit-plain, layernorm-tuned,
-     dynamics, dynamics-blends]
+    [han-plain, han-augmented, han-pgd, av-sync-pretrained, av-sync, han-audio, han-motion, han-features, resnet-plain,
+     vit-plain, sbi, layernorm-tuned, mouth, mouth-blends, dynamics, dynamics-blends]
 
 ablations:
   robust-training: [han-neither, han-augmented, han-pgd, han-robust]

@@ -13,7 +13,7 @@ from operadata.clips import Clip
 from operadata.errors import ClipError
 from operadata.extraction import cues
 from operadata.extraction.job import Extraction
-from operadata.extraction.pictures import main_person
+from operadata.extraction.pictures import Pictures, main_person
 from operadata.faces.tracking import tracker_for
 from operadata.media.footage import Footage, open_footage
 from operadata.media.images import to_png
@@ -30,10 +30,7 @@ Rows = dict[str, list[dict[str, Any]]]
 
 def extract_clip(clip: Clip, root: Path, job: Extraction) -> Rows:
     """`root` is the folder that `clip.built`, or else `clip.path`, is relative to."""
-    footage, size = open_footage(root / clip.built) if clip.built else open_footage(root / clip.path, clip.member)
-    whole = Passage.of(footage.times) if clip.built else Passage.of(footage.times, clip.start_s, clip.end_s)
-    # A built clip lost its edges when it was written, and loose frames have none.
-    passage = whole.trimmed() if isinstance(footage, Video) and not clip.built else whole
+    footage, size, whole, passage = open_clip(clip, root)
     fixed = clip.face_x is not None
     anchor = int((whole if fixed else passage).indices[0])
     with recompressed(footage, whole.indices.tolist(), job.crf) if job.crf else nullcontext(footage) as seen:
@@ -41,9 +38,7 @@ def extract_clip(clip: Clip, root: Path, job: Extraction) -> Rows:
     crops = pictures.rows()
     if len(crops) < max(1, math.ceil(job.faces.settings.min_kept * len(pictures.wanted))):
         raise ClipError(pictures.commonest_fault(), f"{len(crops)} of {len(pictures.wanted)} crops were usable")
-    windows = [pictures.windows[start] for start in sorted(pictures.windows)]
-    windows = [pair for pair in windows if any(pair[0].holds(crop["time_s"]) for crop in crops)]
-    sound, sound_cues, audio = _listen(footage, whole, windows) if any(s.windows for s in job.samplings) else NOT_READ
+    rows = person_rows(footage, whole, pictures, job)
     facts = {
         "codec": footage.codec,
         "width": footage.width,
@@ -53,8 +48,24 @@ def extract_clip(clip: Clip, root: Path, job: Extraction) -> Rows:
         "duration_s": whole.duration_s if isinstance(footage, Video) else None,
         "bytes_per_frame": size / len(footage.times),
     }
+    return rows | {"clips": [facts | rows["clips"][0]]}
+
+
+def open_clip(clip: Clip, root: Path) -> tuple[Footage, int, Passage, Passage]:
+    """Its footage, the file's size, the whole clip, and the part that crops are taken from."""
+    footage, size = open_footage(root / clip.built) if clip.built else open_footage(root / clip.path, clip.member)
+    whole = Passage.of(footage.times) if clip.built else Passage.of(footage.times, clip.start_s, clip.end_s)
+    # A built clip lost its edges when it was written, and loose frames have none.
+    return footage, size, whole, whole.trimmed() if isinstance(footage, Video) and not clip.built else whole
+
+
+def person_rows(footage: Footage, whole: Passage, pictures: Pictures, job: Extraction) -> Rows:
+    """The row of `clips` holds only the facts about the sound."""
+    crops, windows = pictures.rows(), [pictures.windows[start] for start in sorted(pictures.windows)]
+    windows = [pair for pair in windows if any(pair[0].holds(crop["time_s"]) for crop in crops)]
+    sound, sound_cues, audio = _listen(footage, whole, windows) if any(s.windows for s in job.samplings) else NOT_READ
     return {
-        "clips": [facts | sound],
+        "clips": [sound],
         "frames": crops,
         "audio": audio,
         "motion": [_motion_row(window, motion) for window, motion in windows if motion],

@@ -1,7 +1,7 @@
 """Extracting many clips in parallel, and assembling a dataset's tables."""
 
 from collections import Counter
-from collections.abc import Sequence
+from collections.abc import Callable, Sequence
 from contextlib import ExitStack, suppress
 from dataclasses import dataclass, field
 from pathlib import Path
@@ -64,9 +64,14 @@ class Task:
 
 
 def extract_dataset(
-    clips: Sequence[Clip], root: Path, out: Path, cache: Path, job: Extraction, exclusions: Exclusions | None = None
+    clips: Sequence[Clip],
+    root: Path | Callable[[Clip], Path],
+    out: Path,
+    cache: Path,
+    job: Extraction,
+    exclusions: Exclusions | None = None,
 ) -> Summary:
-    """Writes the tables into `out`. The clips' paths start from `root`."""
+    """Writes the tables into `out`. The clips' paths start from `root`, which may differ from clip to clip."""
     exclusions = exclusions or Exclusions()
     failures = {clip.clip_id: error for clip in clips if (error := exclusions.problem_of(clip))}
     usable = [clip for clip in clips if clip.clip_id not in failures]
@@ -74,7 +79,7 @@ def extract_dataset(
         raise ValueError(f"{unhashed[0]} has no hash, so the cache cannot tell it from other clips")
     entries = {clip.clip_id: entry_path(cache, job.key(clip)) for clip in usable}
     pending = {entries[clip.clip_id]: clip for clip in usable if not has_entry(entries[clip.clip_id])}
-    tasks = [Task(clip, root, job, entry) for entry, clip in pending.items()]
+    tasks = [Task(clip, root(clip) if callable(root) else root, job, entry) for entry, clip in pending.items()]
     lost = {
         tasks[position].entry: error for position, error in run_each(_extract, tasks, "extracting", _limit_s).items()
     }
@@ -86,10 +91,9 @@ def extract_dataset(
     summary = Summary(decoded=len(tasks))
     listed, rejects = [], []
     with ExitStack() as stack:
-        writers = {
-            name: stack.enter_context(ShardWriter(stack.enter_context(replacing(out / name)), TABLES[name]))
-            for name in FOLDERS
-        }
+        # All are written to their ends before any takes its place.
+        partials = {name: stack.enter_context(replacing(out / name)) for name in FOLDERS}
+        writers = {name: stack.enter_context(ShardWriter(partials[name], TABLES[name])) for name in FOLDERS}
         for clip in clips:
             naming = _columns(clip, NAMING)
             try:

@@ -30,6 +30,8 @@ class Extraction:
     embeddings: bool = True
     crf: int | None = None
     """The H.264 quality at which the pictures are first encoded again, if they are."""
+    glimpses: int = 0
+    """How many whole frames to keep, and as many again of those without the person, to look for other people in."""
 
     def key(self, clip: Clip) -> str:
         samplings = [sampling.model_dump() for sampling in self.samplings]

@@ -33,6 +33,8 @@ class Pictures:
         self.taken = {sampling: passage.sample(sampling) for sampling in job.samplings}
         self.wanted = _union(list(self.taken.values()))
         self.cues = PictureCues(spread(self.wanted, FRAMES), job.embeddings)
+        self.glimpses: dict[int, np.ndarray] = {}
+        self._glimpsed = set(spread(self.wanted, job.glimpses).tolist())
 
     def collect(self, anchor: int) -> "Pictures":
         """Picks the person in frame `anchor`, takes the sampled frames, and tries others in place of failed ones."""
@@ -104,6 +106,11 @@ class Pictures:
 
     def _crop(self, index: int, image: np.ndarray) -> None:
         face = self._tracker.follow(index, image)
+        unplanned = len(self.glimpses.keys() - self._glimpsed)
+        if index in self._glimpsed or (
+            isinstance(face, str) and face == OTHER_PERSON and unplanned < self._job.glimpses
+        ):
+            self.glimpses[index] = image
         if isinstance(face, str):
             self.rejects[index] = face
             return

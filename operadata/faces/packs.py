@@ -3,6 +3,7 @@
 from pathlib import Path
 
 from operadata.errors import InputError
+from operadata.files import digest, sha256
 
 PACKS = Path("~/.insightface/models")
 
@@ -11,6 +12,10 @@ def pack_folder(models: str, base: Path) -> Path:
     """The folder that `models`, a pack's name or a path from `base`, stands for. It may not exist yet."""
     folder = base / Path(models).expanduser()
     return folder if folder.is_dir() or Path(models).name != models else (PACKS / models).expanduser()
+
+
+def pack_hash(folder: Path) -> str:
+    return digest([sha256(file) for file in sorted(folder.glob("*.onnx"))])[:16]
 
 
 def fetch_pack(models: str, base: Path) -> Path:

@@ -12,6 +12,7 @@ from operadata.faces.keypoint_files import read_keypoints, write_keypoints
 from operadata.files import replacing
 from operadata.forgers import voice
 from operadata.forgers.job import Order
+from operadata.forgers.mark import mark_as_built
 from operadata.forgers.painting import Shot
 from operadata.forgers.program import Program
 from operadata.forgers.registry import FORGERS, locate
@@ -30,12 +31,11 @@ Frame = tuple[np.ndarray, np.ndarray | None]
 
 def build(order: Order, scratch: Path) -> None:
     """Fills `order.entry`, whole or not at all."""
-    source = Source(order.clip, order.root)
-    sound = _sound(source)
+    source, crf = Source(order.clip, order.root), order.job.settings.crf
     if not order.forger:
-        given = read_keypoints(order.root / order.clip.keypoints) if order.clip.keypoints else {}
-        _write(order, source, ((image, given.get(index)) for index, image in source.frames()), sound)
+        transcode(source, order.entry, crf)
         return
+    sound = _sound(source)
     if order.external and source.is_still:
         raise ClipError("not a video", f"{order.forger} needs a video with sound")
     if order.external and sound is None:
@@ -45,7 +45,15 @@ def build(order: Order, scratch: Path) -> None:
     track = _track(order, source)
     with tempfile.TemporaryDirectory(dir=scratch) as folder:
         take = Take(source, track, sound, np.random.default_rng(order.seed), _program(order, Path(folder)))
-        _write(order, source, _forged_or_blank(FORGERS[order.forger].forge(take)), sound)
+        frames = _forged_or_blank(FORGERS[order.forger].forge(take))
+        _write(order.entry, source, frames, sound, crf, bool(order.clip.keypoints) and not order.external)
+
+
+def transcode(source: Source, entry: Path, crf: int) -> None:
+    """Fills the folder `entry` with the clip as a real one is built."""
+    given = read_keypoints(source.root / source.clip.keypoints) if source.clip.keypoints else {}
+    frames = ((image, given.get(index)) for index, image in source.frames())
+    _write(entry, source, frames, _sound(source), crf, bool(source.clip.keypoints))
 
 
 def _sound(source: Source) -> np.ndarray | None:
@@ -79,7 +87,9 @@ def _forged_or_blank(shots: Iterable[Shot]) -> Iterator[Frame]:
         yield (np.full_like(image, image.mean(axis=(0, 1))), None) if face is None else (image, face.keypoints)
 
 
-def _write(order: Order, source: Source, frames: Iterable[Frame], sound: np.ndarray | None) -> None:
+def _write(
+    entry: Path, source: Source, frames: Iterable[Frame], sound: np.ndarray | None, crf: int, with_keypoints: bool
+) -> None:
     keypoints = np.full((len(source.indices), 5, 2), np.nan)
 
     def images() -> Iterator[np.ndarray]:
@@ -88,13 +98,14 @@ def _write(order: Order, source: Source, frames: Iterable[Frame], sound: np.ndar
                 row[:] = points
             yield image
 
-    with replacing(order.entry) as folder:
+    with replacing(entry) as folder:
         folder.mkdir(exist_ok=True)
         if source.is_still:
             (folder / STILL).write_bytes(to_jpeg(next(images()), JPEG_QUALITY))
         else:
-            write_video(folder / VIDEO, images(), sound, order.job.settings.crf)
-        if order.clip.keypoints and not order.external:
+            write_video(folder / VIDEO, images(), sound, crf)
+        mark_as_built(folder / (STILL if source.is_still else VIDEO))
+        if with_keypoints:
             write_keypoints(folder / KEYPOINTS, {i: row for i, row in enumerate(keypoints) if np.isfinite(row).all()})
         if sound is not None:
             (folder / HAS_SOUND).touch()

@@ -1,10 +1,13 @@
+import shutil
 from types import SimpleNamespace
 
 import pytest
 
 from assets.splits import read_splits
+from assets.workspace import Workspace
 from detectors.spool import open_crops
-from tests.workspaces import TINY, new_workspace, run_here
+from tests.detecting.training import recipe_of
+from tests.workspaces import TINY, new_workspace, run_here, write_params
 
 FRAMES = {"count": 6}
 STUDY = TINY | {
@@ -26,3 +29,28 @@ def data(built):
     clips = read_splits(built, "main", ["plain"])
     with open_crops({"plain": built.data("plain")}, clips, "6 frames", built.cache("spool"), windows=True) as crops:
         yield SimpleNamespace(**{split: crops.of_clips(rows) for split, rows in clips.groupby("split")})
+
+
+@pytest.fixture(scope="session")
+def studied_params():
+    recipes = {
+        "visual": recipe_of("han-visual", size=64, lr=0.01),
+        "sync": recipe_of("av-sync"),
+        "han": recipe_of("han-multimodal", size=64, start_from="visual"),
+        "sdda": recipe_of("sdda"),
+    }
+    dumped = {name: recipe.model_dump() for name, recipe in recipes.items()}
+    return STUDY | {
+        "recipes": dumped,
+        "runs": {"main": ["han", "sdda"]},
+        "ablations": {"modalities": ["visual", "han"]},
+    }
+
+
+@pytest.fixture(scope="session")
+def studied(built, studied_params, tmp_path_factory):
+    """Those people, with four models and their report."""
+    workspace = Workspace(shutil.copytree(built.root, tmp_path_factory.mktemp("studied") / "study"))
+    write_params(workspace.root, studied_params)
+    run_here(workspace, "train", "score", "report")
+    return workspace

@@ -4,11 +4,12 @@ import numpy as np
 import pandas as pd
 import pytest
 
+from detectors.cards import read_card
 from detectors.conditions import CLEAN, Condition
 from detectors.decisions import decide
 from detectors.recipe import recipe_types
 from detectors.runtime import accelerate
-from detectors.saving import load_model, read_card, save_model
+from detectors.saving import load_model, save_model
 from detectors.scoring import score_crops
 from tests.detecting.training import CPU, recipe_of, same_weights, trained
 

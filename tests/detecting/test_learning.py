@@ -28,7 +28,13 @@ SLOW = {
     "cutpaste": IMAGENET | {"backbone": "resnet18.a1_in1k", "lr": 3e-3, "epoch_size": 960},
     "diffusion-ad": {"width": 8, "lr": 2e-3, "segmenter_lr": 2e-3, "epoch_size": 1600},
     "fatnet-style": {"width": 24, "lr": 1e-3, "true_fakes": True},
-    "repdfd": {"clip": "ViT-B-32-quickgelu", "clip_weights": "openai", "size": 156, "true_fakes": True, "epoch_size": 96},
+    "repdfd": {
+        "clip": "ViT-B-32-quickgelu",
+        "clip_weights": "openai",
+        "size": 156,
+        "true_fakes": True,
+        "epoch_size": 96,
+    },
 }
 QUICK = {
     "ae-cnn": {"width": 8},

@@ -1,6 +1,7 @@
 """Sizes, backbones and files."""
 
 import json
+from types import SimpleNamespace
 
 import numpy as np
 import pytest
@@ -8,9 +9,14 @@ import torch
 from scipy import ndimage
 
 from detectors.base import build
+from detectors.batch import Batch
+from detectors.cards import CARD, WEIGHTS
+from detectors.costs import gflops
+from detectors.crops import Crops
 from detectors.hardware import choose_device
 from detectors.recipe import recipe_types
-from detectors.saving import CARD, WEIGHTS, load_model, save_model
+from detectors.saving import load_model, save_model
+from detectors.scoring import score_crops
 from detectors.sdda.descriptors import descriptors
 from operadata.errors import InputError
 from tests.detecting.training import CPU, recipe_of, trained
@@ -90,3 +96,49 @@ def test_absent_cuda_is_an_error():
 def test_a_loss_that_is_not_finite_stops_training(data):
     with pytest.raises(InputError, match=r"the loss became (nan|inf) in epoch 1, step 2\. Try a lower `lr`"):
         trained(data, "sdda", lr=1e30)
+
+
+def test_sdda_has_the_papers_size_and_cost():
+    detector, images = build(recipe_types()["sdda"](detector="sdda"), CPU).eval(), torch.rand(1, 3, 256, 256)
+    assert sum(tensor.nbytes for tensor in detector.state_dict().values()) / 1e6 == pytest.approx(0.96, rel=0.05)
+    assert gflops(detector, Batch(images, images, torch.zeros(1))) == pytest.approx(4.12, rel=0.05)
+
+
+def test_sdda_descriptors_of_a_ramp():
+    """Against a flat frequency map. The ramp rises by 1 a column, and replicate padding halves its slope at both edges."""
+    ramp = torch.arange(4.0).expand(1, 2, 4, 4)
+    found = descriptors([ramp, ramp[..., :2, :2], ramp[..., :1, 3:]], [torch.zeros(1, 2, n, n) for n in (4, 2, 1)])
+    lsd, gpd, lrd, tcd = (0.5 + 1 + 1 + 0.5) / 4, 0.5, (1 / 3 + 0 + 0 + 1 / 3) / 4, 2**0.5 * (1.5 + 0.5 + 3) / 3
+    assert found[0].tolist() == pytest.approx([lsd, gpd, lrd, tcd])
+
+
+@pytest.mark.parametrize(("targets", "moves"), [("encoder", True), ("frozen", False)])
+def test_frozen_targets_stay_as_they_began(data, targets, moves):
+    images = next(data.test.batches(32, 4)).images
+    before, after = (trained(data, "sdda", targets=targets, epochs=n, lr=0.01)[0].eval()(images) for n in (0, 1))
+    assert not torch.allclose(before[0], after[0]) and torch.allclose(before[1], after[1]) != moves
+
+
+def test_a_collapse_is_flagged(data):
+    detector, facts = trained(data, "sdda")
+    assert not facts["notes"] and facts["history"][0]["embedding_spread"] > 0.01
+    detector.project.weight.data *= 1e-4
+    detector.watch(data.val.reals())
+    assert detector.notes() == ["it collapsed: the spread of its embedding fell below 1% of the first"]
+
+
+def test_a_score_below_chance_is_never_flipped(data):
+    """The same validation crops with their labels swapped give the same scores, whichever side of chance they fall."""
+    swapped = Crops(data.val.rows.assign(label=1 - data.val.rows["label"]), data.val.spool)
+    (first, facts), (second, other) = (
+        trained(SimpleNamespace(train=data.train, val=val), "ae-cnn") for val in (data.val, swapped)
+    )
+    assert score_crops(first, data.test).equals(score_crops(second, data.test))
+    assert facts["val_auc"] == pytest.approx(1 - other["val_auc"]) and facts["val_auc"] != 0.5
+    assert min(facts, other, key=lambda found: found["val_auc"])["rules"]["score"]["calibration"]["slope"] >= 0
+
+
+def test_a_judged_set_is_balanced_and_keeps_every_clip(data):
+    uneven = data.test.where((data.test.rows["label"] == 1) | (data.test.rows.index % 3 == 0))
+    rows = uneven.judged(None, balanced=True).rows
+    assert rows["label"].tolist().count(1) == rows["label"].tolist().count(0) == 6 and rows["clip_id"].nunique() == 6

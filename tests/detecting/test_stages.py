@@ -60,7 +60,7 @@ def test_every_kind_of_condition_is_scored(workspace):
     ]
     assert sharpness[0] > sharpness[1]
     gains = pd.read_csv(workspace.table("robustness", ".csv"))
-    assert gains["conditions"].tolist() == ["Han's five", "PGD", "held out"]
+    assert gains["conditions"].tolist() == ["Han's five", "held out", "PGD"]
 
 
 def test_a_dataset_without_sound_costs_only_the_audio(workspace):
@@ -70,7 +70,10 @@ def test_a_dataset_without_sound_costs_only_the_audio(workspace):
     benchmark = workspace.table("benchmark", ".md").read_text()
     assert "Not run: main-sync, because its training or validation split has no real clip with audio" in benchmark
     assert "Of main-han: its audio branch is off" in benchmark
-    assert pd.read_csv(workspace.table("benchmark", ".csv"))["recipe"].tolist() == ["visual", "han"]
+    assert pd.read_csv(workspace.table("benchmark", ".csv")).dropna(subset="seeds")["recipe"].tolist() == [
+        "visual",
+        "han",
+    ]
 
 
 def test_the_manuals_plug_in_appears_in_every_table(workspace, tmp_path):

@@ -1,4 +1,4 @@
-"""The paper study's first half on rendered copies of its datasets."""
+"""The paper study on rendered copies of its datasets."""
 
 import shutil
 import sys
@@ -10,6 +10,7 @@ import cv2
 from operabench.commands.add import add
 from operadata.media.writer import write_video
 from operadata.rendering import performance
+from tests.detecting.training import recipe_of
 from tests.layouts import trees
 from tests.workspaces import new_workspace, template
 
@@ -34,12 +35,16 @@ def han_workspace(folder, shrink, conditions):
     trees.put(checkout / "checkpoints", ["wav2lip_gan.pth", "SadTalker_V0.0.2_256.safetensors"])
     shutil.copy(Path(__file__).parents[1] / "forging/stand_in.py", checkout / "inference.py")
     params = template("paper")
+    one_class = params["runs"]["sdda-ff"]
     budget = {"size": 64, "epochs": 1, "epoch_size": 4, "batch": 4}
     params |= {
         "faces": {"detector": "given"},
         "generators": {key: {"checkout": str(checkout), "python": sys.executable} for key in params["generators"]},
         "protocols": {"han": params["protocols"]["han"] | {"frames": {"count": 2}, "seeds": [0]}},
-        "recipes": {name: shrink(recipe | budget) for name, recipe in params["recipes"].items()},
+        "recipes": {
+            name: shrink(recipe | budget) for name, recipe in params["recipes"].items() if name not in one_class
+        },
+        "ablations": {name: recipes for name, recipes in params["ablations"].items() if recipes[0] not in one_class},
         "runs": {"han": params["runs"]["han"]},
         "conditions": params["conditions"] | conditions,
     }
@@ -57,3 +62,56 @@ def add_miniatures(folder):
     for number in range(4):
         film(folder / "opera" / f"singer-{number}" / "aria.mp4", number, 1.2)
     add("opera", folder / "opera", None, None, None, False, [])
+
+
+def sdda_workspace(folder, monkeypatch, recipes=None):
+    """The second half, with all its recipes or with these, and its five datasets added."""
+    params = template("paper")
+    recipes = recipes or params["runs"]["sdda-ff"]
+    protocols = {name: protocol | {"seeds": [0]} for name, protocol in params["protocols"].items() if name != "han"}
+
+    def shrunk(recipe):
+        own = {key: value for key, value in recipe.items() if key != "epochs" or not value}
+        if recipe["detector"] == "repdfd":
+            return recipe | {"clip_weights": "absent.safetensors"}
+        return recipe_of(recipe["detector"], epoch_size=4, batch=4).model_dump() | own
+
+    params |= {
+        "faces": {"detector": "given"},
+        "protocols": protocols,
+        "recipes": {name: shrunk(params["recipes"][name]) for name in recipes},
+        "runs": dict.fromkeys(protocols, recipes),
+        "conditions": {"families": ["jpeg"]},
+        "ablations": {name: own for name, own in params["ablations"].items() if set(own) <= set(recipes)},
+    }
+    workspace, numbers = new_workspace(folder / "study", params), count(10)
+    monkeypatch.chdir(workspace.root)
+
+    def write(path):
+        film(path, next(numbers), 0.08, any(word in str(path) for word in NOT_REAL), sound=False)
+
+    people = range(7)
+    pairs = {split: [f"{2 * n:03}", f"{2 * n + 1:03}"] for n, split in enumerate(("train", "val", "test"))}
+    trees.faceforensics(folder / "faceforensics", write, pairs=pairs)
+    more = [f"original_sequences/youtube/c23/videos/{n:03}.mp4" for n in range(6, 14)]
+    more += [f"manipulated_sequences/Deepfakes/c23/videos/{n:03}_{n ^ 1:03}.mp4" for n in range(6, 14)]
+    trees.put(folder / "faceforensics", more, write)
+    trees.celeb_df(folder / "celeb-df", write)
+    more = [f"Celeb-real/id{n}_0000.mp4" for n in range(2, 14)] + [
+        f"Celeb-synthesis/id{n}_id{n ^ 1}_0000.mp4" for n in range(2, 14)
+    ]
+    trees.put(folder / "celeb-df", more, write)
+    trees.put(folder / "ffhq", [f"images1024x1024/00000/{n:05}.png" for n in range(12)], write)
+    for part in ("real_train", "fake_train"):
+        for n in people:
+            trees.put_tar(folder / f"wilddeepfake/{part}/{n + 1}.tar.gz", [f"{n + 1}/{part[:4]}/1/0.png"], write)
+    stills = {
+        f"{kind}/{kind}-{n}/frame1.png": labels for n in people for kind, labels in (("17", "0 0 0"), ("2", "1 2 11"))
+    }
+    trees.put(folder / "forgerynet/Training/image/train_release", stills, write)
+    trees.put_text(
+        folder / "forgerynet/Training/image_list.txt", "".join(f"{name} {labels}\n" for name, labels in stills.items())
+    )
+    for name in ("faceforensics", "celeb-df", "ffhq", "wilddeepfake", "forgerynet"):
+        add(name, folder / name, None, None, None, False, [])
+    return workspace

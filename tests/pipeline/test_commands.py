@@ -4,6 +4,7 @@ import re
 import zipfile
 
 import pandas as pd
+import typer
 
 from assets.code import SOURCE
 from operabench.cli import app
@@ -61,5 +62,5 @@ def test_the_wheel_works_by_itself(tmp_path):
 
 
 def test_the_manual_lists_every_command():
-    documented = set(re.findall(r"^\| `(\w+)", (SOURCE / "docs/commands.md").read_text(), re.MULTILINE))
-    assert {command.callback.__name__ for command in app.registered_commands} <= documented
+    documented = set(re.findall(r"^\| `([\w-]+)", (SOURCE / "docs/commands.md").read_text(), re.MULTILINE))
+    assert set(typer.main.get_command(app).commands) <= documented

@@ -3,20 +3,22 @@
 import json
 import re
 import shutil
-import socket
 import subprocess
 import sys
 import time
 import urllib.request
-from contextlib import contextmanager, suppress
+from contextlib import suppress
 from pathlib import Path
 
-import psutil
+import dagster as dg
 import pytest
 
 from assets.code import SOURCE
-from assets.environment import tool_environment
+from assets.graph import Graph
 from assets.params import edit_params
+from assets.workspace import Workspace
+from dagster_project.build import build_definitions
+from tests.browsing import browser_page, free_port, running, serving
 from tests.pipeline.miniatures import film
 from tests.workspaces import TINY, call, contents, git, new_workspace
 
@@ -68,6 +70,10 @@ def ran(root):
     return re.findall(r"^\[\d+/\d+\] (\S+)", call(root, "operabench", "run").stderr, re.MULTILINE)
 
 
+def untimed(root):
+    return {name: data for name, data in contents(root, *OUTPUTS).items() if not re.search("costs|index.html", name)}
+
+
 def set_rate(root, rate):
     edit_params(root / "params.yaml", lambda params: params["recipes"]["two"].update(lr=rate))
 
@@ -79,7 +85,7 @@ def test_dvc_alone_gives_the_same_outputs_and_sees_code_edits_in_a_checkout(tmp_
     inside = {"PYTHONPATH": str(root)}
     call(root, "operabench", "sync", **inside)
     call(root, "dvc", "repro", **inside)
-    assert contents(root, *OUTPUTS) == contents(finished, *OUTPUTS)
+    assert untimed(root) == untimed(finished)
     assert stale(root, **inside) == set()
     with (root / "reports/metrics.py").open("a") as code:
         code.write("# edited\n")
@@ -93,6 +99,7 @@ def test_a_learning_rate_reruns_one_detector_and_the_report(moved):
     assert stale(moved) == set()
     assert "main-two.clips.f" in call(moved, "dvc", "metrics", "diff", "--all").stdout
     plots = json.loads(call(moved, "dvc", "plots", "diff", "--json").stdout)
+    assert "video_auc" in json.dumps(plots["data"]["results/tables/benchmark.csv"])
     assert "loss" in json.dumps(plots["data"]["models/main-two/curves.csv"])
 
 
@@ -104,13 +111,17 @@ def test_a_deleted_output(moved, finished):
     assert contents(moved, *OUTPUTS) == contents(finished, *OUTPUTS)
 
 
-def test_a_clone_needs_no_footage_and_notices_a_replaced_file(moved, tmp_path, footage):
+@pytest.fixture
+def clone(moved, tmp_path):
     call(moved, "dvc", "remote", "add", "--default", "folder", tmp_path / "remote")
     call(moved, "dvc", "push")
     git(moved, "commit", "-am", "Add a remote")
     git(tmp_path, "clone", moved, "clone")
-    clone = tmp_path / "clone"
-    call(clone, "dvc", "pull")
+    call(tmp_path / "clone", "dvc", "pull")
+    return tmp_path / "clone"
+
+
+def test_a_clone_needs_no_footage_and_notices_a_replaced_file(moved, clone, tmp_path, footage):
     assert stale(clone) == set() and contents(clone, *OUTPUTS) == contents(moved, *OUTPUTS)
     assert "Everything is up to date" in call(clone, "operabench", "run").stdout
 
@@ -182,57 +193,59 @@ def wait_for(condition, seconds=90, pause=0.5):
         time.sleep(pause)
 
 
-@contextmanager
-def serving(root, *command):
-    """Yields a function that queries the command's Dagster, and gives None while that is not answering."""
-    with socket.create_server(("127.0.0.1", 0)) as probe:
-        port = probe.getsockname()[1]
-    program = Path(sys.executable).with_name(command[0])
-    server = psutil.Popen([program, *command[1:], "--port", str(port)], cwd=root, env=tool_environment())
-
-    def ask(query):
-        body, kind = json.dumps({"query": query}).encode(), {"Content-Type": "application/json"}
-        with suppress(OSError):
-            request = urllib.request.Request(f"http://127.0.0.1:{port}/graphql", body, kind)
-            return json.load(urllib.request.build_opener(urllib.request.ProxyHandler({})).open(request))["data"]
-
-    try:
-        yield ask
-        listening = [
-            c for member in server.children(recursive=True) for c in member.net_connections() if c.status == "LISTEN"
-        ]
-        assert {connection.laddr.ip for connection in listening} == {"127.0.0.1"}
-    finally:
-        for member in [server, *server.children(recursive=True)]:
-            with suppress(psutil.NoSuchProcess):
-                member.kill()
+def ask(address, query):
+    """None while Dagster is not answering."""
+    body, kind = json.dumps({"query": query}).encode(), {"Content-Type": "application/json"}
+    with suppress(OSError):
+        request = urllib.request.Request(f"{address}/graphql", body, kind)
+        return json.load(urllib.request.build_opener(urllib.request.ProxyHandler({})).open(request))["data"]
 
 
-def test_an_open_dagster_follows_an_edit_and_materialises(moved):
-    def unsynced():
-        nodes = (ask("{assetNodes {assetKey {path} staleStatus isMaterializable}}") or {}).get("assetNodes")
-        return nodes and {
-            "/".join(n["assetKey"]["path"]) for n in nodes if n["isMaterializable"] and n["staleStatus"] != "FRESH"
-        }
+def unsynced(address):
+    nodes = (ask(address, "{assetNodes {assetKey {path} staleStatus isMaterializable}}") or {}).get("assetNodes")
+    return nodes and {
+        "/".join(n["assetKey"]["path"]) for n in nodes if n["isMaterializable"] and n["staleStatus"] != "FRESH"
+    }
 
-    with serving(moved, "operabench", "ui") as ask:
-        wait_for(lambda: unsynced() == set())
-        set_rate(moved, 0.01)
-        wait_for(lambda: "models/main-two" in (unsynced() or ()))
-        selector = 'repositoryLocationName: "dagster_project.definitions", repositoryName: "__repository__"'
-        selector += (
-            ', jobName: "__ASSET_JOB", assetSelection: [{path: ["models", "main-two"]}], assetCheckSelection: []'
+
+def test_dagster_shows_a_clone_follows_an_edit_and_materialises(clone):
+    with serving(clone, "ui") as address, browser_page() as page:
+        wait_for(lambda: unsynced(address) == set())
+        said = json.dumps(ask(address, "{assetNodes {assetMaterializations(limit: 1) {metadataEntries {label}}}}"))
+        assert said.count('"preview"') > 20
+        listed = ask(
+            address,
+            "{repositoriesOrError {... on RepositoryConnection {nodes {jobs {name} sensors {name defaultStatus}}}}}",
         )
-        launched = ask(f"mutation {{launchRun(executionParams: {{selector: {{{selector}}}}}) {{__typename}}}}")
-        assert launched["launchRun"]["__typename"] == "LaunchRunSuccess"
-        wait_for(lambda: (now := unsynced()) and "scores/main-two" in now and "models/main-two" not in now)
-    assert stale(moved) == {"score-main-two", "report"}
+        (found,) = listed["repositoriesOrError"]["nodes"]
+        assert {"datasets", "training", "everything"} <= {job["name"] for job in found["jobs"]}
+        assert {"name": "new_footage", "defaultStatus": "STOPPED"} in found["sensors"]
+
+        (clone / "data/clips/validation.json").unlink()
+        wait_for(lambda: "data/clips/validation" in (unsynced(address) or ()))
+        page.goto(f"{address}/assets/data/clips/validation")
+        page.get_by_role("button", name="Materialize", exact=True).first.click()
+        wait_for(lambda: unsynced(address) == set())
+        page.goto(f"{address}/assets/data/clips/validation?view=checks")
+        page.get_by_text("splits_").first.wait_for()
+        page.get_by_text(re.compile("Succeeded|Passed")).first.wait_for()
+
+        set_rate(clone, 0.01)
+        wait_for(lambda: "models/main-two" in (unsynced(address) or ()))
 
 
+def test_the_footage_sensor_waits_until_copying_has_ended(moved, footage, tmp_path):
+    workspace = Workspace(moved)
+    workspace.locate("clips", shutil.copytree(footage, tmp_path / "footage"))
+    sensor, context = build_definitions(Graph.of(workspace)).get_sensor_def("new_footage"), dg.build_sensor_context()
+    assert sensor(context).skip_message == "No new footage."
+    film(tmp_path / "footage/singer 9/aria.mp4", 9, 0.4)
+    assert "may still be copying" in sensor(context).skip_message
+    assert isinstance(sensor(context), dg.RunRequest)
+
+
+@pytest.mark.slow
 def test_dg_dev_shows_a_finished_study_as_fresh(moved):
-    with serving(moved, "dg", "dev") as ask:
-        wait_for(
-            lambda: (
-                {n["staleStatus"] for n in (ask("{assetNodes {staleStatus}}") or {}).get("assetNodes", ())} == {"FRESH"}
-            )
-        )
+    port = free_port()
+    with running([Path(sys.executable).with_name("dg"), "dev", "--port", str(port)], moved):
+        wait_for(lambda: unsynced(f"http://127.0.0.1:{port}") == set())

@@ -1,97 +1,105 @@
-"""Tables against figures worked out another way."""
+import csv
+import io
 
 import numpy as np
 import pandas as pd
 import pytest
-from sklearn import metrics
 
-from reports.formats import as_csv, as_latex, as_markdown, as_page
-from reports.metrics import summarise
-from reports.robustness import count_verdicts, gain
-from reports.tables import RENDERED, Context, Table, make_tables
+from assets.gathering import as_published
+from assets.params import check_study
+from operabench.commands.init import TEMPLATES
+from reports.casting import BASELINES, Han, Sdda
+from reports.figures import PLOTS, write_figures
+from reports.formats import as_csv, as_latex, as_markdown
+from reports.tables import make_tables
+from reports.tables.base import Table
+from reports.tables.claims import claims
+from reports.tables.sdda import sdda_auc
+from tests.reporting.simulating import results_of, simulated
+from tests.workspaces import template
 
-
-def simulated(rng, recipe="a", separation=1.0, groups=8, condition="clean", dataset="home"):
-    """Two folds. Each group has a real clip and two fakes of five crops, and is harder or easier than the next."""
-    index = pd.MultiIndex.from_product([range(groups), range(3), range(5)], names=["group", "clip", "frame_index"])
-    rows = index.to_frame(index=False)
-    label = (rows["clip"] > 0).astype(int)
-    score = (label - 0.5) * (separation + rng.normal(0, 0.5, groups)[rows["group"]]) + rng.normal(size=len(rows))
-    return rows.assign(
-        **{"protocol": "main", "run": f"main-{recipe}", "recipe": recipe, "detector": "d", "supervision": "true fakes"},
-        **{"pretraining": "none", "trained_on": "home", "dataset": dataset, "condition": condition, "seed": 0},
-        **{"split": "test", "leaks": False, "label": label, "score": score, "threshold": 0.0},
-        fold=rows["group"] % 2,
-        clip_id=rows["group"] * 3 + rows["clip"],
-        probability=1 / (1 + np.exp(-score)),
-    )
+PAPER = check_study(template("paper"), TEMPLATES)
 
 
-def test_metrics_are_computed_within_folds():
-    scores = simulated(np.random.default_rng(0))
-    scores.loc[scores["fold"] == 1, ["score", "threshold"]] += 100
-    ignored = scores.assign(split="val", label=1 - scores["label"])
-    (row,) = summarise(pd.concat([scores, ignored], ignore_index=True)).to_dict("records")
-    expected = []
-    for _, fold in scores.groupby("fold"):
-        truth, verdict = fold["label"], fold["score"] >= fold["threshold"]
-        videos = fold.groupby("clip_id")[["label", "score"]].mean()
-        weights = 1 / truth.map(truth.value_counts())
-        expected.append(
-            {
-                "frame_auc": metrics.roc_auc_score(truth, fold["score"]),
-                "video_auc": metrics.roc_auc_score(videos["label"], videos["score"]),
-                "ap": metrics.average_precision_score(truth, fold["score"]),
-                "accuracy": metrics.accuracy_score(truth, verdict),
-                "balanced_accuracy": metrics.balanced_accuracy_score(truth, verdict),
-                "f1": metrics.f1_score(truth, verdict),
-                "brier": metrics.brier_score_loss(truth, fold["probability"], sample_weight=weights),
-            }
+def one_class(sdda, rival, people=12, **more):
+    gaps = {"sdda": sdda, "ae-cnn": rival}
+    runs = {
+        name: ({"detector": name}, simulated(np.random.default_rng(0), gap, people, 1)) for name, gap in gaps.items()
+    }
+    return results_of(runs, **more)
+
+
+@pytest.mark.parametrize(
+    ("results", "verdict"),
+    [
+        ((2.0, 0.5), "supported"),
+        ((0.5, 2.0), "contradicted"),
+        ((1.0, 1.0), "inconclusive"),
+        ((9.0, 0.0, 4), "inconclusive"),
+    ],
+)
+def test_a_claim_follows_its_rule(results, verdict):
+    rows = claims(one_class(*results)).rows.set_index("claim")["verdict"]
+    assert rows["It beats every baseline in AUC"] == verdict
+    assert rows["Every descriptor helps"] == "not tested"
+
+
+def test_rendered_footage_tests_no_claim():
+    assert set(claims(one_class(2.0, 0.5, rendered=True)).rows["verdict"]) == {"not tested"}
+
+
+def test_a_published_figure_needs_its_dataset_and_protocol():
+    assert "published_d" not in sdda_auc(one_class(1, 1)).rows
+    rows = sdda_auc(one_class(1, 1, as_published={("sdda", "p", "d"): "celeb-df"})).rows.set_index("detector")
+    assert rows["published_d"].dropna().to_dict() == {"SDDA": 0.8156}
+    whole = {"faceforensics": 1000, "celeb-df": 890, "wilddeepfake": 30, "opera": 8}
+    assert set(dict(as_published(PAPER, whole))) == {
+        ("han", "han", "faceforensics"),
+        ("han", "han", "celeb-df"),
+        ("sdda", "sdda-ff", "faceforensics"),
+        ("sdda", "sdda-celeb", "celeb-df"),
+    }
+    assert not dict(as_published(PAPER, {"faceforensics": 100, "celeb-df": 10}))
+
+
+def test_the_paper_study_casts_every_part():
+    han, sdda = Han(PAPER.recipes), Sdda(PAPER.recipes)
+    assert (han.plain, han.robust, han.visual, han.tuned) == ("han-neither", "han-robust", "han-visual", "han")
+    assert han.tuned_backbones == {"EfficientNet": "han", "Xception": "xception", "ViT": "vit"}
+    assert (len(han.training), len(han.modalities), len(han.baselines)) == (4, 4, 4)
+    assert (sdda.full, sdda.untrained, len(sdda.ablations), len(sdda.alphas)) == ("sdda", "sdda-untrained", 5, 9)
+    assert set(sdda.baselines) == set(BASELINES.values()) and list(sdda.supervised) == ["FATNet-style", "RepDFD"]
+
+
+def test_hans_tables_and_figures(tmp_path):
+    gaps = {"han-plain": 0.5, "han-neither": 0.5, "han-robust": 2.0, "han-visual": 2.0, "han": 3.0}
+    conditions = ("clean", "jpeg-3", "blur-3")
+    runs = {
+        name: (
+            PAPER.recipes[name].model_dump(),
+            simulated(np.random.default_rng(0), gap, 12, 2, seeds=2, conditions=conditions),
         )
-    expected = pd.DataFrame(expected).mean().to_dict() | {"folds": 2, "groups": 8, "clips": 24, "crops": 120}
-    assert {name: row[name] for name in expected} == pytest.approx(expected)
+        for name, gap in gaps.items()
+    }
+    results = results_of(runs, ablations={"training": ["han-neither", "han-robust"]})
+    tables = make_tables(results)
+    assert tables["benchmark"].rows["recipe"].tolist() == [*gaps, "probe: metadata"]
+    assert "Shortcut in d: metadata reaches AUC 0.99." in tables["benchmark"].notes
+    assert tables["han_modalities"].rows["row"].tolist() == ["Visual", "Visual+Audio+Motion"]
+    perturbed, gain = tables["han_perturbations"].rows, tables["robustness"].rows.iloc[0]
+    assert gain["f1_change"] == pytest.approx((perturbed["f1"] - perturbed["plain_f1"]).mean())
+    assert 0 < gain["f1_change_low"] < gain["f1_change"]
+    assert list(write_figures(results, tmp_path)) == [name for name, plot in PLOTS.items() if plot.section == "han"]
+    assert (tmp_path / "roc_curves.pdf").read_bytes().startswith(b"%PDF")
 
 
-def test_crops_without_a_score_are_counted_and_one_class_is_undefined():
-    scores = simulated(np.random.default_rng(0))
-    scores.loc[scores["label"] == 1, "score"] = np.nan
-    summary = summarise(scores)
-    assert summary[["crops", "unscored", "folds"]].to_numpy().tolist() == [[40, 80, 0]]
-    benchmark = make_tables(summary, count_verdicts(scores), Context({"main": ["home"]}, [], {}))[0]
-    assert "| undefined |" in as_markdown(benchmark)
-
-
-def test_each_table_takes_its_rows():
-    rng = np.random.default_rng(0)
-    cases = [{}, {"condition": "blur-3"}, {"dataset": "away"}]
-    runs = [
-        pd.concat([simulated(rng, r, s, **case) for case in cases], ignore_index=True) for r, s in (("a", 0), ("b", 3))
-    ]
-    context = Context({"main": ["home"]}, ["away"], {"better": ["a", "b"]})
-    summary, verdicts = (pd.concat(map(reduce, runs), ignore_index=True) for reduce in (summarise, count_verdicts))
-    benchmark, across, perturbed, ablation, gains = make_tables(summary, verdicts, context)
-    assert set(benchmark.rows["dataset"]) == {"home"} and RENDERED not in benchmark.notes
-    assert set(across.rows["dataset"]) == {"away"} and RENDERED in across.notes
-    assert perturbed.rows["condition"].tolist() == ["clean", "blur-3"] * 2
-    aucs, f1 = benchmark.rows["frame_auc"], perturbed.rows["f1"]
-    assert ablation.rows["frame_auc_change"].tolist() == [0, aucs[1] - aucs[0]]
-    (row,) = gains.rows.to_dict("records")
-    assert row["f1_change"] == pytest.approx(f1[3] - f1[1]) and 0 < row["f1_low"] < row["f1_change"] < row["f1_high"]
-
-
-def test_the_interval_of_a_gain_covers_the_truth():
-    def measured(seed, groups):
-        rng = np.random.default_rng(seed)
-        return gain(*(count_verdicts(simulated(rng, "a", s, groups, "blur-3")) for s in (1, 1.5)))
-
-    truth = measured(10**6, 4000)["f1_change"]
-    found = [measured(seed, 40) for seed in range(150)]
-    assert 0.88 <= np.mean([each["f1_low"] <= truth <= each["f1_high"] for each in found]) <= 0.99
+def test_a_study_with_no_scores_says_so():
+    assert all(table.notes for table in make_tables(results_of({})).values())
 
 
 def test_text_stays_text():
-    table = Table("t", "T", pd.DataFrame({"name": ["=1+1", "<b>a_b|c</b> 5%"], "change": [-0.5, 1.0]}), [])
-    assert as_csv(table).splitlines()[1] == "'=1+1,-0.5"
-    assert r"\<b\>a_b\|c\</b\>" in as_markdown(table)
-    assert r"a\_b\textbar{}c\textless{}/b\textgreater{} 5\%" in as_latex(table)
-    assert "<b>" not in as_page([table], [])
+    nasty = ["=HYPERLINK(1)", "<b>a|b</b>\n[x](y)", r"\input{x} 50% & $_#"]
+    table = Table(pd.DataFrame({"method": nasty, "auc": [0.5, np.nan, 1.0]}), [])
+    assert [row[0] for row in csv.reader(io.StringIO(as_csv("t", table)))][1:] == [f"'{nasty[0]}", *nasty[1:]]
+    assert r"| \<b\>a\|b\</b\> [x\](y) |" in as_markdown("t", table)
+    assert r"\textbackslash{}input\{x\} 50\% \& \$\_\# & 1.000" in as_latex("t", table)

@@ -1,0 +1,34 @@
+"""Sets scores that were made elsewhere against a protocol's splits, and stores them as a run's are."""
+
+import json
+
+from assets.imports import scores_in
+from assets.splits import read_splits
+from assets.study import Study
+from assets.workspace import Workspace
+from detectors.score_table import EMBEDDINGS, NOTES_KEY, SCORES
+from operadata.files import replacing
+from operadata.layouts.listing import examples
+from operadata.progress import say
+from operadata.tables import open_writer, to_arrow, write_table
+from reports.imported import missing, placed
+from reports.measuring import CLEAN
+from reports.results import IMPORTED
+
+
+def run(workspace: Workspace, study: Study, name: str) -> None:
+    settings = study.imports[name]
+    run = f"{settings.protocol}-{name}"
+    scores = scores_in(workspace.imported(name), workspace, settings.datasets)
+    rows = placed(scores, read_splits(workspace, settings.protocol, settings.datasets))
+    notes = ["its scores were made elsewhere, so nothing here checks what it was trained on"]
+    if absent := missing(rows):
+        notes.append(f"{len(absent)} test clips have no score: {examples(absent)}")
+    say(*notes[1:])
+    stated = settings.model_dump(include={"supervision", "pretraining", "trained_on"})
+    rows = rows.assign(run=run, recipe=name, detector=IMPORTED, condition=CLEAN, **stated)
+    rows = rows.assign(probability=None, first_verdict=None, parts=None)
+    with replacing(workspace.scores(run)) as out, open_writer(out, SCORES) as writer:
+        writer.add_key_value_metadata({NOTES_KEY: json.dumps({"not_run": [], "notes": notes, "models": []})})
+        writer.write_table(to_arrow(rows, SCORES))
+    write_table(workspace.embeddings(run), [], EMBEDDINGS)

@@ -1,0 +1,22 @@
+"""`python -m benchmarks [JOB...]`. OPERABENCH_TEST_DATA names the folder of real footage and face models."""
+
+import importlib
+import os
+import sys
+import tempfile
+from pathlib import Path
+
+from assets.environment import NO_TELEMETRY
+
+JOBS = ("extraction", "training", "scoring", "prediction", "commands", "tables", "splitting", "growth", "cluster")
+
+if __name__ == "__main__":
+    if unknown := set(sys.argv[1:]) - set(JOBS):
+        sys.exit(f"There is no job {', '.join(unknown)}. The jobs are: {', '.join(JOBS)}.")
+    if not os.environ.get("OPERABENCH_TEST_DATA"):
+        sys.exit("Set OPERABENCH_TEST_DATA to the folder that holds data/talking-heads, data/grid and face-models.")
+    os.environ.update(NO_TELEMETRY, PYTHONPATH=str(Path(__file__).parent.parent))
+    with tempfile.TemporaryDirectory() as folder:
+        for job in sys.argv[1:] or JOBS:
+            for line in importlib.import_module(f"benchmarks.{job}").measure(Path(folder)):
+                print(f"{job}: {line}", flush=True)

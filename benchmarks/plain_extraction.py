@@ -1,0 +1,70 @@
+"""The usual way: decord, detection at 640 px in every frame, PNG files, a pass per modality, and a process per core."""
+
+import sys
+from concurrent.futures import ProcessPoolExecutor
+from functools import cache, partial
+from pathlib import Path
+from typing import Any
+
+import cv2
+import decord
+import numpy as np
+
+from operadata.faces.geometry import Face, aligned_crop
+from operadata.media.timeline import Passage, spread
+from operadata.threads import cores, limit_threads
+
+
+@cache
+def _detector(pack: Path) -> Any:
+    from insightface.app import FaceAnalysis
+    from onnxruntime import SessionOptions
+
+    options = SessionOptions()
+    options.intra_op_num_threads = 1
+    app = FaceAnalysis(
+        name=str(pack), allowed_modules=["detection"], providers=["CPUExecutionProvider"], sess_options=options
+    )
+    app.prepare(-1, det_size=(640, 640))
+    return app
+
+
+def _largest(pack: Path, image: np.ndarray) -> Face:
+    face = max(_detector(pack).get(image[..., ::-1]), key=lambda face: face.bbox[2] - face.bbox[0])
+    return Face(face.bbox, face.kps)
+
+
+def crops(pack: Path, out: Path, path: Path) -> None:
+    reader, points = decord.VideoReader(str(path), num_threads=1), []
+    indices = spread(Passage.of(np.arange(len(reader)) / reader.get_avg_fps()).trimmed().indices, 32)
+    for index, image in zip(indices, reader.get_batch(indices).asnumpy(), strict=True):
+        face = _largest(pack, image)
+        cv2.imwrite(str(out / f"{path.stem}-{index}.png"), aligned_crop(image, face)[..., ::-1])
+        points.append(face.keypoints)
+    np.save(out / f"{path.stem}-keypoints.npy", points)
+
+
+def audio(pack: Path, out: Path, path: Path) -> None:
+    from operadata.audio import log_mel
+
+    samples = decord.AudioReader(str(path), sample_rate=16_000, mono=True)[:].asnumpy()[0]
+    np.save(
+        out / f"{path.stem}-mel.npy", [log_mel(samples[at : at + 32_000])[0] for at in range(0, len(samples), 32_000)]
+    )
+
+
+def motion(pack: Path, out: Path, path: Path) -> None:
+    from operadata.motion import Sighting, measure
+
+    reader = decord.VideoReader(str(path), num_threads=1)
+    seen = [Sighting.of(image := frame.asnumpy(), _largest(pack, image)) for frame in reader]
+    windows = [measure(seen[at : at + 50]) for at in range(0, len(seen), 50)]
+    np.save(out / f"{path.stem}-motion.npy", [window.features for window in windows if window])
+
+
+if __name__ == "__main__":
+    pack, folder, out = map(Path, sys.argv[1:4])
+    out.mkdir()
+    with ProcessPoolExecutor(cores(), initializer=limit_threads, initargs=(1,)) as pool:
+        for name in sys.argv[4:]:
+            list(pool.map(partial(globals()[name], pack, out), sorted(folder.glob("*.mp4"))))

@@ -1,0 +1,77 @@
+"""Han's detectors at their full size: the speed of scoring crops, and of `operabench predict`."""
+
+import statistics
+from collections.abc import Iterator
+from pathlib import Path
+
+import av
+import torch
+
+from benchmarks.common import PACK, afresh, command, filmed, timed
+from benchmarks.crops import extracted, halves
+from detectors.base import build, implementation
+from detectors.batch import Batch
+from detectors.hardware import choose_device
+from detectors.recipe import recipe_types
+from detectors.runtime import accelerate
+from detectors.saving import save_model
+from detectors.training import fit
+from operadata.settings import FaceSettings, Preprocessing, Sampling
+
+
+def measure(folder: Path) -> Iterator[str]:
+    plain, ours = (afresh(_crop_times, fast) for fast in (False, True))
+    for batch in plain:
+        yield f"a crop at batch {batch}: {plain[batch]:.1f} ms eager, {ours[batch]:.1f} ms ours, {plain[batch] / ours[batch]:.2f}x"
+    afresh(_save_multimodal, folder)
+    clip, options = filmed(folder, 1920, 1080, 10), ("--face-models", PACK)
+    for name, more in (("as it is", ["--as-is"]), ("with the transcode", [])):
+        seconds, megabytes = command(folder, "operabench", "predict", "model", clip, *options, *more)
+        yield f"10 s of 1080p, {name}: {seconds:.1f} s, {megabytes:.0f} MB"
+    hour = _repeated(filmed(folder, 256, 256, 20), 180)
+    seconds, megabytes = command(folder, "operabench", "predict", "model", hour, *options)
+    yield f"an hour of 256p: {seconds:.0f} s, {megabytes:.0f} MB"
+
+
+@torch.no_grad()
+def _crop_times(fast: bool) -> dict[int, float]:
+    recipe = recipe_types()["han-visual"](detector="han-visual")
+    detector = accelerate(build(recipe, choose_device("cpu"))) if fast else implementation(recipe)(recipe)
+    detector.eval().load_pretrained()
+    times = {}
+    for size, tries in ((1, 30), (32, 3)):
+        images = torch.rand(size, 3, 224, 224)
+        runs = [timed(detector.score, Batch(images, images, torch.zeros(size)))[0] for _ in range(tries + 1)]
+        times[size] = 1000 * statistics.median(runs[1:]) / size
+    return times
+
+
+def _save_multimodal(folder: Path) -> None:
+    """With both branches in use, and no training."""
+    sync, han = (recipe_types()[name] for name in ("av-sync", "han-multimodal"))
+    device, parents = choose_device("cpu"), {}
+    with halves(extracted(folder)) as (train, val):
+        parents["sync_from"] = build(sync(detector="av-sync"), device)
+        recipe = han.model_validate({"detector": "han-multimodal", "sync_from": "sync", "epochs": 0})
+        detector, facts = fit(recipe, train.at_most(24), val.at_most(8), 0, device, parents)
+    how = Preprocessing(faces=FaceSettings(), frames=Sampling(), transcode_crf=23)
+    save_model(folder / "model", detector, facts | {"preprocessing": how.model_dump(mode="json")})
+
+
+def _repeated(path: Path, times: int) -> Path:
+    """Its packets over and over, with no new encoding."""
+    long = path.with_name(f"{path.stem}-{times}.mp4")
+    with av.open(str(path)) as source, av.open(str(long), "w") as out:
+        streams = {stream.index: out.add_stream_from_template(stream) for stream in source.streams}
+        seconds = float(source.duration or 0) / 1e6
+        for turn in range(times):
+            with av.open(str(path)) as again:
+                for packet in (packet for packet in again.demux() if packet.dts is not None):
+                    shift = round(turn * (seconds + 0.08) / packet.time_base)
+                    packet.pts, packet.dts, packet.stream = (
+                        packet.pts + shift,
+                        packet.dts + shift,
+                        streams[packet.stream.index],
+                    )
+                    out.mux(packet)
+    return long

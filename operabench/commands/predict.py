@@ -1,0 +1,78 @@
+"""`operabench predict`."""
+
+import json
+from collections.abc import Iterator, Sequence
+from pathlib import Path
+
+from detectors.verdicts import Verdict
+from operabench.prediction import Prediction, Predictor
+from operadata.clips import is_footage
+from operadata.errors import InputError
+from operadata.files import digest
+from operadata.layouts.files import walk
+from operadata.layouts.listing import examples
+from operadata.progress import say
+
+
+def predict(
+    model: Path, paths: Sequence[Path], as_json: bool, face_models: str | None, explanations: Path | None, as_is: bool
+) -> None:
+    predictor, files, failed = Predictor(model, face_models, as_is), list(dict.fromkeys(_files(paths))), 0
+    if not files:
+        raise InputError(f"{examples(map(str, paths))}: no videos or images found, such as .mp4 or .png files.")
+    for prediction in predictor.predict_each(files, explain=bool(explanations)):
+        written = [_write_heat_map(explanations, prediction, number) for number in range(len(prediction.people))]
+        if as_json:
+            record = prediction.as_dict()
+            for person, heat_map in zip(record["people"], written, strict=True):
+                person["heat_map"] = heat_map
+            print(json.dumps(record), flush=True)
+        else:
+            print(*_lines(prediction, written), sep="\n", flush=True)
+        failed += bool(prediction.error)
+    if failed:
+        raise InputError(f"{failed} of {len(files)} files could not be scored.")
+
+
+def _files(paths: Sequence[Path]) -> Iterator[Path]:
+    for path in paths:
+        if not path.is_dir():
+            yield path
+            continue
+        names = sorted(walk(path))
+        yield from (path / name for name in names if is_footage(name))
+        if others := [name for name in names if not is_footage(name) and not name.endswith(".keypoints.csv")]:
+            say(f"{path}: passed over {len(others)} files that are not videos or images ({examples(others)})")
+
+
+def _write_heat_map(folder: Path | None, prediction: Prediction, number: int) -> str | None:
+    """Files of one name in two folders get two heat maps."""
+    if not folder or not (png := prediction.people[number].heat_map):
+        return None
+    file = Path(prediction.path)
+    path = folder / f"{file.stem[:60]}-{digest(str(file.resolve()))[:6]}-person-{number + 1}.png"
+    folder.mkdir(parents=True, exist_ok=True)
+    path.write_bytes(png)
+    return str(path)
+
+
+def _lines(prediction: Prediction, heat_maps: Sequence[str | None]) -> Iterator[str]:
+    name = prediction.path if prediction.path.isprintable() else repr(prediction.path)
+    chance = "" if prediction.probability is None else f" (probability of a fake {prediction.probability:.2f})"
+    yield f"{name}: {f'error: {prediction.error}' if prediction.error else prediction.verdict}{chance}"
+    for number, (person, heat_map) in enumerate(zip(prediction.people, heat_maps, strict=True), 1):
+        yield f"  person {number}: {person.verdict}, score {person.score:.3f}, threshold {person.threshold:.3f}"
+        yield from (f"    {line}" for line in _details(person, heat_map))
+    yield from (f"  note: {note}" for note in prediction.notes)
+
+
+def _details(person: Verdict, heat_map: str | None) -> Iterator[str]:
+    for title, values in (("branches", person.branches), ("terms", person.terms)):
+        if values:
+            yield f"{title}: {', '.join(f'{name} {value:.3f}' for name, value in values.items())}"
+    if person.first_verdict:
+        yield f"first stage: {person.first_verdict}; final: {person.verdict}"
+    if person.suspicious and len(person.timeline) > 1:
+        yield f"suspicious: {', '.join(f'{start:.1f}–{end:.1f} s' for start, end in person.suspicious)}"
+    if heat_map:
+        yield f"heat map: {heat_map}"

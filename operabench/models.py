@@ -1,0 +1,79 @@
+"""Opening what a user names as a model."""
+
+import json
+from dataclasses import dataclass
+from pathlib import Path
+from typing import Any
+
+from pydantic import ValidationError
+
+from assets.params import read_params
+from assets.workspace import NOT_RUN, PARAMS
+from detectors.cards import CARD, read_card, recipe_of
+from detectors.recipe import Recipe
+from operadata.errors import InputError
+from operadata.faces.packs import fetch_pack, pack_folder, pack_hash
+from operadata.progress import say
+from operadata.settings import Preprocessing
+
+
+@dataclass(frozen=True)
+class Model:
+    """One model, or all those of a run."""
+
+    folder: Path
+    cards: dict[Path, dict[str, Any]]
+    recipe: Recipe
+    preprocessing: Preprocessing
+
+    @classmethod
+    def open(cls, folder: Path) -> "Model":
+        members = [folder] if (folder / CARD).exists() else sorted(p for p in folder.glob("seed-*") if p.is_dir())
+        if not members and (folder / NOT_RUN).exists():
+            reasons = set(json.loads((folder / NOT_RUN).read_bytes()).values())
+            raise InputError(f"{folder} was not trained, because {'; '.join(sorted(reasons))}.")
+        if not members:
+            raise InputError(
+                f"{folder} holds no model. Name a run's folder, such as models/main-han, or one inside it."
+            )
+        cards = {member: read_card(member) for member in members}
+        recipe, *others = (recipe_of(card, member) for member, card in cards.items())
+        if any(other != recipe for other in others):
+            raise InputError(f"The models in {folder} have different recipes. Name one of them.")
+        try:
+            for card in cards.values():
+                float(card["rules"]["score"]["threshold"])
+            return cls(folder, cards, recipe, Preprocessing.model_validate(cards[members[0]]["preprocessing"]))
+        except (KeyError, TypeError, ValueError, ValidationError) as error:
+            raise InputError(f"{folder}: a {CARD} is damaged, or from a newer OperaBench: {error!r}") from error
+
+    def workspaces(self) -> list[Path]:
+        """Those that hold it or the current directory."""
+        return [
+            f
+            for f in (*self.folder.resolve().parents, Path.cwd(), *Path.cwd().parents)
+            if (f / PARAMS).is_file() and (f / ".dvc").is_dir()
+        ]
+
+    def face_models(self, given: str | None) -> Path:
+        """The pack that it was trained with: a workspace's, or else the one of that name. Another must be `given`."""
+        name, wanted = self.preprocessing.faces.models, self.preprocessing.face_models_hash
+        if given:
+            folder = fetch_pack(given, Path.cwd())
+            if wanted and pack_hash(folder) != wanted:
+                say(
+                    f"{folder} holds other face models than {name}, which this model was trained with. Its scores may shift."
+                )
+            return folder
+        for root in self.workspaces():
+            folder = pack_folder(read_params(root / PARAMS).get("faces", {}).get("models", name), root)
+            if pack_hash(folder) == wanted:
+                return folder
+        advice = f"{self.folder} was trained with the face models {name!r}. Say where they are with --face-models."
+        try:
+            folder = fetch_pack(name, Path.cwd())
+        except InputError as error:
+            raise InputError(advice) from error
+        if wanted and pack_hash(folder) != wanted:
+            raise InputError(f"{folder} holds other face models. {advice}")
+        return folder
