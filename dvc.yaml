@@ -91,6 +91,7 @@ stages:
     - assets/workspace.py
     - operadata/__init__.py
     - operadata/clips.py
+    - operadata/cluster.py
     - operadata/errors.py
     - operadata/extraction/__init__.py
     - operadata/extraction/job.py
@@ -107,6 +108,7 @@ stages:
     - operadata/forgers/exchange.py
     - operadata/forgers/job.py
     - operadata/forgers/lips.py
+    - operadata/forgers/mark.py
     - operadata/forgers/mouth_redraw.py
     - operadata/forgers/naming.py
     - operadata/forgers/painting.py
@@ -143,6 +145,7 @@ stages:
     - operadata/review.py
     - operadata/schemas.py
     - operadata/settings.py
+    - operadata/threads.py
     - operadata/workers.py
     params:
     - faces
@@ -153,7 +156,7 @@ stages:
     outs:
     - data/opera/videos
   extract-opera:
-    cmd: python -P -m assets extract-opera 4effd881
+    cmd: python -P -m assets extract-opera 58cd94d7
     deps:
     - data/opera/videos
     - exclusions/opera.csv
@@ -168,6 +171,7 @@ stages:
     - operadata/__init__.py
     - operadata/audio.py
     - operadata/clips.py
+    - operadata/cluster.py
     - operadata/errors.py
     - operadata/extraction/__init__.py
     - operadata/extraction/clip.py
@@ -225,6 +229,7 @@ stages:
     - operadata/schemas.py
     - operadata/settings.py
     - operadata/tables.py
+    - operadata/threads.py
     - operadata/workers.py
     params:
     - faces
@@ -329,6 +334,7 @@ stages:
     - assets/workspace.py
     - operadata/__init__.py
     - operadata/clips.py
+    - operadata/cluster.py
     - operadata/errors.py
     - operadata/extraction/__init__.py
     - operadata/extraction/job.py
@@ -345,6 +351,7 @@ stages:
     - operadata/forgers/exchange.py
     - operadata/forgers/job.py
     - operadata/forgers/lips.py
+    - operadata/forgers/mark.py
     - operadata/forgers/mouth_redraw.py
     - operadata/forgers/naming.py
     - operadata/forgers/painting.py
@@ -381,6 +388,7 @@ stages:
     - operadata/review.py
     - operadata/schemas.py
     - operadata/settings.py
+    - operadata/threads.py
     - operadata/workers.py
     params:
     - faces
@@ -391,7 +399,7 @@ stages:
     outs:
     - data/plain/videos
   extract-plain:
-    cmd: python -P -m assets extract-plain b9f2656b
+    cmd: python -P -m assets extract-plain 222f5ac8
     deps:
     - data/plain/videos
     - exclusions/plain.csv
@@ -406,6 +414,7 @@ stages:
     - operadata/__init__.py
     - operadata/audio.py
     - operadata/clips.py
+    - operadata/cluster.py
     - operadata/errors.py
     - operadata/extraction/__init__.py
     - operadata/extraction/clip.py
@@ -463,6 +472,7 @@ stages:
     - operadata/schemas.py
     - operadata/settings.py
     - operadata/tables.py
+    - operadata/threads.py
     - operadata/workers.py
     params:
     - faces
@@ -728,7 +738,7 @@ stages:
     - data/plain/shortcuts.parquet
     - data/plain/README.md
   train-main-han-plain:
-    cmd: python -P -m assets train-main-han-plain 920e3dce
+    cmd: python -P -m assets train-main-han-plain 60d3f3bc
     deps:
     - data/plain/clips.parquet
     - data/plain/frames
@@ -736,23 +746,31 @@ stages:
     - data/plain/validation.json
     - assets/__init__.py
     - assets/code.py
+    - assets/devices.py
+    - assets/params.py
     - assets/runs.py
     - assets/splits.py
+    - assets/stage.py
     - assets/stages/__init__.py
     - assets/stages/train.py
     - assets/study.py
+    - assets/training.py
     - assets/workspace.py
     - detectors/__init__.py
     - detectors/backbones.py
     - detectors/base.py
     - detectors/batch.py
+    - detectors/cards.py
     - detectors/classifier.py
     - detectors/conditions.py
+    - detectors/costs.py
     - detectors/crops.py
     - detectors/decisions.py
     - detectors/han/__init__.py
     - detectors/han/visual.py
     - detectors/hardware.py
+    - detectors/model_card.md.j2
+    - detectors/model_card.py
     - detectors/perturbations.py
     - detectors/pgd.py
     - detectors/recipe.py
@@ -766,6 +784,7 @@ stages:
     - detectors/windows.py
     - operadata/__init__.py
     - operadata/clips.py
+    - operadata/cluster.py
     - operadata/errors.py
     - operadata/faces/__init__.py
     - operadata/faces/geometry.py
@@ -779,6 +798,8 @@ stages:
     - operadata/schemas.py
     - operadata/settings.py
     - operadata/tables.py
+    - operadata/threads.py
+    - operadata/workers.py
     params:
     - recipes.han-plain
     - protocols.main.seeds
@@ -788,8 +809,9 @@ stages:
       - train-han-visual
     outs:
     - models/main-han-plain
+    - results/costs/main-han-plain.json
   score-main-han-plain:
-    cmd: python -P -m assets score-main-han-plain 14d0ae45
+    cmd: python -P -m assets score-main-han-plain d0090371
     deps:
     - models/main-han-plain
     - data/opera/clips.parquet
@@ -802,7 +824,9 @@ stages:
     - data/plain/validation.json
     - assets/__init__.py
     - assets/code.py
+    - assets/devices.py
     - assets/runs.py
+    - assets/scoring.py
     - assets/splits.py
     - assets/stages/__init__.py
     - assets/stages/score.py
@@ -812,6 +836,7 @@ stages:
     - detectors/backbones.py
     - detectors/base.py
     - detectors/batch.py
+    - detectors/cards.py
     - detectors/classifier.py
     - detectors/conditions.py
     - detectors/crops.py
@@ -824,6 +849,7 @@ stages:
     - detectors/recipe.py
     - detectors/recipes/__init__.py
     - detectors/recipes/han.py
+    - detectors/runtime.py
     - detectors/sampling.py
     - detectors/saving.py
     - detectors/score_table.py
@@ -832,6 +858,7 @@ stages:
     - detectors/windows.py
     - operadata/__init__.py
     - operadata/clips.py
+    - operadata/cluster.py
     - operadata/errors.py
     - operadata/faces/__init__.py
     - operadata/faces/geometry.py
@@ -843,14 +870,17 @@ stages:
     - operadata/schemas.py
     - operadata/settings.py
     - operadata/tables.py
+    - operadata/threads.py
+    - operadata/workers.py
     params:
     - protocols.main.frames
     - code.yaml:
       - score-han-visual
     outs:
     - results/scores/main-han-plain.parquet
+    - results/embeddings/main-han-plain.parquet
   train-main-han-robust:
-    cmd: python -P -m assets train-main-han-robust ddb3bb9f
+    cmd: python -P -m assets train-main-han-robust 126d62a5
     deps:
     - data/plain/clips.parquet
     - data/plain/frames
@@ -859,23 +889,31 @@ stages:
     - models/main-han-plain
     - assets/__init__.py
     - assets/code.py
+    - assets/devices.py
+    - assets/params.py
     - assets/runs.py
     - assets/splits.py
+    - assets/stage.py
     - assets/stages/__init__.py
     - assets/stages/train.py
     - assets/study.py
+    - assets/training.py
     - assets/workspace.py
     - detectors/__init__.py
     - detectors/backbones.py
     - detectors/base.py
     - detectors/batch.py
+    - detectors/cards.py
     - detectors/classifier.py
     - detectors/conditions.py
+    - detectors/costs.py
     - detectors/crops.py
     - detectors/decisions.py
     - detectors/han/__init__.py
     - detectors/han/visual.py
     - detectors/hardware.py
+    - detectors/model_card.md.j2
+    - detectors/model_card.py
     - detectors/perturbations.py
     - detectors/pgd.py
     - detectors/recipe.py
@@ -889,6 +927,7 @@ stages:
     - detectors/windows.py
     - operadata/__init__.py
     - operadata/clips.py
+    - operadata/cluster.py
     - operadata/errors.py
     - operadata/faces/__init__.py
     - operadata/faces/geometry.py
@@ -902,6 +941,8 @@ stages:
     - operadata/schemas.py
     - operadata/settings.py
     - operadata/tables.py
+    - operadata/threads.py
+    - operadata/workers.py
     params:
     - recipes.han-robust
     - protocols.main.seeds
@@ -911,8 +952,9 @@ stages:
       - train-han-visual
     outs:
     - models/main-han-robust
+    - results/costs/main-han-robust.json
   score-main-han-robust:
-    cmd: python -P -m assets score-main-han-robust fc65b8f1
+    cmd: python -P -m assets score-main-han-robust 6c2e816c
     deps:
     - models/main-han-robust
     - data/opera/clips.parquet
@@ -925,7 +967,9 @@ stages:
     - data/plain/validation.json
     - assets/__init__.py
     - assets/code.py
+    - assets/devices.py
     - assets/runs.py
+    - assets/scoring.py
     - assets/splits.py
     - assets/stages/__init__.py
     - assets/stages/score.py
@@ -935,6 +979,7 @@ stages:
     - detectors/backbones.py
     - detectors/base.py
     - detectors/batch.py
+    - detectors/cards.py
     - detectors/classifier.py
     - detectors/conditions.py
     - detectors/crops.py
@@ -947,6 +992,7 @@ stages:
     - detectors/recipe.py
     - detectors/recipes/__init__.py
     - detectors/recipes/han.py
+    - detectors/runtime.py
     - detectors/sampling.py
     - detectors/saving.py
     - detectors/score_table.py
@@ -955,6 +1001,7 @@ stages:
     - detectors/windows.py
     - operadata/__init__.py
     - operadata/clips.py
+    - operadata/cluster.py
     - operadata/errors.py
     - operadata/faces/__init__.py
     - operadata/faces/geometry.py
@@ -966,14 +1013,17 @@ stages:
     - operadata/schemas.py
     - operadata/settings.py
     - operadata/tables.py
+    - operadata/threads.py
+    - operadata/workers.py
     params:
     - protocols.main.frames
     - code.yaml:
       - score-han-visual
     outs:
     - results/scores/main-han-robust.parquet
+    - results/embeddings/main-han-robust.parquet
   train-main-han:
-    cmd: python -P -m assets train-main-han 9595bc36
+    cmd: python -P -m assets train-main-han 2c7f66c1
     deps:
     - data/opera/clips.parquet
     - data/opera/frames
@@ -982,23 +1032,31 @@ stages:
     - models/main-han-robust
     - assets/__init__.py
     - assets/code.py
+    - assets/devices.py
+    - assets/params.py
     - assets/runs.py
     - assets/splits.py
+    - assets/stage.py
     - assets/stages/__init__.py
     - assets/stages/train.py
     - assets/study.py
+    - assets/training.py
     - assets/workspace.py
     - detectors/__init__.py
     - detectors/backbones.py
     - detectors/base.py
     - detectors/batch.py
+    - detectors/cards.py
     - detectors/classifier.py
     - detectors/conditions.py
+    - detectors/costs.py
     - detectors/crops.py
     - detectors/decisions.py
     - detectors/han/__init__.py
     - detectors/han/visual.py
     - detectors/hardware.py
+    - detectors/model_card.md.j2
+    - detectors/model_card.py
     - detectors/perturbations.py
     - detectors/pgd.py
     - detectors/recipe.py
@@ -1012,6 +1070,7 @@ stages:
     - detectors/windows.py
     - operadata/__init__.py
     - operadata/clips.py
+    - operadata/cluster.py
     - operadata/errors.py
     - operadata/faces/__init__.py
     - operadata/faces/geometry.py
@@ -1025,6 +1084,8 @@ stages:
     - operadata/schemas.py
     - operadata/settings.py
     - operadata/tables.py
+    - operadata/threads.py
+    - operadata/workers.py
     params:
     - recipes.han
     - protocols.main.seeds
@@ -1034,8 +1095,9 @@ stages:
       - train-han-visual
     outs:
     - models/main-han
+    - results/costs/main-han.json
   score-main-han:
-    cmd: python -P -m assets score-main-han 07da13f2
+    cmd: python -P -m assets score-main-han 20e593ee
     deps:
     - models/main-han
     - data/opera/clips.parquet
@@ -1048,7 +1110,9 @@ stages:
     - data/plain/validation.json
     - assets/__init__.py
     - assets/code.py
+    - assets/devices.py
     - assets/runs.py
+    - assets/scoring.py
     - assets/splits.py
     - assets/stages/__init__.py
     - assets/stages/score.py
@@ -1058,6 +1122,7 @@ stages:
     - detectors/backbones.py
     - detectors/base.py
     - detectors/batch.py
+    - detectors/cards.py
     - detectors/classifier.py
     - detectors/conditions.py
     - detectors/crops.py
@@ -1070,6 +1135,7 @@ stages:
     - detectors/recipe.py
     - detectors/recipes/__init__.py
     - detectors/recipes/han.py
+    - detectors/runtime.py
     - detectors/sampling.py
     - detectors/saving.py
     - detectors/score_table.py
@@ -1078,6 +1144,7 @@ stages:
     - detectors/windows.py
     - operadata/__init__.py
     - operadata/clips.py
+    - operadata/cluster.py
     - operadata/errors.py
     - operadata/faces/__init__.py
     - operadata/faces/geometry.py
@@ -1089,14 +1156,17 @@ stages:
     - operadata/schemas.py
     - operadata/settings.py
     - operadata/tables.py
+    - operadata/threads.py
+    - operadata/workers.py
     params:
     - protocols.main.frames
     - code.yaml:
       - score-han-visual
     outs:
     - results/scores/main-han.parquet
+    - results/embeddings/main-han.parquet
   train-main-sdda:
-    cmd: python -P -m assets train-main-sdda 91b6a83d
+    cmd: python -P -m assets train-main-sdda 8779be53
     deps:
     - data/opera/clips.parquet
     - data/opera/frames
@@ -1104,19 +1174,28 @@ stages:
     - data/opera/validation.json
     - assets/__init__.py
     - assets/code.py
+    - assets/devices.py
+    - assets/params.py
     - assets/runs.py
     - assets/splits.py
+    - assets/stage.py
     - assets/stages/__init__.py
     - assets/stages/train.py
     - assets/study.py
+    - assets/training.py
     - assets/workspace.py
     - detectors/__init__.py
     - detectors/base.py
     - detectors/batch.py
+    - detectors/cards.py
     - detectors/conditions.py
+    - detectors/costs.py
     - detectors/crops.py
     - detectors/decisions.py
     - detectors/hardware.py
+    - detectors/hypersphere.py
+    - detectors/model_card.md.j2
+    - detectors/model_card.py
     - detectors/perturbations.py
     - detectors/pgd.py
     - detectors/recipe.py
@@ -1128,11 +1207,13 @@ stages:
     - detectors/sdda/__init__.py
     - detectors/sdda/descriptors.py
     - detectors/sdda/model.py
+    - detectors/sdda/spectrum.py
     - detectors/spool.py
     - detectors/training.py
     - detectors/windows.py
     - operadata/__init__.py
     - operadata/clips.py
+    - operadata/cluster.py
     - operadata/errors.py
     - operadata/faces/__init__.py
     - operadata/faces/geometry.py
@@ -1146,6 +1227,8 @@ stages:
     - operadata/schemas.py
     - operadata/settings.py
     - operadata/tables.py
+    - operadata/threads.py
+    - operadata/workers.py
     params:
     - recipes.sdda
     - protocols.main.seeds
@@ -1155,8 +1238,9 @@ stages:
       - train-sdda
     outs:
     - models/main-sdda
+    - results/costs/main-sdda.json
   score-main-sdda:
-    cmd: python -P -m assets score-main-sdda 4e8859c6
+    cmd: python -P -m assets score-main-sdda 38d29b59
     deps:
     - models/main-sdda
     - data/opera/clips.parquet
@@ -1169,7 +1253,9 @@ stages:
     - data/plain/validation.json
     - assets/__init__.py
     - assets/code.py
+    - assets/devices.py
     - assets/runs.py
+    - assets/scoring.py
     - assets/splits.py
     - assets/stages/__init__.py
     - assets/stages/score.py
@@ -1178,15 +1264,18 @@ stages:
     - detectors/__init__.py
     - detectors/base.py
     - detectors/batch.py
+    - detectors/cards.py
     - detectors/conditions.py
     - detectors/crops.py
     - detectors/decisions.py
     - detectors/hardware.py
+    - detectors/hypersphere.py
     - detectors/perturbations.py
     - detectors/pgd.py
     - detectors/recipe.py
     - detectors/recipes/__init__.py
     - detectors/recipes/sdda.py
+    - detectors/runtime.py
     - detectors/sampling.py
     - detectors/saving.py
     - detectors/score_table.py
@@ -1194,10 +1283,12 @@ stages:
     - detectors/sdda/__init__.py
     - detectors/sdda/descriptors.py
     - detectors/sdda/model.py
+    - detectors/sdda/spectrum.py
     - detectors/spool.py
     - detectors/windows.py
     - operadata/__init__.py
     - operadata/clips.py
+    - operadata/cluster.py
     - operadata/errors.py
     - operadata/faces/__init__.py
     - operadata/faces/geometry.py
@@ -1209,23 +1300,53 @@ stages:
     - operadata/schemas.py
     - operadata/settings.py
     - operadata/tables.py
+    - operadata/threads.py
+    - operadata/workers.py
     params:
     - protocols.main.frames
     - code.yaml:
       - score-sdda
     outs:
     - results/scores/main-sdda.parquet
+    - results/embeddings/main-sdda.parquet
   report:
-    cmd: python -P -m assets report 9ad81ac8
+    cmd: python -P -m assets report 8ed2c8e2
     deps:
     - results/scores/main-han-plain.parquet
+    - results/embeddings/main-han-plain.parquet
+    - results/costs/main-han-plain.json
     - results/scores/main-han-robust.parquet
+    - results/embeddings/main-han-robust.parquet
+    - results/costs/main-han-robust.json
     - results/scores/main-han.parquet
+    - results/embeddings/main-han.parquet
+    - results/costs/main-han.json
     - results/scores/main-sdda.parquet
+    - results/embeddings/main-sdda.parquet
+    - results/costs/main-sdda.json
+    - data/opera/clips.parquet
+    - data/opera/rejects.parquet
+    - data/opera/groups.parquet
     - data/opera/shortcuts.parquet
+    - data/opera/README.md
+    - data/plain/clips.parquet
+    - data/plain/rejects.parquet
+    - data/plain/groups.parquet
     - data/plain/shortcuts.parquet
+    - data/plain/README.md
+    - data/opera/frames
+    - data/plain/frames
     - assets/__init__.py
+    - assets/catalog.py
+    - assets/code.py
+    - assets/footage.py
+    - assets/gathering.py
+    - assets/graph.py
+    - assets/params.py
+    - assets/pipeline.py
+    - assets/plan.py
     - assets/runs.py
+    - assets/stage.py
     - assets/stages/__init__.py
     - assets/stages/report.py
     - assets/study.py
@@ -1237,19 +1358,73 @@ stages:
     - operadata/__init__.py
     - operadata/clips.py
     - operadata/errors.py
+    - operadata/extraction/__init__.py
+    - operadata/extraction/job.py
+    - operadata/faces/__init__.py
+    - operadata/faces/finders.py
+    - operadata/faces/geometry.py
+    - operadata/faces/keypoint_files.py
+    - operadata/faces/packs.py
+    - operadata/faces/tracking.py
     - operadata/files.py
+    - operadata/forgers/__init__.py
+    - operadata/forgers/exchange.py
+    - operadata/forgers/lips.py
+    - operadata/forgers/mouth_redraw.py
+    - operadata/forgers/painting.py
+    - operadata/forgers/portrait_puppet.py
+    - operadata/forgers/program.py
+    - operadata/forgers/registry.py
+    - operadata/forgers/sadtalker.py
+    - operadata/forgers/source.py
+    - operadata/forgers/steadying.py
+    - operadata/forgers/take.py
+    - operadata/forgers/track.py
+    - operadata/forgers/voice.py
+    - operadata/forgers/wav2lip.py
     - operadata/hashing.py
     - operadata/inventory.py
+    - operadata/layouts/__init__.py
+    - operadata/layouts/files.py
+    - operadata/layouts/listing.py
+    - operadata/layouts/loose.py
+    - operadata/layouts/reading.py
+    - operadata/layouts/registry.py
+    - operadata/media/__init__.py
+    - operadata/media/container.py
+    - operadata/media/display.py
+    - operadata/media/footage.py
+    - operadata/media/images.py
+    - operadata/media/sound.py
+    - operadata/media/timeline.py
+    - operadata/media/video.py
+    - operadata/media/writer.py
     - operadata/progress.py
     - operadata/schemas.py
     - operadata/settings.py
     - operadata/tables.py
     - reports/__init__.py
-    - reports/formats.html.j2
+    - reports/casting.py
+    - reports/figures.py
     - reports/formats.py
+    - reports/measuring.py
     - reports/metrics.py
-    - reports/robustness.py
-    - reports/tables.py
+    - reports/names.py
+    - reports/page.css
+    - reports/page.html.j2
+    - reports/page.js
+    - reports/page.py
+    - reports/provenance.py
+    - reports/published.csv
+    - reports/published.py
+    - reports/results.py
+    - reports/statistics.py
+    - reports/tables/__init__.py
+    - reports/tables/base.py
+    - reports/tables/claims.py
+    - reports/tables/general.py
+    - reports/tables/han.py
+    - reports/tables/sdda.py
     params:
     - faces
     - forging
@@ -1262,6 +1437,9 @@ stages:
     - code.yaml:
       - report
     outs:
+    - results/tables/claims.csv
+    - results/tables/claims.md
+    - results/tables/claims.tex
     - results/tables/benchmark.csv
     - results/tables/benchmark.md
     - results/tables/benchmark.tex
@@ -1277,9 +1455,74 @@ stages:
     - results/tables/robustness.csv
     - results/tables/robustness.md
     - results/tables/robustness.tex
+    - results/tables/datasets.csv
+    - results/tables/datasets.md
+    - results/tables/datasets.tex
+    - results/tables/metrics.csv
+    - results/tables/metrics.md
+    - results/tables/metrics.tex
+    - results/tables/perturbation_by_method.csv
+    - results/tables/perturbation_by_method.md
+    - results/tables/perturbation_by_method.tex
+    - results/tables/comparisons.csv
+    - results/tables/comparisons.md
+    - results/tables/comparisons.tex
+    - results/tables/costs.csv
+    - results/tables/costs.md
+    - results/tables/costs.tex
+    - results/tables/han_backbones.csv
+    - results/tables/han_backbones.md
+    - results/tables/han_backbones.tex
+    - results/tables/han_repeats.csv
+    - results/tables/han_repeats.md
+    - results/tables/han_repeats.tex
+    - results/tables/han_cross_dataset.csv
+    - results/tables/han_cross_dataset.md
+    - results/tables/han_cross_dataset.tex
+    - results/tables/han_fine_tuning.csv
+    - results/tables/han_fine_tuning.md
+    - results/tables/han_fine_tuning.tex
+    - results/tables/han_baselines.csv
+    - results/tables/han_baselines.md
+    - results/tables/han_baselines.tex
+    - results/tables/han_perturbations.csv
+    - results/tables/han_perturbations.md
+    - results/tables/han_perturbations.tex
+    - results/tables/han_training.csv
+    - results/tables/han_training.md
+    - results/tables/han_training.tex
+    - results/tables/han_target_backbones.csv
+    - results/tables/han_target_backbones.md
+    - results/tables/han_target_backbones.tex
+    - results/tables/han_modalities.csv
+    - results/tables/han_modalities.md
+    - results/tables/han_modalities.tex
+    - results/tables/sdda_auc.csv
+    - results/tables/sdda_auc.md
+    - results/tables/sdda_auc.tex
+    - results/tables/sdda_ap.csv
+    - results/tables/sdda_ap.md
+    - results/tables/sdda_ap.tex
+    - results/tables/sdda_ablation_auc.csv
+    - results/tables/sdda_ablation_auc.md
+    - results/tables/sdda_ablation_auc.tex
+    - results/tables/sdda_ablation_ap.csv
+    - results/tables/sdda_ablation_ap.md
+    - results/tables/sdda_ablation_ap.tex
+    - results/tables/sdda_transfer.csv
+    - results/tables/sdda_transfer.md
+    - results/tables/sdda_transfer.tex
+    - results/tables/sdda_supervised.csv
+    - results/tables/sdda_supervised.md
+    - results/tables/sdda_supervised.tex
+    - results/tables/sdda_diagnostics.csv
+    - results/tables/sdda_diagnostics.md
+    - results/tables/sdda_diagnostics.tex
+    - results/figures
     - metrics.json:
         cache: false
     - results/index.html
+    - results/provenance
 metrics:
 - metrics.json
 plots:
@@ -1307,3 +1550,8 @@ plots:
     - loss
     - val_auc
     template: scatter
+- results/tables/benchmark.csv:
+    x: video_auc
+    y: recipe
+    template: bar_horizontal
+    title: Benchmark

@@ -14,11 +14,12 @@ from operadata.errors import ClipError, InputError
 from operadata.threads import cores
 from operadata.workers import start_worker
 
-T, R = TypeVar("T"), TypeVar("R")
+T = TypeVar("T")
+R = TypeVar("R")
 
 
 def share_out(work: Callable[[Sequence[T]], list[R]], models: Sequence[T], compute: Compute) -> list[R]:
-    """One result per model, in order. `work` takes as many models as one process is given, and opens their crops once."""
+    """One result per model, in order. `work` takes all that one process is given, and opens their crops once."""
     if cluster.in_use():
         ended = dict(cluster.outcomes(work, [[model] for model in models], _needs(compute)))
         if crashed := [result for result in ended.values() if isinstance(result, ClipError)]:

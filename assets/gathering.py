@@ -58,7 +58,7 @@ def _scored(
     run = f"{protocol}-{recipe}"
     (path,) = shards(workspace.scores(run))
     said = json.loads(pq.read_metadata(path).metadata[NOTES_KEY])
-    stated = next((rows.slice(0, 1).to_pylist()[0] for rows in batches(path, STATED) if len(rows)), {})
+    stated: dict[str, Any] = next((rows.slice(0, 1).to_pylist()[0] for rows in batches(path, STATED) if len(rows)), {})
     scores = pq.read_table(path, columns=COLUMNS, filters=[("split", "==", "test")], read_dictionary=TEXTS).to_pandas(
         split_blocks=True, self_destruct=True
     )

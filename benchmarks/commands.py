@@ -1,4 +1,4 @@
-"""The commands that should answer at once, on the whole paper graph. Its outputs are placeholders, recorded as fresh."""
+"""The commands that should answer at once, on the paper graph. Its outputs are placeholders, recorded as fresh."""
 
 from collections.abc import Iterator
 from contextlib import chdir, redirect_stdout

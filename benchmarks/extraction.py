@@ -30,8 +30,8 @@ def measure(folder: Path) -> Iterator[str]:
         apart = np.linalg.norm(gaps, axis=2).mean(1) / [box[2] - box[0] for box in found["box"]]
         ratios.append(plain / ours)
         yield (
-            f"32 crops of {count} clips, {height}p, {seconds} s: {plain:.1f} s plain, {ours:.1f} s ours, {plain / ours:.2f}x; "
-            f"keypoints {apart.mean():.1%} of the face's width apart, at most {apart.max():.1%}"
+            f"32 crops of {count} clips, {height}p, {seconds} s: {plain:.1f} s plain, {ours:.1f} s ours, "
+            f"{plain / ours:.2f}x; keypoints {apart.mean():.1%} of the face's width apart, at most {apart.max():.1%}"
         )
     yield f"geometric mean {geometric_mean(ratios):.2f}x, least {min(ratios):.2f}x"
     plain, ours = _both(copies(filmed(folder, 854, 480, 3), 6), ["crops", "audio", "motion"], [])

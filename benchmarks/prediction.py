@@ -22,7 +22,8 @@ from operadata.settings import FaceSettings, Preprocessing, Sampling
 def measure(folder: Path) -> Iterator[str]:
     plain, ours = (afresh(_crop_times, fast) for fast in (False, True))
     for batch in plain:
-        yield f"a crop at batch {batch}: {plain[batch]:.1f} ms eager, {ours[batch]:.1f} ms ours, {plain[batch] / ours[batch]:.2f}x"
+        before, after = plain[batch], ours[batch]
+        yield f"a crop at batch {batch}: {before:.1f} ms eager, {after:.1f} ms ours, {before / after:.2f}x"
     afresh(_save_multimodal, folder)
     clip, options = filmed(folder, 1920, 1080, 10), ("--face-models", PACK)
     for name, more in (("as it is", ["--as-is"]), ("with the transcode", [])):

@@ -1,4 +1,4 @@
-"""Time and peak memory of grouping, auditing and splitting synthetic clips: `python benchmarks/splitting.py`."""
+"""Time and peak memory of grouping, auditing and splitting synthetic clips."""
 
 import resource
 import time

@@ -49,8 +49,8 @@ def measure(folder: Path) -> Iterator[str]:
         recipe = recipe_types()[values["detector"]].model_validate(values | {"epochs": 1, "choose_epoch": False})
         (plain, plain_auc), (ours, auc) = (afresh(side, recipe, extracted(folder)) for side in (_plain, _ours))
         yield (
-            f"{recipe.detector} at {recipe.size} px, batch {recipe.batch}: {plain:.1f} images/s plain, {ours:.1f} ours, "
-            f"{ours / plain:.2f}x; validation AUC {plain_auc:.3f} and {auc:.3f}"
+            f"{recipe.detector} at {recipe.size} px, batch {recipe.batch}: {plain:.1f} images/s plain, "
+            f"{ours:.1f} ours, {ours / plain:.2f}x; validation AUC {plain_auc:.3f} and {auc:.3f}"
         )
 
 

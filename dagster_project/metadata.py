@@ -59,7 +59,9 @@ def _first_rows(table: Path) -> dg.MetadataValue:
     """Of the columns that hold one plain value. No face is shown."""
     with pq.ParquetFile(shards(table)[0]) as file:
         plain = [f.name for f in file.schema_arrow if not (pa.types.is_nested(f.type) or pa.types.is_binary(f.type))]
-        rows = next((batch.to_pylist() for batch in file.iter_batches(PREVIEW_ROWS, columns=plain)), [])
+        rows: list[dict[str, Any]] = next(
+            (batch.to_pylist() for batch in file.iter_batches(PREVIEW_ROWS, columns=plain)), []
+        )
     records = [
         dg.TableRecord({name: "" if value is None else str(value) for name, value in row.items()}) for row in rows
     ]

@@ -61,9 +61,7 @@ class Model:
         if given:
             folder = fetch_pack(given, Path.cwd())
             if wanted and pack_hash(folder) != wanted:
-                say(
-                    f"{folder} holds other face models than {name}, which this model was trained with. Its scores may shift."
-                )
+                say(f"{folder} is not {name}, the face models that this was trained with. Scores may shift.")
             return folder
         for root in self.workspaces():
             folder = pack_folder(read_params(root / PARAMS).get("faces", {}).get("models", name), root)

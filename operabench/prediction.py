@@ -110,7 +110,7 @@ class Predictor:
             with self._crops(person.timeline, person.timeline["frames"][0]["samplings"][0]) as crops:
                 scores = self._scores(crops)
         scores["time_s"] = [round(frames[index]["time_s"] + start_s, 3) for index in scores["frame_index"]]
-        verdict.timeline = scores[["time_s", "score", "threshold"]].to_dict("records")  # type: ignore[assignment]
+        verdict.timeline = scores[["time_s", "score", "threshold"]].to_dict("records")
         verdict.suspicious = stretches(scores["time_s"].to_numpy(), (scores["score"] >= scores["threshold"]).to_numpy())
         return verdict
 

@@ -55,7 +55,8 @@ def outcomes(
     ray = _ray()
     options = {"num_cpus": needs.cores, "num_gpus": needs.gpus, "max_calls": int(needs.own_process)}
     task = ray.remote(max_retries=RETRIES, **options)(_perform)
-    waiting, running = enumerate(items), {}
+    waiting = enumerate(items)
+    running: dict[Any, int] = {}
     room = QUEUED_PER_CORE * max(1, int(sum(node["CPU"] for node in nodes())))
     try:
         for _ in items:

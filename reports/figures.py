@@ -79,7 +79,8 @@ def embeddings(results: Results) -> Iterator[Panel]:
         mapper = TSNE(perplexity=min(30, (len(rows) - 1) / 3), init="random", max_iter=500, random_state=0)
         points = mapper.fit_transform(np.stack(rows["embedding"].tolist()))
         for label, (name, colour, marker) in enumerate(CLASSES):
-            axes.scatter(*points[rows["label"] == label].T, s=9, c=colour, marker=marker, label=name, linewidths=0.7)
+            x, y = points[rows["label"] == label].T
+            axes.scatter(x, y, s=9, c=colour, marker=marker, label=name, linewidths=0.7)
         axes.set(xticks=[], yticks=[])
         axes.legend(fontsize=7)
 
@@ -93,7 +94,7 @@ def score_histograms(results: Results) -> Iterator[Panel]:
         scores = rows["score"].clip(*rows["score"].quantile([0, 0.99]))
         for label, (name, colour, _) in enumerate(CLASSES):
             axes.hist(
-                scores[rows["label"] == label], np.histogram_bin_edges(scores, 30), color=colour, alpha=0.55, label=name
+                scores[rows["label"] == label], 30, (scores.min(), scores.max()), color=colour, alpha=0.55, label=name
             )
         axes.set(xlabel="Score", ylabel="Crops")
         axes.locator_params(axis="x", nbins=4)

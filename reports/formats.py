@@ -73,7 +73,7 @@ def as_markdown(title: str, table: Table) -> str:
 
     grid = Grid.of(table)
     rule = ["---:" if is_number else "---" for is_number in grid.numeric]
-    lines = [*map(line, [grid.columns, rule, *grid.cells]), ""] if grid.cells else []
+    lines = [line(grid.columns), line(rule), *map(line, grid.cells), ""] if grid.cells else []
     return "\n".join([f"# {title}", "", *lines, *(f"- {text(note, '')}" for note in table.notes), ""])
 
 
@@ -84,7 +84,8 @@ def as_latex(title: str, table: Table) -> str:
         )
 
     grid = Grid.of(table)
-    header, *body = (" & ".join(map(text, row)) + r" \\" for row in [grid.columns, *grid.cells])
+    rows: list[Sequence[object]] = [grid.columns, *grid.cells]
+    header, *body = (" & ".join(map(text, row)) + r" \\" for row in rows)
     alignment = "".join("r" if is_number else "l" for is_number in grid.numeric)
     caption = text(" ".join([f"{title.rstrip('?')}{'?' if title.endswith('?') else '.'}", *table.notes]))
     lines = [rf"\begin{{tabular}}{{{alignment}}}", r"\hline", header, r"\hline", *body, r"\hline", r"\end{tabular}"]

@@ -64,7 +64,7 @@ def read_scores(path: Path, clips: Mapping[str, pd.DataFrame]) -> pd.DataFrame:
 
 
 def placed(scores: pd.DataFrame, splits: pd.DataFrame) -> pd.DataFrame:
-    """One row per score, seed and fold in which its clip is validated or tested. A test clip with no score gets a null one.
+    """One row per score and fold in which its clip is validated or tested. A test clip with no score gets a null one.
 
     Without a `threshold` column, each fold's comes from the scores of its validation clips, if there are any.
     """

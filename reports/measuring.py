@@ -113,7 +113,8 @@ def _parts(
                 verdicts = verdict_metrics(mine @ _tally(bundle[kept], outcome[kept], len(drawn), 4) * decided)
                 resampled = np.hstack([ranking, verdicts]).astype(np.float32)
             exact = np.concatenate([ranking_metrics(reals, fakes), verdict_metrics(outcomes)])
-            curve = np.interp(ROC_GRID, *(np.append(0, rate) for rate in roc(reals, fakes)))
+            fpr, tpr = roc(reals, fakes)
+            curve = np.interp(ROC_GRID, np.append(0, fpr), np.append(0, tpr))
             yield method, _Part(seed, fold, exact, outcomes, resampled, mine.mean(1), curve)
 
 

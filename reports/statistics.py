@@ -20,8 +20,8 @@ LEVEL = 0.05
 def group_weights(names: Sequence[str]) -> tuple[np.ndarray, np.ndarray]:
     """(bundles, resamples) weights, and each group's bundle.
 
-    This is the Bayesian bootstrap: no weight is 0, so no resample loses a class. A group's weights follow from its name,
-    which pairs the resamples of any two runs.
+    This is the Bayesian bootstrap: no weight is 0, so no resample loses a class. A group's weights follow from its
+    name, which pairs the resamples of any two runs.
     """
     bundles = list(names) if len(names) <= MOST_GROUPS else [str(zlib.crc32(n.encode()) % MOST_GROUPS) for n in names]
     places, distinct = pd.factorize(np.array(bundles, object))

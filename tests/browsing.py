@@ -61,7 +61,7 @@ def serving(folder, *arguments):
 
 @contextmanager
 def browser_page(**options):
-    """A laptop's window. A request to another machine is stopped and listed in `page.outside`, and faults in `page.faults`."""
+    """A laptop's window. Requests to other machines are stopped. `page.outside` and `page.faults` keep count."""
     from playwright.sync_api import sync_playwright
 
     if not (chromium := shutil.which("chromium") or shutil.which("chromium-browser")):

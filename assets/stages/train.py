@@ -24,7 +24,8 @@ def run(workspace: Workspace, study: Study, run: Run) -> None:
     protocol = study.protocols[run.protocol]
     members = list(product(protocol.seeds, range(protocol.split.n_folds if run.per_fold else 1)))
     results = share_out(partial(train_members, workspace, study, run), members, study.compute)
-    cards, not_run = {}, {}
+    cards: dict[str, dict[str, Any]] = {}
+    not_run = {}
     with replacing(workspace.model(run.name)) as out:
         for (seed, fold), result in zip(members, results, strict=True):
             name = run.member(seed, fold)

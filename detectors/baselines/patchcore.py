@@ -22,7 +22,8 @@ class PatchCoreDetector(TaughtBaseline[PatchCore]):
 
     def create(self, pretrained: bool) -> PatchcoreModel:
         model = PatchcoreModel(["layer2", "layer3"], self.recipe.backbone, pretrained, NEIGHBOURS)
-        model.anomaly_map_generator.forward = lambda patches, size: patches  # The score needs no blurred map.
+        # The score needs no blurred map.
+        model.anomaly_map_generator.forward = lambda patches, size: patches  # type: ignore[assignment, method-assign, misc]
         return model
 
     def loss(self, batch: Batch) -> Tensor:

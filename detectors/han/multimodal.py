@@ -46,7 +46,8 @@ class MultimodalDetector(VisualDetector):
         """As `logits`, from each other branch's values, which are zero where it is absent, and where it is present."""
         hidden = [visual, *(values for values, _ in others)]
         present = [torch.ones_like(visual[:, 0], dtype=torch.bool), *(there for _, there in others)]
-        logits = [part.head(values) for part, values in zip([self, *self.branches.values()], hidden, strict=True)]
+        heads = [self.head, *(branch.head for branch in self.branches.values())]
+        logits = [head(values) for head, values in zip(heads, hidden, strict=True)]
         each, known = torch.stack([logit.float() for logit in logits], 1), torch.stack(present, 1)
         if self.fuse is None:
             return fused_logits(each, known, self.weights), each, known

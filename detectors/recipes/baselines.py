@@ -1,10 +1,10 @@
 """Parameters of the baselines that SDDA is compared with."""
 
-from typing import Annotated, Literal
+from typing import Annotated, ClassVar, Literal
 
 from pydantic import Field
 
-from detectors.recipe import BlendingRecipe, Epochs, Rate, Recipe, Size, TimmRecipe, Weight, register
+from detectors.recipe import BlendingRecipe, Epochs, Rate, Recipe, Size, Supervision, TimmRecipe, Weight, register
 from operadata.settings import Count
 
 Width = Annotated[int, Field(ge=1, le=512)]
@@ -15,7 +15,7 @@ TAGS = {"resnet18": "a1_in1k", "wide_resnet50_2": "racm_in1k"}
 
 
 class Baseline(Recipe):
-    supervision = "reals only"
+    supervision: ClassVar[Supervision] = "reals only"
     differentiable = False
 
     epochs: Epochs = 100
@@ -155,7 +155,7 @@ class DiffusionAd(Plotted):
     width: Annotated[int, Field(ge=4, le=512, multiple_of=4)] = 64
 
 
-class Classifying(BlendingRecipe, Baseline):
+class Classifying(BlendingRecipe, Baseline):  # type: ignore[misc]
     batch: Annotated[int, Field(ge=2, multiple_of=2)] = 32
 
 

@@ -17,7 +17,7 @@ def redrawn(image: np.ndarray, rng: Generator) -> np.ndarray:
     sway = cv2.resize(
         rng.normal(0, rng.uniform(0, 2.5), (8, 8, 2)).astype(np.float32), SHAPE, interpolation=cv2.INTER_CUBIC
     )
-    drawn = cv2.remap(image, PIXELS + sway, None, cv2.INTER_LINEAR, borderMode=cv2.BORDER_REPLICATE)  # type: ignore[call-overload]
+    drawn = cv2.remap(image, PIXELS + sway, None, cv2.INTER_LINEAR, borderMode=cv2.BORDER_REPLICATE)
     drawn = _shrunk(drawn, rng.uniform(2, 4.5), median=rng.random() < 0.5)
     drawn = cv2.transform(drawn, np.column_stack([np.eye(3) * rng.uniform(0.96, 1.04), rng.uniform(-4, 4, 3)]))
     mask = _lower_box(rng) if rng.random() < 0.5 else blend_mask(rng)

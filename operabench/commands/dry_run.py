@@ -20,9 +20,8 @@ def rehearse(graph: Graph, work: Sequence[str], stale: Sequence[str]) -> None:
     runs = [graph.stages[name].args["run"] for name in work if graph.stages[name].kind == "train"]
     waiting = [run for run in everything if run.training and f"train-{run.name}" not in graph.stages]
     missing = _check_models(study, [*runs, *waiting]) if runs or waiting else {}
-    print(
-        f"{len(work)} of {len(graph.stages)} stages would run, with {sum(_models(study, run) for run in runs)} trainings."
-    )
+    trainings = sum(_models(study, run) for run in runs)
+    print(f"{len(work)} of {len(graph.stages)} stages would run, with {trainings} trainings.")
     if waiting:
         total = sum(_models(study, run) for run in everything if run.training)
         print(f"With all its datasets, the study has {total} trainings. {len(waiting)} runs wait for a dataset.")

@@ -49,9 +49,8 @@ def import_scores(
     cells = scores.astype(object).where(scores.notna(), None).to_numpy().tolist()
     write_text(workspace.imported(name), csv_text(list(scores.columns), cells))
     sync(workspace)
-    print(
-        f"{name}: {len(scores)} scores, of {tested['clip_id'].nunique()} test clips of {', '.join(datasets)} under {protocol}."
-    )
+    where = f"{', '.join(datasets)} under {protocol}"
+    print(f"{name}: {len(scores)} scores, of {tested['clip_id'].nunique()} test clips of {where}.")
     if absent := missing(rows):
         print(f"{len(absent)} test clips have no score, and are counted under `unscored`:", *absent, sep="\n  ")
     print("Next: operabench run")

@@ -44,7 +44,7 @@ class Cast:
 
 
 def everyone(path: Path, how: Preprocessing, models: Callable[[], Path], windows: bool) -> Cast:
-    """The person whom a dataset would keep comes first. Keypoints in `<name>.keypoints.csv` take the place of detection."""
+    """The person whom a dataset would keep comes first. A file `<name>.keypoints.csv` replaces detection."""
     notes: list[str] = []
     with reading(), _as_built(path, how.transcode_crf, notes) as (clip, root, start_s):
         settings = how.faces.model_copy(update={"detector": "given"}) if clip.keypoints else how.faces

@@ -1,7 +1,8 @@
 """What the two papers claim, and whether this study's scores bear it out."""
 
-from collections.abc import Iterator, Sequence
+from collections.abc import Iterable, Iterator, Sequence
 from dataclasses import dataclass
+from functools import partial
 from typing import Any
 
 import pandas as pd
@@ -16,11 +17,11 @@ from reports.tables.general import TEST, under
 
 CHANCE = "chance"
 RULE = (
-    "A claim is a set of paired tests on crops, with Holm's correction within the set. It is supported if every test favours "
-    "it at p < 0.05, contradicted if any goes against it at p < 0.05, and otherwise inconclusive. It is not tested without "
-    "its recipes and data, or on rendered footage. With under six people, no test can reach 0.05."
+    "A claim is a set of paired tests on crops, with Holm's correction within the set. It is supported if every test "
+    "favours it at p < 0.05, contradicted if any goes against it at p < 0.05, and otherwise inconclusive. It is not "
+    "tested without its recipes and data, or on rendered footage. With under six people, no test can reach 0.05."
 )
-SETTING = "A verdict holds for this study's footage and budgets. `as_in_paper` says whether dataset and protocol are the paper's."
+SETTING = "A verdict holds for this study's footage and budgets. `as_in_paper` says whether those are the paper's data."
 
 
 @dataclass(frozen=True)
@@ -37,32 +38,46 @@ class Claim:
 
 
 def all_claims(results: Results) -> list[Claim]:
-    han, sdda = Han(results.recipes), Sdda(results.recipes)
+    return [*_of_han(Han(results.recipes)), *_of_sdda(Sdda(results.recipes))]
 
-    def over(best: str | None, others: Any) -> list[tuple[str, str]]:
-        return [(best, other) for other in others if best and other and other != best]
 
-    pretrain, target, base = "role == 'pretrain'", "role == 'target'", han.robust or han.plain
-    no_frequency, parts = sdda.ablations.get("wo-F"), [name for row, name in sdda.ablations.items() if row != "wo-F"]
+def _of_han(han: Han) -> list[Claim]:
+    claim, base = partial(Claim, "Han"), han.robust or han.plain
+    pretrain, target = "role == 'pretrain'", "role == 'target'"
+    backbones = _over(han.backbones.get("EfficientNet"), han.backbones.values())
     return [
-        Claim("Han", "EfficientNet is the best backbone", pretrain, over(han.backbones.get("EfficientNet"), han.backbones.values())),
-        Claim("Han", "Robust training helps on clean crops", pretrain, over(han.robust, [han.plain])),
-        Claim("Han", "Robust training raises F1 under perturbation", pretrain, over(han.robust, [han.plain]), "f1", True),
-        Claim("Han", "It beats its baselines", pretrain, over(han.robust, han.baselines.values())),
-        Claim("Han", "It works on datasets that it never saw", "not seen", over(base, [CHANCE])),
-        Claim("Han", "Fine-tuning helps on the target", target, over(han.visual or han.tuned, [base])),
-        Claim("Han", "EfficientNet is the best backbone on the target", target, over(han.tuned, han.tuned_backbones.values())),
-        Claim("Han", "Audio and motion each add to the visual branch", target, over(han.tuned, han.modalities.values())),
-        Claim("Han", "It suits phones", untested="no phone was measured; see the costs"),
-        Claim("SDDA", "It beats every baseline in AUC", "seen", over(sdda.full, sdda.baselines.values())),
-        Claim("SDDA", "It beats every baseline in average precision", "seen", over(sdda.full, sdda.baselines.values()), "ap"),
-        Claim("SDDA", "The frequency branch is its most important part", "seen", [(name, no_frequency) for name in (sdda.full, *parts) if no_frequency]),
-        Claim("SDDA", "Every descriptor helps", "seen", over(sdda.full, parts)),
-        Claim("SDDA", "It leads across datasets", "not seen", over(sdda.full, sdda.baselines.values())),
-        Claim("SDDA", "A balanced loss weight is best", "seen", over(sdda.full, sdda.alphas)),
-        Claim("SDDA", "Its training is what detects (implied)", "seen", over(sdda.full, [sdda.untrained])),
-        Claim("SDDA", "It needs 0.96 MB and 4.12 GFLOPs", untested="our widths were fitted to those figures"),
-    ]  # fmt: skip
+        claim("EfficientNet is the best backbone", pretrain, backbones),
+        claim("Robust training helps on clean crops", pretrain, _over(han.robust, [han.plain])),
+        claim("Robust training raises F1 under perturbation", pretrain, _over(han.robust, [han.plain]), "f1", True),
+        claim("It beats its baselines", pretrain, _over(han.robust, han.baselines.values())),
+        claim("It works on datasets that it never saw", "not seen", _over(base, [CHANCE])),
+        claim("Fine-tuning helps on the target", target, _over(han.visual or han.tuned, [base])),
+        claim(
+            "EfficientNet is the best backbone on the target", target, _over(han.tuned, han.tuned_backbones.values())
+        ),
+        claim("Audio and motion each add to the visual branch", target, _over(han.tuned, han.modalities.values())),
+        claim("It suits phones", untested="no phone was measured; see the costs"),
+    ]
+
+
+def _of_sdda(sdda: Sdda) -> list[Claim]:
+    claim, baselines = partial(Claim, "SDDA"), _over(sdda.full, sdda.baselines.values())
+    parts = [name for row, name in sdda.ablations.items() if row != "wo-F"]
+    frequency = [pair for name in (sdda.full, *parts) for pair in _over(name, [sdda.ablations.get("wo-F")])]
+    return [
+        claim("It beats every baseline in AUC", "seen", baselines),
+        claim("It beats every baseline in average precision", "seen", baselines, "ap"),
+        claim("The frequency branch is its most important part", "seen", frequency),
+        claim("Every descriptor helps", "seen", _over(sdda.full, parts)),
+        claim("It leads across datasets", "not seen", baselines),
+        claim("A balanced loss weight is best", "seen", _over(sdda.full, sdda.alphas)),
+        claim("Its training is what detects (implied)", "seen", _over(sdda.full, [sdda.untrained])),
+        claim("It needs 0.96 MB and 4.12 GFLOPs", untested="our widths were fitted to those figures"),
+    ]
+
+
+def _over(best: str | None, others: Iterable[str | None]) -> list[tuple[str, str]]:
+    return [(best, other) for other in others if best and other and other != best]
 
 
 def claims(results: Results) -> Table:

@@ -117,7 +117,7 @@ def costs(results: Results) -> Table:
         row |= {"memory_mb": each["memory_mb"].max(), "hardware": "; ".join(each["hardware"].unique())}
         rows.append(row | {LINK: (run.run, "", "")})
     notes = [
-        "Measured for each model, after training it. Latency is of one crop and its window, in plain PyTorch and float32.",
+        "Measured after training each model. Latency is of one crop and its window, in plain PyTorch and float32.",
         "`training_s` leaves out validation. `memory_mb` is the training process's peak, on the GPU if it had one.",
     ]
     return Table(pd.DataFrame(rows, columns=list(rows[0]) if rows else ["recipe"]), notes if rows else ["Nothing ran."])

@@ -1,4 +1,4 @@
-"""Han's Tables 2 to 10. The `pretrain` datasets stand where the paper has FaceForensics++, and the targets for its opera."""
+"""Han's Tables 2 to 10. The `pretrain` datasets stand for FaceForensics++, and the targets for OperaDeepfake."""
 
 import pandas as pd
 

@@ -60,7 +60,7 @@ def sdda_diagnostics(results: Results) -> Table:
     columns = ["protocol", "dataset", "recipe", *with_spread("frame_auc"), *TEST, "val_auc", *spreads, *BEHIND, *STATED]
     notes = (
         "The change is from the untrained encoder.",
-        "A spread is the deviation over validation reals, as a share of that before training. Under 0.01 is a collapse.",
+        "A spread is the deviation over validation reals, as a share of the first. Under 0.01 is a collapse.",
     )
     return table(results, tested(results, rows, ["protocol", "dataset"]), columns, ABSENT, *notes)
 

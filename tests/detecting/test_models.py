@@ -105,7 +105,7 @@ def test_sdda_has_the_papers_size_and_cost():
 
 
 def test_sdda_descriptors_of_a_ramp():
-    """Against a flat frequency map. The ramp rises by 1 a column, and replicate padding halves its slope at both edges."""
+    """Against flat frequency maps. The ramp rises by 1 a column, and padding halves its slope at both edges."""
     ramp = torch.arange(4.0).expand(1, 2, 4, 4)
     found = descriptors([ramp, ramp[..., :2, :2], ramp[..., :1, 3:]], [torch.zeros(1, 2, n, n) for n in (4, 2, 1)])
     lsd, gpd, lrd, tcd = (0.5 + 1 + 1 + 0.5) / 4, 0.5, (1 / 3 + 0 + 0 + 1 / 3) / 4, 2**0.5 * (1.5 + 0.5 + 3) / 3

@@ -19,6 +19,7 @@ from assets.params import edit_params
 from assets.workspace import Workspace
 from dagster_project.build import build_definitions
 from tests.browsing import browser_page, free_port, running, serving
+from tests.guides import compute, follow
 from tests.pipeline.miniatures import film
 from tests.workspaces import TINY, call, contents, git, new_workspace
 
@@ -116,14 +117,16 @@ def clone(moved, tmp_path):
     call(moved, "dvc", "remote", "add", "--default", "folder", tmp_path / "remote")
     call(moved, "dvc", "push")
     git(moved, "commit", "-am", "Add a remote")
-    git(tmp_path, "clone", moved, "clone")
-    call(tmp_path / "clone", "dvc", "pull")
-    return tmp_path / "clone"
+    said = follow("review", tmp_path, STUDY=moved)
+    assert "Everything is up to date" in said and "main-one.clips.frame_auc" in said
+    return tmp_path / "review"
 
 
 def test_a_clone_needs_no_footage_and_notices_a_replaced_file(moved, clone, tmp_path, footage):
     assert stale(clone) == set() and contents(clone, *OUTPUTS) == contents(moved, *OUTPUTS)
     assert "Everything is up to date" in call(clone, "operabench", "run").stdout
+    auc = json.loads((clone / "metrics.json").read_text())["main-one"]["clips"]["frame_auc"]
+    assert float(re.search(r"main-one +clips +(\S+)", compute("review", clone))[1]) == pytest.approx(auc, abs=1e-5)
 
     copy = shutil.copytree(footage, tmp_path / "footage")
     assert "It matches its inventory" in call(clone, "operabench", "add", "clips", copy).stdout
