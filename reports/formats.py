@@ -8,13 +8,11 @@ from typing import Any
 import pandas as pd
 
 from operadata.inventory import csv_text
-from reports.tables.base import LINK, SPREAD, Table
+from reports.tables.base import BLANK, LINK, SPREAD, Table
 
 LATEX = {"\\": r"\textbackslash{}", "~": r"\textasciitilde{}", "^": r"\textasciicircum{}", "±": r"$\pm$"}
 LATEX |= {"<": r"\textless{}", ">": r"\textgreater{}", "|": r"\textbar{}", "[": "{[}", "]": "{]}"}
 DIGITS = {"memory_mb": 0, "fps": 1, "latency_ms": 1, "training_s": 1, "epochs": 1, "size_mb": 2, "leak": 2}
-BLANK = ("p", "p_holm", "val_auc", "brier")
-"""Where these are absent, there was nothing to measure."""
 
 
 @dataclass(frozen=True)
@@ -87,7 +85,7 @@ def as_latex(title: str, table: Table) -> str:
     rows: list[Sequence[object]] = [grid.columns, *grid.cells]
     header, *body = (" & ".join(map(text, row)) + r" \\" for row in rows)
     alignment = "".join("r" if is_number else "l" for is_number in grid.numeric)
-    caption = text(" ".join([f"{title.rstrip('?')}{'?' if title.endswith('?') else '.'}", *table.notes]))
+    caption = text(" ".join([f"{title}.", *table.notes]))
     lines = [rf"\begin{{tabular}}{{{alignment}}}", r"\hline", header, r"\hline", *body, r"\hline", r"\end{tabular}"]
     return "\n".join([r"\begin{table}", rf"\caption{{{caption}}}", *lines, r"\end{table}", ""])
 

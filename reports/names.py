@@ -2,7 +2,7 @@
 
 SECTIONS = {
     "main": {
-        "claims": "Do the papers' claims hold?",
+        "claims": "The papers' claims",
         "benchmark": "Benchmark",
         "cross_dataset": "Across datasets",
         "perturbation": "Under perturbation",
@@ -11,9 +11,9 @@ SECTIONS = {
     },
     "details": {
         "datasets": "Datasets (Han's Table 1, SDDA's Table 3)",
-        "metrics": "Every metric, by level and forgery method",
-        "perturbation_by_method": "Under perturbation, by forgery method",
-        "comparisons": "The paired tests behind the claims",
+        "metrics": "Every metric (by level and forgery method)",
+        "perturbation_by_method": "By method (under perturbation)",
+        "comparisons": "Paired tests (behind the claims)",
         "costs": "Costs (Han's Table 11, SDDA's Table 10)",
     },
     "han": {
@@ -29,11 +29,11 @@ SECTIONS = {
     },
     "sdda": {
         "sdda_auc": "One-class AUC (Table 5)",
-        "sdda_ap": "One-class average precision (Table 6)",
+        "sdda_ap": "One-class AP (Table 6)",
         "sdda_ablation_auc": "Ablations, AUC (Table 7)",
-        "sdda_ablation_ap": "Ablations, average precision (Table 8)",
+        "sdda_ablation_ap": "Ablations, AP (Table 8)",
         "sdda_transfer": "Transfer, AUC (Table 9)",
-        "sdda_supervised": "The baselines that are classifiers, given true fakes",
+        "sdda_supervised": "With true fakes (the baselines that are classifiers)",
         "sdda_diagnostics": "Controls and collapse",
     },
 }

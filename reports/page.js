@@ -50,7 +50,7 @@ async function clipsOf(run, dataset, condition) {
 function showClips() {
   const wanted = search.value.toLowerCase();
   const found = clips.filter((clip) => [clip.clip_id, clip.method, clip.identity, clip.sha256].join(" ").toLowerCase().includes(wanted));
-  const file = (clip) => [clip.path, element("small", clip.sha256, { className: "hash" })];
+  const file = (clip) => [clip.path, element("small", clip.sha256, { className: "hash", title: clip.sha256 })];
   const number = (value) => (value === null ? "none" : value.toPrecision(4));
   const columns = {
     "file and SHA-256": file,
@@ -94,7 +94,7 @@ document.querySelector("main").addEventListener("click", ({ target }) => {
 });
 document.querySelector("main").addEventListener("input", ({ target }) => {
   const words = target.value.toLowerCase().split(/\s+/);
-  for (const row of target.closest("section").querySelector("tbody").rows) {
+  for (const row of target.closest("section").querySelectorAll("tbody tr")) {
     const text = [...row.cells].map((cell) => cell.textContent).join(" ").toLowerCase();
     row.hidden = !words.every((word) => text.includes(word));
   }

@@ -12,15 +12,18 @@ from markupsafe import Markup
 
 from reports.figures import PLOTS
 from reports.formats import Grid
+from reports.measuring import COUNTS
 from reports.names import SECTIONS
 from reports.results import Results
-from reports.tables.base import Table
+from reports.tables.base import LINK, Table
 
-MOST_ROWS = 600
+MOST_ROWS = 300
 HEADINGS = {"main": "Results", "han": "Han 2026", "sdda": "SDDA", "details": "Details"}
 LABELS = {"auc": "AUC", "ap": "AP", "f1": "F1", "eer": "EER", "tpr": "TPR", "fpr": "FPR", "1": "1%", "holm": "(Holm)"}
 LABELS |= {"mb": "(MB)", "ms": "(ms)", "s": "(s)", "m": "(M)", "gflops": "GFLOPs", "fps": "FPS", "groups": "people"}
-CONTEXT = ("protocol", "dataset", "footage", "supervision", "pretraining", "hardware", "trained_on")
+LABELS |= {"brier": "Brier"}
+SCOPE = ["protocol", "dataset"]
+CONTEXT = (*SCOPE, "footage", "supervision", "pretraining", "trained_on", "hardware", *COUNTS, "rejects")
 """Where one of these is the same in every row, it is said once above the table."""
 
 
@@ -35,7 +38,7 @@ def as_page(results: Results, tables: Mapping[str, Table], figures: Mapping[str,
     }
     return environment.get_template("page.html.j2").render(
         sections={key: (heading, SECTIONS[key]) for key, heading in HEADINGS.items()},
-        tables={name: _shown(table) for name, table in tables.items()},
+        tables={name: _shown(table, by_dataset=name != "claims") for name, table in tables.items()},
         verdicts=tables["claims"].rows["verdict"].value_counts().to_dict(),
         plots=PLOTS,
         figures=figures,
@@ -45,15 +48,19 @@ def as_page(results: Results, tables: Mapping[str, Table], figures: Mapping[str,
     )
 
 
-def _shown(table: Table) -> dict[str, Any]:
-    rows = table.rows
-    same = {
-        key: rows[key].dropna().iloc[0]
-        for key in CONTEXT
-        if key in rows and len(rows) > 1 and rows[key].nunique(False) == 1 and rows[key].notna().all()
-    }
-    grid = Grid.of(Table(table.linked.drop(columns=list(same)), []), MOST_ROWS)
-    return {"grid": grid, "same": same, "notes": table.notes, "left_out": max(0, len(rows) - MOST_ROWS)}
+def _shown(table: Table, by_dataset: bool) -> dict[str, Any]:
+    """Rows compare only within a protocol and dataset, so each pair has a grid of its own."""
+    rows = table.linked
+    parts = [own for _, own in rows.groupby(SCOPE, sort=False)] if by_dataset and set(SCOPE) <= set(rows) else [rows]
+    return {"parts": [_part(own) for own in parts if len(own)], "notes": table.notes, "rows": len(rows)}
+
+
+def _part(rows: pd.DataFrame) -> dict[str, Any]:
+    runs = rows[rows[LINK].notna()] if "footage" in rows and LINK in rows else rows
+    alike = [key for key in CONTEXT if key in rows and len(runs) and runs[key].nunique(dropna=False) == 1]
+    same = runs.iloc[0][alike].dropna().to_dict() if "verdict" not in rows else {}
+    grid = Grid.of(Table(rows.drop(columns=list(same)), []), MOST_ROWS)
+    return {"grid": grid, "same": same, "left_out": max(0, len(rows) - MOST_ROWS)}
 
 
 def _errors(results: Results) -> Iterator[dict[str, Any]]:

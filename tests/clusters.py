@@ -23,6 +23,7 @@ def ray_cluster(nodes, gpus=0):
     start = [Path(sys.executable).with_name("ray"), "start", "--block", "--disable-usage-stats", "--num-cpus=1"]
     start += ["--node-ip-address=127.0.0.1", f"--num-gpus={gpus}", "--object-store-memory=80000000"]
     quick = {
+        "RAY_worker_niceness": "0",  # By default they give way to everything else on the machine.
         "RAY_health_check_period_ms": "500",
         "RAY_health_check_initial_delay_ms": "500",
     }

@@ -14,6 +14,8 @@ LINK = "@"
 STATED = ["supervision", "pretraining"]
 BEHIND = ["groups", "clips", "rejects"]
 SPREAD = ("_sd", "_low", "_high")
+BLANK = ("p", "p_holm", "val_auc", "brier")
+"""Where these are absent, there was nothing to measure."""
 
 
 @dataclass(frozen=True)
@@ -55,7 +57,8 @@ def annotations(
     if rows.empty:
         return [absent, *(note for note in notes if note.startswith("Not run"))]
     datasets = {name: facts for name, facts in results.datasets.items() if name in set(rows["dataset"])}
-    figures = shown.loc[:, [not c.endswith(SPREAD) and not c.startswith((LINK, "published_")) for c in shown]]
+    needed = [c for c in shown if not (c in BLANK or c.endswith(SPREAD) or c.startswith((LINK, "published_")))]
+    figures = shown.loc[shown.filter(regex=f"^{LINK}").notna().any(axis=1), needed]
     return [
         *([RENDERED] if any(facts.rendered for facts in datasets.values()) else []),
         *notes,
