@@ -67,15 +67,19 @@ def code_of(*modules: str) -> Code:
             files |= set(_plugin_files(module))
     tops = {module.partition(".")[0] for module in seen}
     return Code(
-        tuple(sorted(files)), {LIBRARIES[top]: _version(LIBRARIES[top]) for top in sorted(tops & set(LIBRARIES))}
+        tuple(sorted(files, key=str)),
+        {LIBRARIES[top]: _version(LIBRARIES[top]) for top in sorted(tops & set(LIBRARIES))},
     )
 
 
 def _our_file(module: str) -> Path | None:
-    if module.partition(".")[0] not in PACKAGES:
-        return None
+    return next((file for file in _places(module) if file.is_file()), None)
+
+
+@cache
+def _places(module: str) -> tuple[Path, ...]:
     path = SOURCE.joinpath(*module.split("."))
-    return next((file for file in (path.with_suffix(".py"), path / "__init__.py") if file.is_file()), None)
+    return (path.with_suffix(".py"), path / "__init__.py") if module.partition(".")[0] in PACKAGES else ()
 
 
 @cache

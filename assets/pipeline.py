@@ -2,6 +2,7 @@
 
 from collections.abc import Iterable
 from contextlib import suppress
+from functools import cache
 from pathlib import Path
 from typing import Any
 
@@ -22,6 +23,7 @@ def stage_code(stage: Stage) -> Code:
     return code_of(stage.module, *stage.detector_modules)
 
 
+@cache
 def is_checkout(workspace: Workspace) -> bool:
     """There, our code is an ordinary DVC dependency, so that `dvc repro` needs no `sync` after an edit."""
     return workspace.root.resolve() == SOURCE
@@ -71,7 +73,9 @@ def pipeline_text(graph: Graph) -> str:
     plots = [{path: {"x": "epoch", "y": ["loss", "val_auc"], "template": "scatter"}} for path in curves]
     benchmark = graph.workspace.relative(graph.workspace.table("benchmark", ".csv"))
     plots.append({benchmark: {"x": "video_auc", "y": "recipe", "template": "bar_horizontal", "title": "Benchmark"}})
-    return HEADER + yaml.safe_dump({"stages": stages, "metrics": [METRICS], "plots": plots}, sort_keys=False)
+    return HEADER + yaml.dump(
+        {"stages": stages, "metrics": [METRICS], "plots": plots}, None, yaml.CSafeDumper, sort_keys=False
+    )
 
 
 def _is_ours(file: Path) -> bool:

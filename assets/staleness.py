@@ -1,18 +1,22 @@
 """Asking DVC, the one judge of what is stale."""
 
 import json
+import os
 from collections.abc import Iterable
+from contextlib import suppress
 from dataclasses import dataclass, field
 from functools import partial
+from pathlib import Path
 from typing import Any
 
 import psutil
 
 from assets.graph import Graph
 from assets.params import ABSENT, lookup
-from assets.pipeline import recorded_code
-from assets.workspace import CODE, PARAMS, Workspace
+from assets.pipeline import recorded_code, stage_code
+from assets.workspace import CODE, LOCK, PARAMS, PIPELINE, Workspace
 from operadata.errors import InputError
+from operadata.files import digest, write_text
 
 
 @dataclass
@@ -33,7 +37,35 @@ class Record:
 
 
 def read_records(graph: Graph, names: Iterable[str] | None = None) -> dict[str, Record]:
-    """The verdicts of `dvc status`, asked in process: it parses the parameters once, and takes no lock."""
+    """The verdicts of `dvc status`. Those on the whole graph are remembered until a file is touched."""
+    if names is not None:
+        return _ask(graph, names)
+    memo, state = graph.workspace.cache("records") / "records.json", file_state(graph)
+    with suppress(OSError, ValueError):
+        if (known := json.loads(memo.read_bytes()))["state"] == state:
+            return {name: Record(**values) for name, values in known["records"].items()}
+    records = _ask(graph, graph.stages)
+    if file_state(graph) == state:
+        write_text(memo, json.dumps({"state": state, "records": {name: vars(r) for name, r in records.items()}}))
+    return records
+
+
+def file_state(graph: Graph) -> str:
+    """Changes whenever a parameter file, an input, an output, a stage's code or DVC's cache is written to."""
+    root, stages = graph.workspace.root, graph.stages.values()
+    named = {path for stage in stages for asset in (*stage.inputs, *stage.outputs) for path in asset.paths}
+    paths = {root / path for path in (PARAMS, PIPELINE, CODE, LOCK, ".dvcignore", ".dvc/config", *named)}
+    paths |= {file for stage in {s.code_key: s for s in stages}.values() for file in stage_code(stage).files}
+    inside = [Path(folder, name) for path in paths for folder, _, names in os.walk(path) for name in names]
+    stamps = []
+    for file in sorted(map(str, [Path(__file__), *paths, *inside, *root.glob(".dvc/cache/files/md5/*")])):
+        with suppress(FileNotFoundError):
+            stamps.append((file, os.stat(file).st_ctime_ns))  # noqa: PTH116
+    return digest(stamps)
+
+
+def _ask(graph: Graph, names: Iterable[str]) -> dict[str, Record]:
+    """In process, which parses the parameters once and takes no lock."""
     from dvc.exceptions import DvcException
     from dvc.repo import Repo
 
@@ -43,8 +75,7 @@ def read_records(graph: Graph, names: Iterable[str] | None = None) -> dict[str, 
             file = repo.stage.load_file(str(graph.workspace.root / "dvc.yaml"))
             stages = {stage.name: stage for stage in file}
             locked = next(iter(stages.values())).dvcfile.lockfile_contents.get("stages", {})
-            wanted = graph.stages if names is None else names
-            return {name: _record(stages[name], locked.get(name, {}).get("cmd"), values) for name in wanted}
+            return {name: _record(stages[name], locked.get(name, {}).get("cmd"), values) for name in names}
     except DvcException as error:
         raise InputError(f"DVC cannot read the workspace: {error}") from error
 

@@ -39,6 +39,7 @@ def run(names: Sequence[str], dry_run: bool) -> None:
 
         if failures := launch(graph, records, work):
             raise InputError("\n".join(failures))
+        read_records(graph)  # So that the next command finds the verdicts remembered.
         print(f"Up to date after {time.monotonic() - started:.0f} s.")
     else:
         print("Everything is up to date.")
