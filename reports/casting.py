@@ -61,7 +61,11 @@ class Sdda:
     def __init__(self, recipes: Mapping[str, Any]) -> None:
         sdda = {name: recipe for name, recipe in recipes.items() if recipe.detector == "sdda"}
         whole = [name for name, recipe in sdda.items() if recipe.epochs and not recipe.without]
-        self.full = min(whole, key=lambda n: (sdda[n].targets != "encoder", sdda[n].alpha != 0.5), default="")
+        self.full = min(
+            whole,
+            key=lambda n: (sdda[n].targets != "encoder", sdda[n].spectrum != "range", sdda[n].alpha != 0.5),
+            default="",
+        )
 
         def differing(key: str) -> dict[str, Any]:
             """The value of each recipe that differs from the full one in that alone."""

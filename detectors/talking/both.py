@@ -5,7 +5,7 @@ from collections.abc import Mapping
 import torch
 from torch import Tensor
 
-from detectors.base import Detector
+from detectors.base import Detector, NotRun
 from detectors.batch import Batch
 from detectors.classifier import probability
 from detectors.recipes.talking import MouthDynamics
@@ -23,6 +23,8 @@ class MouthDynamicsDetector(MouthDetector):
         self.register_buffer("active", torch.tensor(False))
 
     def inherit(self, parents: Mapping[str, Detector]) -> None:
+        if "start_from" not in parents:
+            raise NotRun("the `mouth` recipe that it starts from was not trained")
         super().inherit(parents)
         if "dynamics_from" in parents:
             self.dynamics.load_state_dict(parents["dynamics_from"].get_submodule("network").state_dict())

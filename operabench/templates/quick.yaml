@@ -118,6 +118,7 @@ recipes:
   sdda-wo-rd: {<<: *sdda, without: lrd}
   sdda-wo-td: {<<: *sdda, without: tcd}
   sdda-frozen: {<<: *sdda, targets: frozen}
+  sdda-standard: {<<: *sdda, spectrum: standard}
   sdda-untrained: {<<: *sdda, epochs: 0}
   sdda-alpha-1: {<<: *sdda, alpha: 0.1}
   sdda-alpha-9: {<<: *sdda, alpha: 0.9}
@@ -142,9 +143,9 @@ runs:
     [han, han-neither, han-augmented, han-pgd, han-visual, han-audio, han-motion, han-features, resnet-plain, vit-plain,
      mesonet, sbi, layernorm-tuned, mouth-dynamics, mouth-dynamics-blends]
   one-class:
-    [sdda, sdda-wo-f, sdda-wo-sd, sdda-wo-pd, sdda-wo-rd, sdda-wo-td, sdda-frozen, sdda-untrained, sdda-alpha-1,
-     sdda-alpha-9, ae-cnn, deep-svdd, ganomaly, anogan, draem, patchcore, fastflow, cutpaste, reverse-distillation, cflow,
-     diffusion-ad, fatnet-style, fatnet-style-supervised, repdfd]
+    [sdda, sdda-wo-f, sdda-wo-sd, sdda-wo-pd, sdda-wo-rd, sdda-wo-td, sdda-frozen, sdda-standard, sdda-untrained,
+     sdda-alpha-1, sdda-alpha-9, ae-cnn, deep-svdd, ganomaly, anogan, draem, patchcore, fastflow, cutpaste,
+     reverse-distillation, cflow, diffusion-ad, fatnet-style, fatnet-style-supervised, repdfd]
 
 conditions:
   protocols: [main]
@@ -165,4 +166,4 @@ ablations:
   fusion: [han, han-features]
   mouth-and-dynamics: [mouth-dynamics, mouth, dynamics, mouth-dynamics-blends]
   sdda-parts: [sdda, sdda-wo-f, sdda-wo-sd, sdda-wo-pd, sdda-wo-rd, sdda-wo-td]
-  sdda-controls: [sdda, sdda-untrained, sdda-frozen]
+  sdda-controls: [sdda, sdda-untrained, sdda-frozen, sdda-standard]

@@ -227,7 +227,7 @@ def test_dagster_shows_a_clone_follows_an_edit_and_materialises(clone):
         (clone / "data/clips/validation.json").unlink()
         wait_for(lambda: "data/clips/validation" in (unsynced(address) or ()))
         page.goto(f"{address}/assets/data/clips/validation")
-        page.get_by_role("button", name="Materialize", exact=True).first.click()
+        page.locator("button", has_text="Materialize").first.click()
         wait_for(lambda: unsynced(address) == set())
         page.goto(f"{address}/assets/data/clips/validation?view=checks")
         page.get_by_text("splits_").first.wait_for()
