@@ -1,5 +1,6 @@
 """Scoring some of a run's models, in whichever process was given them."""
 
+import gc
 from collections.abc import Callable, Iterator, Mapping, Sequence
 from contextlib import ExitStack
 from dataclasses import dataclass
@@ -60,6 +61,7 @@ class Scoring:
             for member, card in progress(cards.items(), self.run.name, "model"):
                 mine = clips if card["fold"] is None else clips[clips["fold"] == card["fold"]]
                 self._score(member, card, list(self._parts(mine, plain, recompressed)))
+                gc.collect()  # A converted network refers to itself, and would otherwise stay beside the next.
         return [self.out / member.name for member in members]
 
     def _clips(self) -> pd.DataFrame:

@@ -8,7 +8,18 @@ from pathlib import Path
 
 from assets.environment import NO_TELEMETRY
 
-JOBS = ("extraction", "training", "scoring", "prediction", "commands", "tables", "splitting", "growth", "cluster")
+JOBS = (
+    "extraction",
+    "training",
+    "scoring",
+    "prediction",
+    "long_clip",
+    "commands",
+    "tables",
+    "splitting",
+    "growth",
+    "cluster",
+)
 
 if __name__ == "__main__":
     if unknown := set(sys.argv[1:]) - set(JOBS):

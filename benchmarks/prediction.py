@@ -4,7 +4,6 @@ import statistics
 from collections.abc import Iterator
 from pathlib import Path
 
-import av
 import torch
 
 from benchmarks.common import PACK, afresh, command, filmed, timed
@@ -24,14 +23,11 @@ def measure(folder: Path) -> Iterator[str]:
     for batch in plain:
         before, after = plain[batch], ours[batch]
         yield f"a crop at batch {batch}: {before:.1f} ms eager, {after:.1f} ms ours, {before / after:.2f}x"
-    afresh(_save_multimodal, folder)
+    afresh(save_multimodal, folder)
     clip, options = filmed(folder, 1920, 1080, 10), ("--face-models", PACK)
     for name, more in (("as it is", ["--as-is"]), ("with the transcode", [])):
         seconds, megabytes = command(folder, "operabench", "predict", "model", clip, *options, *more)
         yield f"10 s of 1080p, {name}: {seconds:.1f} s, {megabytes:.0f} MB"
-    hour = _repeated(filmed(folder, 256, 256, 20), 180)
-    seconds, megabytes = command(folder, "operabench", "predict", "model", hour, *options)
-    yield f"an hour of 256p: {seconds:.0f} s, {megabytes:.0f} MB"
 
 
 @torch.no_grad()
@@ -47,7 +43,7 @@ def _crop_times(fast: bool) -> dict[int, float]:
     return times
 
 
-def _save_multimodal(folder: Path) -> None:
+def save_multimodal(folder: Path) -> None:
     """With both branches in use, and no training."""
     sync, han = (recipe_types()[name] for name in ("av-sync", "han-multimodal"))
     device, parents = choose_device("cpu"), {}
@@ -57,22 +53,3 @@ def _save_multimodal(folder: Path) -> None:
         detector, facts = fit(recipe, train.at_most(24), val.at_most(8), 0, device, parents)
     how = Preprocessing(faces=FaceSettings(), frames=Sampling(), transcode_crf=23)
     save_model(folder / "model", detector, facts | {"preprocessing": how.model_dump(mode="json")})
-
-
-def _repeated(path: Path, times: int) -> Path:
-    """Its packets over and over, with no new encoding."""
-    long = path.with_name(f"{path.stem}-{times}.mp4")
-    with av.open(str(path)) as source, av.open(str(long), "w") as out:
-        streams = {stream.index: out.add_stream_from_template(stream) for stream in source.streams}
-        seconds = float(source.duration or 0) / 1e6
-        for turn in range(times):
-            with av.open(str(path)) as again:
-                for packet in (packet for packet in again.demux() if packet.dts is not None):
-                    shift = round(turn * (seconds + 0.08) / packet.time_base)
-                    packet.pts, packet.dts, packet.stream = (
-                        packet.pts + shift,
-                        packet.dts + shift,
-                        streams[packet.stream.index],
-                    )
-                    out.mux(packet)
-    return long

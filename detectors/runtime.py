@@ -14,6 +14,8 @@ WORTHWHILE_PIXELS = 160 * 224**2
 """With less work than this, converting a network takes longer than it saves."""
 CHUNK_PIXELS = 4 * 224**2
 """Images go in few enough at a time for their maps to stay in the processor's cache."""
+MOST_BYTES = 128 << 20
+"""Converting holds several copies of the weights, and larger networks are matrix products that gain little."""
 TOLERANCE = 1e-4
 
 
@@ -22,7 +24,8 @@ def accelerate(detector: Detector, crops: int | None = None) -> Detector:
     if detector.device.type == "cpu" and (crops is None or crops * detector.recipe.size**2 >= WORTHWHILE_PIXELS):
         for name in detector.networks:
             network = detector.get_submodule(name)
-            if not isinstance(network.forward, _Converted):
+            small = sum(weight.nbytes for weight in network.parameters()) <= MOST_BYTES
+            if small and not isinstance(network.forward, _Converted):
                 network.forward = _Converted(network)
     return detector
 
