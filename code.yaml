@@ -96,17 +96,9 @@ score-sdda:
   scikit-learn: 1.9.1
   torch: 2.14.1
 report:
-  pillow: 13.0.0
-  av: 18.1.1
-  opencv-python-headless: 5.1.0.95
-  insightface: '2.1'
   matplotlib: 3.11.2
   numpy: 2.4.6
-  onnxruntime: 1.32.0
   pandas: 3.1.2
   pyarrow: 27.0.0
   scipy: 1.17.1
-  scikit-image: 0.26.0
   scikit-learn: 1.9.1
-  torch: 2.14.1
-  torchaudio: 2.11.1

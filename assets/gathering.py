@@ -8,9 +8,8 @@ from typing import Any
 import pandas as pd
 import pyarrow.parquet as pq
 
-from assets.pipeline import stage_code
+from assets.code import code_of
 from assets.runs import Run
-from assets.stage import Stage
 from assets.study import Study
 from assets.workspace import Workspace
 from detectors.score_table import NOTES_KEY
@@ -30,10 +29,7 @@ def trained_run(workspace: Workspace, study: Study, run: Run) -> tuple[RunFacts,
     if not run.training:
         absent = f"no `{'` or `'.join(recipe.roles)}` dataset of its protocol has been added"
         return RunFacts(run.protocol, run.recipe, recipe.detector, settings=recipe, not_run=[absent]), ""
-    codes = {
-        kind: stage_code(Stage("", kind, {}, (), (), (), recipe.detector, recipe.modules))
-        for kind in ("train", "score")
-    }
+    codes = {kind: code_of(f"assets.stages.{kind}", *recipe.modules) for kind in ("train", "score")}
     versions = [(f"code that {kind}s", code.fingerprint()) for kind, code in codes.items()]
     versions.append(("libraries", ", ".join(" ".join(pair) for pair in codes["train"].libraries.items())))
     more = {"settings": recipe, "costs": json.loads(workspace.costs(run.name).read_bytes())}

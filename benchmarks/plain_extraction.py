@@ -6,8 +6,8 @@ from functools import cache, partial
 from pathlib import Path
 from typing import Any
 
+import av
 import cv2
-import decord
 import numpy as np
 
 from operadata.faces.geometry import Face, aligned_crop
@@ -34,8 +34,14 @@ def _largest(pack: Path, image: np.ndarray) -> Face:
     return Face(face.bbox, face.kps)
 
 
+def _reader(path: Path) -> Any:
+    import decord  # Late, since a process that has loaded it crashes on importing torch.
+
+    return decord.VideoReader(str(path), num_threads=1)
+
+
 def crops(pack: Path, out: Path, path: Path) -> None:
-    reader, points = decord.VideoReader(str(path), num_threads=1), []
+    reader, points = _reader(path), []
     indices = spread(Passage.of(np.arange(len(reader)) / reader.get_avg_fps()).trimmed().indices, 32)
     for index, image in zip(indices, reader.get_batch(indices).asnumpy(), strict=True):
         face = _largest(pack, image)
@@ -47,7 +53,10 @@ def crops(pack: Path, out: Path, path: Path) -> None:
 def audio(pack: Path, out: Path, path: Path) -> None:
     from operadata.audio import log_mel
 
-    samples = decord.AudioReader(str(path), sample_rate=16_000, mono=True)[:].asnumpy()[0]
+    with av.open(str(path)) as container:
+        resampler = av.AudioResampler("flt", "mono", 16_000)
+        frames = [part for frame in container.decode(audio=0) for part in resampler.resample(frame)]
+    samples = np.concatenate([frame.to_ndarray()[0] for frame in frames])
     np.save(
         out / f"{path.stem}-mel.npy", [log_mel(samples[at : at + 32_000])[0] for at in range(0, len(samples), 32_000)]
     )
@@ -56,7 +65,7 @@ def audio(pack: Path, out: Path, path: Path) -> None:
 def motion(pack: Path, out: Path, path: Path) -> None:
     from operadata.motion import Sighting, measure
 
-    reader = decord.VideoReader(str(path), num_threads=1)
+    reader = _reader(path)
     seen = [Sighting.of(image := frame.asnumpy(), _largest(pack, image)) for frame in reader]
     windows = [measure(seen[at : at + 50]) for at in range(0, len(seen), 50)]
     np.save(out / f"{path.stem}-motion.npy", [window.features for window in windows if window])
@@ -65,6 +74,6 @@ def motion(pack: Path, out: Path, path: Path) -> None:
 if __name__ == "__main__":
     pack, folder, out = map(Path, sys.argv[1:4])
     out.mkdir()
-    with ProcessPoolExecutor(cores(), initializer=limit_threads, initargs=(1,)) as pool:
-        for name in sys.argv[4:]:
+    for name in sys.argv[4:]:
+        with ProcessPoolExecutor(cores(), initializer=limit_threads, initargs=(1,)) as pool:
             list(pool.map(partial(globals()[name], pack, out), sorted(folder.glob("*.mp4"))))

@@ -155,7 +155,7 @@ class DiffusionAd(Plotted):
     width: Annotated[int, Field(ge=4, le=512, multiple_of=4)] = 64
 
 
-class Classifying(BlendingRecipe, Baseline):  # type: ignore[misc]
+class Classifying(BlendingRecipe, Baseline):  # type: ignore[override]
     batch: Annotated[int, Field(ge=2, multiple_of=2)] = 32
 
 

@@ -140,6 +140,7 @@ conditions:
   levels: [1, 2, 3, 4, 5]
   one_class_levels: [3]
   attacks: [1, 2, 4]
+  clean_only: [fatnet-style-supervised, repdfd-supervised]
 
 ablations:
   robust-training: [han-neither, han-augmented, han-pgd, han-robust]

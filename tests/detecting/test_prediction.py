@@ -130,8 +130,8 @@ def test_every_classifier_has_a_heat_map(data, name):
 
 def test_heat_lies_on_the_evidence():
     detector, image = build(recipe_of("mesonet", size=128), CPU).eval(), torch.zeros(1, 3, 128, 128)
-    for weight in detector.parameters():  # The logit then grows with brightness, and only the top right is lit.
-        weight.data.fill_(0.1 if weight.ndim > 1 else 1e-3)
+    for name, weight in detector.named_parameters():  # The logit then grows with brightness.
+        weight.data.fill_(0 if name.endswith("bias") else 0.1 if weight.ndim > 1 else 1)
     image[..., :40, -40:] = 1
     heat = grad_cam(detector, image)
     assert heat[:40, -40:].mean() > 0.5 and heat[80:].max() < 0.05 and heat[:, :48].max() < 0.05

@@ -46,7 +46,7 @@ def han_workspace(folder, shrink, conditions):
         },
         "ablations": {name: recipes for name, recipes in params["ablations"].items() if recipes[0] not in one_class},
         "runs": {"han": params["runs"]["han"]},
-        "conditions": params["conditions"] | conditions,
+        "conditions": params["conditions"] | conditions | {"clean_only": []},
     }
     return new_workspace(folder / "study", params)
 
