@@ -34,8 +34,8 @@ def measure(folder: Path) -> Iterator[str]:
             f"{plain / ours:.2f}x; keypoints {apart.mean():.1%} of the face's width apart, at most {apart.max():.1%}"
         )
     yield f"geometric mean {geometric_mean(ratios):.2f}x, least {min(ratios):.2f}x"
-    plain, ours = _both(copies(filmed(folder, 854, 480, 3), 6), ["crops", "audio", "motion"], [])
-    yield f"frames, audio and motion of 6 clips, 480p, 3 s: {plain:.1f} s plain, {ours:.1f} s ours, {plain / ours:.2f}x"
+    plain, ours = _both(copies(filmed(folder, 854, 480, 3), 5), ["crops", "audio", "motion"], [])
+    yield f"frames, audio and motion of 5 clips, 480p, 3 s: {plain:.1f} s plain, {ours:.1f} s ours, {plain / ours:.2f}x"
 
 
 def _both(clips: Path, passes: list[str], options: list[str]) -> tuple[float, float]:

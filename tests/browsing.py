@@ -37,10 +37,10 @@ def kill(process):
         process.wait()
 
 
-def wait_for_port(process, port):
+def wait_for_port(process, port, host="127.0.0.1"):
     for _ in range(900):
         assert process.poll() is None
-        with suppress(OSError), socket.create_connection(("127.0.0.1", port)):
+        with suppress(OSError), socket.create_connection((host, port)):
             return
         time.sleep(0.1)
     raise TimeoutError(port)

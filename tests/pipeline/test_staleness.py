@@ -228,10 +228,11 @@ def test_dagster_shows_a_clone_follows_an_edit_and_materialises(clone):
         wait_for(lambda: "data/clips/validation" in (unsynced(address) or ()))
         page.goto(f"{address}/assets/data/clips/validation")
         page.locator("button", has_text="Materialize").first.click()
-        wait_for(lambda: unsynced(address) == set())
+        # The browser's requests go out only while Playwright is being called.
+        wait_for(lambda: page.wait_for_timeout(500) or unsynced(address) == set(), pause=0)
         page.goto(f"{address}/assets/data/clips/validation?view=checks")
         page.get_by_text("splits_").first.wait_for()
-        page.get_by_text(re.compile("Succeeded|Passed")).first.wait_for()
+        page.get_by_text(re.compile("succeeded|passed", re.IGNORECASE)).first.wait_for()
 
         set_rate(clone, 0.01)
         wait_for(lambda: "models/main-two" in (unsynced(address) or ()))
