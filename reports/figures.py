@@ -94,7 +94,12 @@ def score_histograms(results: Results) -> Iterator[Panel]:
         scores = rows["score"].clip(*rows["score"].quantile([0, 0.99]))
         for label, (name, colour, _) in enumerate(CLASSES):
             axes.hist(
-                scores[rows["label"] == label], 30, range=(scores.min(), scores.max()), color=colour, alpha=0.55, label=name
+                scores[rows["label"] == label],
+                30,
+                range=(scores.min(), scores.max()),
+                color=colour,
+                alpha=0.55,
+                label=name,
             )
         axes.set(xlabel="Score", ylabel="Crops")
         axes.locator_params(axis="x", nbins=4)

@@ -25,7 +25,7 @@ SLOW = {
     "fastflow": IMAGENET | {"depth": 2},
     "cflow": IMAGENET | {"depth": 2, "lr": 1e-3},
     "reverse-distillation": IMAGENET,
-    "cutpaste": IMAGENET | {"backbone": "resnet18.a1_in1k", "lr": 3e-3, "epoch_size": 960},
+    "cutpaste": IMAGENET | {"backbone": "resnet18.a1_in1k", "lr": 1e-3, "epoch_size": 160},
     "diffusion-ad": {"width": 8, "lr": 2e-3, "segmenter_lr": 2e-3, "epoch_size": 1600},
     "fatnet-style": {"width": 24, "lr": 1e-3, "true_fakes": True},
     "repdfd": {

@@ -145,6 +145,7 @@ def test_a_new_library_version_makes_its_stages_stale(moved, tmp_path):
     assert "differ from code.yaml. Run `operabench sync`" in refused.stderr
     call(moved, "operabench", "sync", PYTHONPATH=str(newer.parent))
     assert by_dvc(moved) == {
+        "report",  # The refused stage lost its costs.
         "forge-clips",
         "extract-clips",
         *(f"{kind}-main-{name}" for kind in ("train", "score") for name in TINY["recipes"]),
