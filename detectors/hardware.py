@@ -10,7 +10,7 @@ import torch
 from operadata.errors import InputError
 
 
-def choose_device(wanted: str) -> torch.device:
+def choose_device(wanted: str, keep_memory: bool = True) -> torch.device:
     """`auto` takes the fastest. A device that is named but absent is an error, never a silent CPU run."""
     present = {"cuda": torch.cuda.is_available(), "mps": torch.backends.mps.is_available(), "cpu": True}
     if wanted == "auto":
@@ -20,7 +20,8 @@ def choose_device(wanted: str) -> torch.device:
     if wanted == "cuda":
         os.environ.setdefault("CUBLAS_WORKSPACE_CONFIG", ":4096:8")
         torch.use_deterministic_algorithms(True, warn_only=True)
-    _keep_freed_memory()
+    if keep_memory:
+        _keep_freed_memory()
     return torch.device(wanted)
 
 

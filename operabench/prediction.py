@@ -24,6 +24,8 @@ if TYPE_CHECKING:
     from detectors.crops import Crops
 
 PICTURES = ("crop", "heat_map")
+WINDOWS_AT_ONCE = 4
+"""In a long clip each crop has a window of its own, and a batch of those would take gigabytes."""
 
 
 @dataclass
@@ -70,7 +72,7 @@ class Predictor:
         from detectors.hardware import choose_device
         from detectors.saving import load_model
 
-        return [load_model(member, choose_device("auto")) for member in self.model.cards]
+        return [load_model(member, choose_device("auto", keep_memory=False)) for member in self.model.cards]
 
     def _read(self, path: Path) -> Cast | ClipError:
         try:
@@ -129,7 +131,15 @@ class Predictor:
         from detectors.scoring import score_crops
 
         self._scored += len(crops)
-        scores = [score_crops(accelerate(detector, self._scored), crops) for detector in self._detectors]
+        windows = pd.factorize(crops.rows["motion_at"])[0] // WINDOWS_AT_ONCE
+        parts = [crops.where(windows == number) for number in np.unique(windows)]
+        order = np.argsort(windows, kind="stable")
+        scores = [
+            pd.concat([score_crops(accelerate(detector, self._scored), part) for part in parts])
+            .set_axis(order)
+            .sort_index()
+            for detector in self._detectors
+        ]
         rows = decided(scores, [card["rules"] for card in self.model.cards.values()])
         return rows.join(crops.rows["frame_index"])
 
