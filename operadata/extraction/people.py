@@ -23,7 +23,7 @@ from operadata.schemas import WINDOW_S
 from operadata.settings import Preprocessing, Sampling
 
 GLIMPSES, MOST_PEOPLE = 4, 20
-MOST_TIMELINE_CROPS = 600
+MOST_TIMELINE_CROPS = 360
 Follow = Callable[[Extraction], Pictures]
 
 
