@@ -31,6 +31,8 @@ def export(folder: Path, out: Path | None, int8: bool) -> None:
     out = out or Path("exports", run if folder not in model.cards else f"{run}-{folder.resolve().name}")
     if out.resolve().is_relative_to(folder.resolve()):
         raise InputError(f"{out} is inside the model, which export only reads. Name another folder with --out.")
+    if folder.resolve().is_relative_to(out.resolve()):
+        raise InputError(f"{out} holds the model, and would be replaced. Name another folder with --out.")
     if out.exists() and any(out.iterdir()) and not (out / FACTS).exists():
         raise InputError(f"{out} holds other files. Name a new folder with --out.")
     workspace = _home(model, run) if int8 else None

@@ -160,6 +160,8 @@ def test_export_leaves_the_model_alone_and_measures_int8(studied, tmp_path):
     assert len(list(tmp_path.glob("out/*/*.onnx"))) == 2 and not list(model.rglob("*.onnx"))
     with pytest.raises(InputError, match="holds other files"):
         export_command(model, tmp_path, int8=False)
+    with pytest.raises(InputError, match="holds the model"):
+        export_command(tmp_path / "out/seed-0-fold-0", tmp_path / "out", int8=False)
 
 
 def test_the_page_inspects_uploads(studied, shared, tmp_path):
