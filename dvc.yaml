@@ -769,6 +769,7 @@ stages:
     - detectors/han/__init__.py
     - detectors/han/visual.py
     - detectors/hardware.py
+    - detectors/loading.py
     - detectors/model_card.md.j2
     - detectors/model_card.py
     - detectors/perturbations.py
@@ -844,6 +845,7 @@ stages:
     - detectors/han/__init__.py
     - detectors/han/visual.py
     - detectors/hardware.py
+    - detectors/loading.py
     - detectors/perturbations.py
     - detectors/pgd.py
     - detectors/recipe.py
@@ -912,6 +914,7 @@ stages:
     - detectors/han/__init__.py
     - detectors/han/visual.py
     - detectors/hardware.py
+    - detectors/loading.py
     - detectors/model_card.md.j2
     - detectors/model_card.py
     - detectors/perturbations.py
@@ -987,6 +990,7 @@ stages:
     - detectors/han/__init__.py
     - detectors/han/visual.py
     - detectors/hardware.py
+    - detectors/loading.py
     - detectors/perturbations.py
     - detectors/pgd.py
     - detectors/recipe.py
@@ -1055,6 +1059,7 @@ stages:
     - detectors/han/__init__.py
     - detectors/han/visual.py
     - detectors/hardware.py
+    - detectors/loading.py
     - detectors/model_card.md.j2
     - detectors/model_card.py
     - detectors/perturbations.py
@@ -1130,6 +1135,7 @@ stages:
     - detectors/han/__init__.py
     - detectors/han/visual.py
     - detectors/hardware.py
+    - detectors/loading.py
     - detectors/perturbations.py
     - detectors/pgd.py
     - detectors/recipe.py
@@ -1194,6 +1200,7 @@ stages:
     - detectors/decisions.py
     - detectors/hardware.py
     - detectors/hypersphere.py
+    - detectors/loading.py
     - detectors/model_card.md.j2
     - detectors/model_card.py
     - detectors/perturbations.py
@@ -1208,6 +1215,7 @@ stages:
     - detectors/sdda/descriptors.py
     - detectors/sdda/model.py
     - detectors/sdda/spectrum.py
+    - detectors/sdda/stem.py
     - detectors/spool.py
     - detectors/training.py
     - detectors/windows.py
@@ -1270,6 +1278,7 @@ stages:
     - detectors/decisions.py
     - detectors/hardware.py
     - detectors/hypersphere.py
+    - detectors/loading.py
     - detectors/perturbations.py
     - detectors/pgd.py
     - detectors/recipe.py
@@ -1284,6 +1293,7 @@ stages:
     - detectors/sdda/descriptors.py
     - detectors/sdda/model.py
     - detectors/sdda/spectrum.py
+    - detectors/sdda/stem.py
     - detectors/spool.py
     - detectors/windows.py
     - operadata/__init__.py

@@ -2,7 +2,7 @@
 
 import gc
 from collections.abc import Callable, Iterator, Mapping, Sequence
-from contextlib import ExitStack
+from contextlib import AbstractContextManager, ExitStack
 from dataclasses import dataclass
 from functools import cache, partial
 from pathlib import Path
@@ -10,13 +10,13 @@ from typing import Any
 
 import numpy as np
 import pandas as pd
+import torch
 
 from assets.code import code_of
 from assets.runs import Run
 from assets.splits import read_splits
 from assets.study import Study
 from assets.workspace import Workspace
-from detectors.base import Detector
 from detectors.cards import read_card
 from detectors.conditions import ATTACK, CLEAN, Condition
 from detectors.crops import Crops
@@ -25,16 +25,24 @@ from detectors.hardware import choose_device
 from detectors.runtime import accelerate
 from detectors.saving import load_model
 from detectors.score_table import EMBEDDINGS, SCORES
-from detectors.scoring import embed_crops, score_crops
+from detectors.scoring import embed_crops, score_under
 from detectors.spool import open_crops
 from operadata.files import digest, replacing
 from operadata.progress import progress
 from operadata.settings import Role
-from operadata.tables import open_writer, to_arrow, write_table
+from operadata.tables import open_writer, to_arrow
 
 EMBEDDED_CROPS = 400
 """Of each dataset, by the run's first model."""
-Part = tuple[Crops, Condition]
+Pass = tuple[Crops, Sequence[Condition]]
+
+
+@dataclass(frozen=True)
+class Scored:
+    """The files of one model."""
+
+    scores: Path
+    embeddings: Path
 
 
 @dataclass(frozen=True)
@@ -45,10 +53,13 @@ class Scoring:
     roles: Mapping[str, Role]
     perturbed: Sequence[Condition]
     out: Path
-    """The folder that takes one file per model."""
+    """The folder that takes each model's files."""
 
-    def __call__(self, members: Sequence[Path]) -> list[Path]:
-        cards, clips = {member: read_card(member) for member in members}, self._clips()
+    def __call__(self, members: Sequence[Path]) -> list[Scored]:
+        recipe, clips = self.study.recipes[self.run.recipe], self._clips()
+        device = choose_device(self.study.compute.device)
+        code = code_of(score_under.__module__, accelerate.__module__, *recipe.modules).fingerprint()
+        written = []
         with ExitStack() as stack:
             plain = stack.enter_context(self._open(self.workspace.data, clips))
             recompressed = {
@@ -58,11 +69,14 @@ class Scoring:
                 for c in self.perturbed
                 if c.crf
             }
-            for member, card in progress(cards.items(), self.run.name, "model"):
+            for member in progress(members, self.run.name, "model"):
+                card = read_card(member)
                 mine = clips if card["fold"] is None else clips[clips["fold"] == card["fold"]]
-                self._score(member, card, list(self._parts(mine, plain, recompressed)))
+                passes = list(self._passes(mine, plain, recompressed))
+                work = sum(len(crops) * len(conditions) for crops, conditions in passes)
+                written.append(self._write(_Model(member, device, work, self.workspace.cache("score"), code), passes))
                 gc.collect()  # A converted network refers to itself, and would otherwise stay beside the next.
-        return [self.out / member.name for member in members]
+        return written
 
     def _clips(self) -> pd.DataFrame:
         run, clips = self.run, read_splits(self.workspace, self.run.protocol, self.roles)
@@ -71,49 +85,71 @@ class Scoring:
             clips = clips[(clips["fold"] == 0) | (clips["dataset"].map(self.roles) == "target")]
         return clips.assign(at_home=(clips["split"] == "test") & clips["dataset"].isin(run.at_home(self.roles)))
 
-    def _open(self, folder_of: Callable[[str], Path], clips: pd.DataFrame) -> Any:
+    def _open(self, folder_of: Callable[[str], Path], clips: pd.DataFrame) -> AbstractContextManager[Crops]:
         sampling, recipe = self.study.protocols[self.run.protocol].frames.name, self.study.recipes[self.run.recipe]
         folders = {name: folder_of(name) for name in self.roles}
         return open_crops(folders, clips, sampling, self.workspace.cache("spool"), recipe.reads_windows)
 
-    def _parts(self, clips: pd.DataFrame, plain: Crops, recompressed: Mapping[Condition, Crops]) -> Iterator[Part]:
+    def _passes(self, clips: pd.DataFrame, plain: Crops, recompressed: Mapping[Condition, Crops]) -> Iterator[Pass]:
+        """Each set of crops, with all the conditions that start from it."""
         protocol, attacked = self.study.protocols[self.run.protocol], self.study.conditions.attack_crops
         for (_, _, _, at_home), same in clips.groupby(["dataset", "split", "fold", "at_home"]):
-            judged = cache(
-                lambda c, same=same: (
-                    recompressed.get(c, plain).of_clips(same).judged(protocol.scored_crops, protocol.balanced)
-                )
+            perturbed = self.perturbed if at_home else []
+            crops, *encoded = (
+                source.of_clips(same).judged(protocol.scored_crops, protocol.balanced)
+                for source in (plain, *(recompressed.values() if at_home else ()))
             )
-            for condition in [CLEAN, *self.perturbed] if at_home else [CLEAN]:
-                if len(crops := judged(condition if condition.crf else CLEAN)):
-                    yield crops.thinned(attacked) if attacked and condition.family == ATTACK else crops, condition
+            passes: list[Pass] = [
+                (crops, [CLEAN, *(c for c in perturbed if not c.crf and c.family != ATTACK)]),
+                *zip(encoded, ([condition] for condition in recompressed), strict=False),
+                (crops.thinned(attacked) if attacked else crops, [c for c in perturbed if c.family == ATTACK]),
+            ]
+            yield from ((crops, conditions) for crops, conditions in passes if len(crops) and conditions)
 
-    def _score(self, member: Path, card: Mapping[str, Any], parts: Sequence[Part]) -> None:
-        recipe, device = self.study.recipes[self.run.recipe], choose_device(self.study.compute.device)
-        code = code_of(score_crops.__module__, accelerate.__module__, *recipe.modules).fingerprint()
-        detector = cache(lambda: accelerate(load_model(member, device), sum(len(crops) for crops, _ in parts)))
-        with open_writer(self.out / member.name, SCORES) as writer:
-            for crops, condition in progress(parts, member.name, "condition"):
-                content = crops.digest("label") if condition.family == ATTACK else crops.digest()
-                key = digest(card["sha256"], card["recipe"], content, condition.name, code, device.type)
-                scores = _scored(self.workspace.cache("score") / f"{key}.parquet", detector, crops, condition)
-                named = crops.rows.assign(recipe=self.run.recipe, detector=recipe.detector, condition=condition.name)
-                writer.write_table(to_arrow(_with_scores(named, scores, card), SCORES))
-        if recipe.embeds and member == min(member.parent.glob("seed-*")):
-            shown = [crops for crops, condition in parts if condition == CLEAN and crops.rows["at_home"].all()]
-            rows = [_embedded(detector(), crops.at_most(EMBEDDED_CROPS)) for crops in shown]
-            write_table(self.workspace.embeddings(self.run.name), pd.concat(rows) if rows else [], EMBEDDINGS)
-
-
-def _scored(path: Path, detector: Callable[[], Detector], crops: Crops, condition: Condition) -> pd.DataFrame:
-    if not path.exists():
-        with replacing(path) as partial_path:
-            score_crops(detector(), crops, condition).to_parquet(partial_path)
-    return pd.read_parquet(path)
+    def _write(self, model: "_Model", passes: Sequence[Pass]) -> Scored:
+        recipe, name = self.study.recipes[self.run.recipe], model.folder.name
+        files = Scored(self.out / f"{name}-scores", self.out / f"{name}-embeddings")
+        embeds = recipe.embeds and model.folder == min(model.folder.parent.glob("seed-*"))
+        with open_writer(files.scores, SCORES) as scores, open_writer(files.embeddings, EMBEDDINGS) as embeddings:
+            for crops, conditions in passes:
+                rows = crops.rows.assign(recipe=self.run.recipe, detector=recipe.detector)
+                for condition, found in model.scores(crops, conditions):
+                    named = _with_scores(rows.assign(condition=condition.name), found, model.card)
+                    scores.write_table(to_arrow(named, SCORES))
+                if embeds and CLEAN in conditions and crops.rows["at_home"].all():
+                    shown = crops.at_most(EMBEDDED_CROPS)
+                    embeddings.write_table(to_arrow(shown.rows.join(model.embeddings(shown)), EMBEDDINGS))
+        return files
 
 
-def _embedded(detector: Detector, crops: Crops) -> pd.DataFrame:
-    return crops.rows.assign(embedding=list(embed_crops(detector, crops)))
+class _Model:
+    """Its answers are kept by content, so no crop is scored twice. It is loaded only for one that is missing."""
+
+    def __init__(self, folder: Path, device: torch.device, work: int, kept: Path, code: str) -> None:
+        self.folder, self.card, self._kept = folder, read_card(folder), kept
+        self._key = digest(self.card["sha256"], self.card["recipe"], code, device.type)
+        self._detector = cache(lambda: accelerate(load_model(folder, device), work))
+
+    def scores(self, crops: Crops, conditions: Sequence[Condition]) -> Iterator[tuple[Condition, pd.DataFrame]]:
+        content = crops.digest("label") if conditions[0].family == ATTACK else crops.digest()
+        paths = {condition: self._path(content, condition.name) for condition in conditions}
+        if missing := [condition for condition, path in paths.items() if not path.exists()]:
+            for condition, scores in score_under(self._detector(), crops, missing).items():
+                _keep(paths[condition], scores)
+        return ((condition, pd.read_parquet(path)) for condition, path in paths.items())
+
+    def embeddings(self, crops: Crops) -> pd.DataFrame:
+        if not (path := self._path(crops.digest(), "embeddings")).exists():
+            _keep(path, pd.DataFrame({"embedding": list(embed_crops(self._detector(), crops))}))
+        return pd.read_parquet(path)
+
+    def _path(self, content: str, what: str) -> Path:
+        return self._kept / f"{digest(self._key, content, what)}.parquet"
+
+
+def _keep(path: Path, rows: pd.DataFrame) -> None:
+    with replacing(path) as partial_path:
+        rows.to_parquet(partial_path)
 
 
 def _with_scores(rows: pd.DataFrame, scores: pd.DataFrame, card: Mapping[str, Any]) -> pd.DataFrame:

@@ -1,17 +1,20 @@
 """One recipe of each of the quick study's detectors, under each perturbation of crops, beside an eager pass for each.
 
-The plain side gets our loader, which flatters it. The weights are untrained, and converting a network is not timed.
+The weights are untrained, and converting a network is not timed.
 """
 
 from collections.abc import Iterator
-from dataclasses import replace
 from pathlib import Path
+from statistics import geometric_mean
+from typing import Any
 
+import numpy as np
 import torch
+from torch.utils.data import DataLoader
 
 from assets.params import check_study, read_params
 from benchmarks.common import afresh, timed
-from benchmarks.crops import extracted, halves
+from benchmarks.crops import Files, collated, extracted, halves
 from detectors.base import Detector, implementation
 from detectors.conditions import CLEAN, Condition
 from detectors.crops import Crops
@@ -19,40 +22,56 @@ from detectors.hardware import choose_device
 from detectors.perturbations import FAMILIES, change_for
 from detectors.recipe import Recipe
 from detectors.runtime import accelerate
-from detectors.scoring import score_crops
+from detectors.scoring import score_crops, score_under
 from operabench.commands.init import TEMPLATES
+from operadata.threads import cores
 
 CONDITIONS = (CLEAN, *(Condition(family, 3) for family in FAMILIES))
-CROPS = 32
+CROPS, BATCH = 64, 32
 
 
 def measure(folder: Path) -> Iterator[str]:
     recipes = check_study(read_params(TEMPLATES / "quick.yaml"), TEMPLATES).recipes
     chosen = list({recipe.detector: recipe for recipe in reversed(recipes.values())}.values())[::-1]
-    plain, ours = (afresh(_all, chosen, extracted(folder), fast) for fast in (False, True))
-    yield ", ".join(f"{r.detector} {before / after:.1f}x" for r, before, after in zip(chosen, plain, ours, strict=True))
-    totals = f"{sum(plain):.1f} s plain, {sum(ours):.1f} s ours, {sum(plain) / sum(ours):.2f}x"
-    yield f"{len(chosen)} detectors, {len(CONDITIONS)} conditions, {CROPS} crops: {totals}"
+    (plain, expected), (ours, found) = (afresh(_all, chosen, extracted(folder), fast) for fast in (False, True))
+    yield ", ".join(
+        f"{recipe.detector} {before:.1f} to {after:.1f} s"
+        for recipe, before, after in zip(chosen, plain, ours, strict=True)
+    )
+    ratios, difference = plain / ours, (np.abs(found - expected) / np.maximum(1, np.abs(expected))).max()
+    yield (
+        f"{len(chosen)} detectors, {len(CONDITIONS)} conditions, {CROPS} crops: {plain.sum():.1f} s plain, "
+        f"{ours.sum():.1f} s ours, {plain.sum() / ours.sum():.2f}x; by detector {ratios.min():.1f} to "
+        f"{ratios.max():.1f}x, geometric mean {geometric_mean(ratios):.2f}x; the scores agree within {difference:.0e}"
+    )
 
 
-def _all(recipes: list[Recipe], tables: Path, fast: bool) -> list[float]:
-    seconds = []
+def _all(recipes: list[Recipe], tables: Path, fast: bool) -> tuple[np.ndarray, np.ndarray]:
+    """Each detector's seconds, and its scores by condition."""
+    results = []
     with halves(tables) as (train, val):
         crops = val.where(val.rows.index < CROPS)
         for recipe in recipes:
-            detector = implementation(recipe)(recipe)
+            torch.manual_seed(0)
+            np.random.seed(0)
+            detector: Any = implementation(recipe)(recipe)
             if recipe.detector in ("patchcore", "han-multimodal"):
                 detector.prepare(train.at_most(24))
             if fast:
-                detector = accelerate(detector.to(choose_device("cpu"), memory_format=torch.channels_last))  # type: ignore[call-overload]
-            score = score_crops if fast else _eager
-            score(detector, crops.at_most(2), CLEAN)
-            seconds.append(sum(timed(score, detector, crops, condition)[0] for condition in CONDITIONS))
-    return seconds
+                detector = accelerate(detector.to(choose_device("cpu"), memory_format=torch.channels_last))
+            score_crops(detector, crops.at_most(2))
+            files = Files(crops, tables.parent, recipe, [change_for(condition) for condition in CONDITIONS])
+            results.append(timed(_ours, detector, crops) if fast else timed(_plain, detector, files))
+    seconds, scores = zip(*results, strict=True)
+    return np.array(seconds), np.array(scores)
+
+
+def _ours(detector: Detector, crops: Crops) -> list[np.ndarray]:
+    return [scores["score"].to_numpy() for scores in score_under(detector, crops, CONDITIONS).values()]
 
 
 @torch.no_grad()
-def _eager(detector: Detector, crops: Crops, condition: Condition) -> None:
-    recipe = detector.eval().recipe
-    for batch in crops.batches(recipe.size, 32, change=change_for(condition), windows=recipe.reads_windows):
-        detector.score(replace(batch, images=batch.images.contiguous()))
+def _plain(detector: Detector, files: Files) -> np.ndarray:
+    """One loader serves all the passes, so that its workers start once."""
+    loader = DataLoader(files, BATCH, num_workers=cores(), collate_fn=collated, multiprocessing_context="fork")
+    return torch.cat([detector.score(batch)["score"] for batch in loader]).view(len(CONDITIONS), -1).numpy()

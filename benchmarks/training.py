@@ -1,22 +1,19 @@
 """Our training loop beside an eager float32 one with a DataLoader over PNG files. Both train the same module."""
 
-import os
 import time
 from collections.abc import Iterator
 from pathlib import Path
 from typing import Any
+from unittest import mock
 
-import cv2
 import numpy as np
 import torch
 from sklearn.metrics import roc_auc_score
 from torch.utils.data import DataLoader
 
 from benchmarks.common import afresh
-from benchmarks.crops import extracted, halves
+from benchmarks.crops import Files, collated, extracted, halves
 from detectors.base import implementation
-from detectors.batch import Batch
-from detectors.crops import Crops
 from detectors.hardware import choose_device
 from detectors.recipe import Recipe, recipe_types
 from detectors.scoring import score_crops
@@ -30,20 +27,6 @@ CASES = (
 VALIDATION_CROPS = 48
 
 
-class Files(torch.utils.data.Dataset):
-    def __init__(self, crops: Crops, folder: Path, size: int) -> None:
-        self.size, self.labels = size, crops.rows["label"].tolist()
-        self.paths = [folder / f"{number}.png" for number in range(len(crops))]
-        for path, row in zip(self.paths, crops.rows.itertuples(), strict=True):
-            path.write_bytes(os.pread(crops.spool, row.image_bytes, row.image_at))
-
-    def __getitem__(self, index: int) -> tuple[torch.Tensor, float]:
-        image = cv2.resize(
-            cv2.imread(str(self.paths[index]), cv2.IMREAD_COLOR_RGB), (self.size,) * 2, interpolation=cv2.INTER_AREA
-        )
-        return torch.from_numpy(image).permute(2, 0, 1).contiguous() / 255, np.float32(self.labels[index])
-
-
 def measure(folder: Path) -> Iterator[str]:
     for values in CASES:
         recipe = recipe_types()[values["detector"]].model_validate(values | {"epochs": 1, "choose_epoch": False})
@@ -54,6 +37,7 @@ def measure(folder: Path) -> Iterator[str]:
         )
 
 
+@mock.patch("detectors.sdda.model.stem", lambda first, second, images: second(first(images)))
 def _plain(recipe: Recipe, tables: Path) -> tuple[float, float]:
     with halves(tables) as (train, val):
         train, val = train.reals() if recipe.one_class else train, val.at_most(VALIDATION_CROPS)
@@ -65,15 +49,17 @@ def _plain(recipe: Recipe, tables: Path) -> tuple[float, float]:
         rng = np.random.default_rng([0, 1])
         seed = int(rng.integers(2**31))
         order = detector.order(train, recipe.epoch_size, rng).tolist()
-        files = Files(train, tables.parent, recipe.size)
-        loader = DataLoader(files, recipe.batch, sampler=order, num_workers=cores(), multiprocessing_context="fork")
+        files = Files(train, tables.parent, recipe)
+        loader = DataLoader(
+            files, recipe.batch, sampler=order, num_workers=cores(), collate_fn=collated, multiprocessing_context="fork"
+        )
         optimizer = torch.optim.AdamW(detector.train().parameters(), recipe.lr, weight_decay=recipe.weight_decay)
         started, batches = time.perf_counter(), iter(loader)
         torch.manual_seed(seed)
-        for step, (images, labels) in enumerate(batches):
+        for step, batch in enumerate(batches):
             optimizer.param_groups[0]["lr"] = recipe.lr * detector.lr_factor(step / len(loader))
             optimizer.zero_grad()
-            detector.loss(Batch(images, images, labels)).backward()
+            detector.loss(batch).backward()
             optimizer.step()
         seconds = time.perf_counter() - started
         detector.finish(train)

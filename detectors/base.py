@@ -3,7 +3,7 @@
 import math
 import pkgutil
 from abc import ABC, abstractmethod
-from collections.abc import Iterator, Mapping
+from collections.abc import Iterator, Mapping, Sequence
 from typing import ClassVar, Generic, TypeVar
 
 import numpy as np
@@ -13,6 +13,7 @@ from torch import Tensor, nn
 
 from detectors.batch import Batch
 from detectors.crops import Crops
+from detectors.loading import Loader, Needs, groups_of
 from detectors.perturbations import Change, augment, unchanged
 from detectors.recipe import Recipe
 from detectors.sampling import balanced_order
@@ -22,6 +23,8 @@ R = TypeVar("R", bound=Recipe)
 READING_BATCH = 32
 CPU_PIXELS = 32 * 96**2
 """A CPU is fastest on batches whose maps stay in its cache."""
+CPU_WINDOWS = 4
+"""In a long clip each crop has a window of its own, and a batch of those would take gigabytes."""
 
 
 class Detector(nn.Module, ABC, Generic[R]):
@@ -31,6 +34,8 @@ class Detector(nn.Module, ABC, Generic[R]):
     """Submodules from images to tensors, which a faster runtime may stand in for. `""` is the detector's `forward`."""
     half_precision: ClassVar[bool] = True
     """Whether it may train in bfloat16."""
+    reads_flow: ClassVar[bool] = True
+    """Whether it reads the `features` of its windows, if it has any."""
 
     def __init__(self, recipe: R) -> None:
         super().__init__()
@@ -69,7 +74,7 @@ class Detector(nn.Module, ABC, Generic[R]):
         """An epoch's batches, which hold `count` crops in all."""
         recipe, order = self.recipe, self.order(train, count, rng)
         change = augment if recipe.augment else unchanged
-        return train.batches(recipe.size, recipe.batch, order, change, int(rng.integers(2**31)), recipe.reads_windows)
+        return train.batches(self.needs, recipe.batch, order, change, int(rng.integers(2**31)))
 
     def order(self, train: Crops, count: int, rng: np.random.Generator) -> np.ndarray:
         return balanced_order(train.rows, count, rng, by_dataset=self.recipe.train_on == "both")
@@ -102,19 +107,24 @@ class Detector(nn.Module, ABC, Generic[R]):
         return next(self.parameters()).device
 
     @property
-    def reading_batch(self) -> int:
-        """Crops that share a window share the work on it, so a detector that reads windows takes them together."""
-        if self.device.type != "cpu" or self.recipe.reads_windows:
-            return READING_BATCH
-        return max(4, min(READING_BATCH, CPU_PIXELS // self.recipe.size**2))
+    def needs(self) -> Needs:
+        return Needs(self.recipe.size, "visual" in self.recipe.reads, self.recipe.reads_windows, self.reads_flow)
 
     def sample(self, train: Crops) -> Crops:
         """Enough of the training crops to take statistics from."""
         return train.at_most(self.recipe.statistics_crops)
 
-    def read(self, crops: Crops, change: Change = unchanged) -> Iterator[Batch]:
-        """The crops in order, as this detector takes them."""
-        batches = crops.batches(self.recipe.size, self.reading_batch, change=change, windows=self.recipe.reads_windows)
+    def reading_groups(self, crops: Crops) -> list[range]:
+        """The positions that `read` takes together. Crops that share a window share the work on it."""
+        if self.device.type != "cpu":
+            return list(groups_of(len(crops), READING_BATCH))
+        if self.recipe.reads_windows:
+            return list(groups_of(len(crops), READING_BATCH, crops.rows["motion_at"].tolist(), CPU_WINDOWS))
+        return list(groups_of(len(crops), max(4, min(READING_BATCH, CPU_PIXELS // self.recipe.size**2))))
+
+    def read(self, crops: Crops, changes: Sequence[Change] = (unchanged,)) -> Iterator[Batch]:
+        """The crops in order, as this detector takes them. Each batch comes once under each change."""
+        batches = Loader(crops.rows, crops.spool, self.needs).batches(self.reading_groups(crops), changes)
         return (batch.to(self.device) for batch in batches)
 
 

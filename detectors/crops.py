@@ -1,26 +1,17 @@
 """Crops in any order, as batches, without holding them in memory."""
 
 import hashlib
-import os
 from collections.abc import Iterator
-from concurrent.futures import Future, ThreadPoolExecutor
 from dataclasses import dataclass
-from itertools import pairwise
 from typing import Any
 
-import cv2
 import numpy as np
 import pandas as pd
-import torch
 
 from detectors.batch import Batch
-from detectors.perturbations import Change, applied, unchanged
-from detectors.windows import Window, stacked
+from detectors.loading import PIECES, Loader, Needs, groups_of
+from detectors.perturbations import Change, unchanged
 from operadata.clips import REAL
-from operadata.media.images import from_bytes
-
-PIECES = ("image", "motion", "audio")
-"""Of a crop, in the spool. Each has the columns `<piece>_at`, `<piece>_bytes` (0 if absent) and `<piece>_hash`."""
 
 
 @dataclass(frozen=True)
@@ -74,57 +65,15 @@ class Crops:
 
     def batches(
         self,
-        size: int,
+        needs: Needs,
         batch: int,
         order: np.ndarray | None = None,
         change: Change = unchanged,
         seed: int | None = None,
-        windows: bool = False,
     ) -> Iterator[Batch]:
         """Without a `seed`, `change` is seeded by the content, so that every detector sees the same result."""
-        order = np.arange(len(self)) if order is None else order
-        columns = {
-            f"{p}_{fact}": self.rows[f"{p}_{fact}"].to_numpy() for p in PIECES for fact in ("at", "bytes", "hash")
-        }
-        labels = self.rows["label"].to_numpy()
-
-        def read(piece: str, draw: int) -> bytes:
-            return os.pread(self.spool, columns[f"{piece}_bytes"][order[draw]], columns[f"{piece}_at"][order[draw]])
-
-        def random(piece: str, draw: int) -> np.random.Generator:
-            return np.random.default_rng(columns[f"{piece}_hash"][order[draw]] if seed is None else [seed, draw])
-
-        def load_image(draw: int) -> list[np.ndarray]:
-            image, rng = from_bytes(read("image", draw)), random("image", draw)
-            versions = [image] if change is unchanged else [image, applied(change(rng), image, rng)]
-            return [cv2.resize(version, (size, size), interpolation=cv2.INTER_AREA) for version in versions]
-
-        def load_window(draw: int) -> Window:
-            rng = random("motion", draw)
-            return Window.unpack(read("motion", draw), read("audio", draw)).perturbed(change(rng), rng)
-
-        def window_key(draw: int) -> int | None:
-            """Equal for the draws that see the same pixels."""
-            if not (windows and columns["motion_bytes"][order[draw]]):
-                return None
-            return columns["motion_at"][order[draw]] if seed is None or change is unchanged else draw
-
-        with ThreadPoolExecutor(torch.get_num_threads()) as pool:
-            loading: dict[int | None, Future[Window]] = {}
-
-            def begin(start: int) -> tuple[Iterator[list[np.ndarray]], list[Future[Window] | None], np.ndarray]:
-                nonlocal loading
-                draws = range(start, min(start + batch, len(order)))
-                keys = {draw: window_key(draw) for draw in draws}
-                wanted = {key: draw for draw, key in keys.items() if key is not None}
-                loading = {key: loading.get(key) or pool.submit(load_window, draw) for key, draw in wanted.items()}
-                return pool.map(load_image, draws), [loading.get(key) for key in keys.values()], labels[order[draws]]
-
-            # Taken in pairs, each batch loads while the one before it is in use.
-            for (images, futures, truth), _ in pairwise(map(begin, range(0, len(order) + batch, batch))):
-                tensors = [torch.from_numpy(np.stack(v)).permute(0, 3, 1, 2) / 255 for v in zip(*images, strict=True)]
-                around = stacked([future.result() if future else None for future in futures])
-                yield Batch(tensors[-1], tensors[0], torch.tensor(truth).float(), around)
+        rows = self.rows if order is None else self.rows.iloc[order]
+        return Loader(rows, self.spool, needs, seed).batches(groups_of(len(rows), batch), [change])
 
 
 def _evenly(place: Any, size: Any, most: Any) -> Any:

@@ -9,6 +9,7 @@ from detectors.base import Detector
 from detectors.classifier import Classifier
 from detectors.crops import Crops
 from detectors.han.visual import VisualDetector
+from detectors.loading import Needs
 from detectors.sdda.model import SddaDetector
 from operadata.faces.geometry import CROP_SIZE
 
@@ -19,7 +20,7 @@ def heat_map(detector: Detector, crop: Crops) -> np.ndarray | None:
         return None
     from pytorch_grad_cam.utils.image import show_cam_on_image
 
-    images, large = (next(crop.batches(size, 1)).images for size in (detector.recipe.size, CROP_SIZE))
+    images, large = (next(crop.batches(Needs(size), 1)).images for size in (detector.recipe.size, CROP_SIZE))
     picture = _pixels(detector.shown(large if detector.shown(images).shape == images.shape else images))
     picture, heat = (cv2.resize(values, (CROP_SIZE, CROP_SIZE)) for values in (picture, grad_cam(detector, images)))
     return show_cam_on_image(picture, heat, use_rgb=True, image_weight=0.6)

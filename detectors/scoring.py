@@ -1,5 +1,8 @@
 """Scoring crops with a trained detector."""
 
+from collections.abc import Sequence
+from itertools import cycle
+
 import numpy as np
 import pandas as pd
 import torch
@@ -20,20 +23,27 @@ def readable(recipe: Recipe, crops: Crops) -> pd.Series:
     return pd.concat([crops.has(piece) for piece in needed], axis=1).all(axis=1)
 
 
-@torch.no_grad()
 def score_crops(detector: Detector, crops: Crops, condition: Condition = CLEAN) -> pd.DataFrame:
-    """One row per crop, with `score` and its parts, all NaN for a crop that is not `readable`.
+    """One row per crop, with `score` and its parts, all NaN for a crop that is not `readable`."""
+    return score_under(detector, crops, [condition])[condition]
 
-    Always in float32, so that scores hold from machine to machine.
-    """
+
+@torch.no_grad()
+def score_under(detector: Detector, crops: Crops, conditions: Sequence[Condition]) -> dict[Condition, pd.DataFrame]:
+    """`score_crops` for each condition, in one pass. Always in float32, so that scores hold from machine to machine."""
     detector.eval()
     known = readable(detector.recipe, crops)
     chosen = crops.where(known)
-    parts = []
-    total = -(-len(chosen) // detector.reading_batch)
-    for batch in progress(detector.read(chosen, change_for(condition)), f"scoring {condition.name}", "batch", total):
+    parts: dict[Condition, list[dict[str, np.ndarray]]] = {condition: [] for condition in conditions}
+    batches = detector.read(chosen, [change_for(condition) for condition in conditions])
+    total = len(detector.reading_groups(chosen)) * len(conditions)
+    for batch, condition in zip(progress(batches, "scoring", "batch", total), cycle(conditions)):
         shown = attack(detector.score, batch, condition.level / 255) if condition.family == ATTACK else batch
-        parts.append({name: value.cpu().numpy() for name, value in detector.score(shown).items()})
+        parts[condition].append({name: value.cpu().numpy() for name, value in detector.score(shown).items()})
+    return {condition: _table(detector, crops, known, found) for condition, found in parts.items()}
+
+
+def _table(detector: Detector, crops: Crops, known: pd.Series, parts: list[dict[str, np.ndarray]]) -> pd.DataFrame:
     parts = parts or [{"score": np.zeros(0)}]
     values = {name: np.concatenate([part[name] for part in parts]) for name in parts[0]}
     scores = pd.DataFrame(values, crops.rows.index[known], dtype=float)

@@ -11,7 +11,8 @@ from typing import Any
 
 import pandas as pd
 
-from detectors.crops import PIECES, Crops
+from detectors.crops import Crops
+from detectors.loading import PIECES
 from detectors.windows import pack_motion, pack_sound
 from operadata.schemas import TOLERANCE_S, WINDOW_S
 from operadata.tables import batches

@@ -47,7 +47,7 @@ class Window:
         faces = from_bytes(motion[MOTION.itemsize :], grey=True).reshape(MOTION_FRAMES, FACE_PIXELS, FACE_PIXELS)
         return cls(faces, moving["features"], moving["mask"], heard["mel"], heard["paired"])
 
-    def perturbed(self, steps: Sequence[Step], rng: np.random.Generator) -> "Window":
+    def perturbed(self, steps: Sequence[Step], rng: np.random.Generator, flow: bool = True) -> "Window":
         """Each face is perturbed at the size of a crop, so that a level is as severe here as there."""
         faces = self.faces.copy()
         for tick in np.flatnonzero(self.mask):
@@ -55,7 +55,11 @@ class Window:
             if (changed := applied(steps, large, rng)) is large:
                 return self
             faces[tick] = cv2.resize(changed, (FACE_PIXELS, FACE_PIXELS), interpolation=cv2.INTER_AREA)
-        return replace(self, faces=faces, features=remeasured(self.features, faces, self.mask))
+        if flow:
+            return replace(self, faces=faces, features=remeasured(self.features, faces, self.mask))
+        features = self.features.copy()
+        features[:, OPENING:] = np.nan
+        return replace(self, faces=faces, features=features)
 
 
 def remeasured(features: np.ndarray, faces: np.ndarray, mask: np.ndarray) -> np.ndarray:

@@ -24,8 +24,6 @@ if TYPE_CHECKING:
     from detectors.crops import Crops
 
 PICTURES = ("crop", "heat_map")
-WINDOWS_AT_ONCE = 4
-"""In a long clip each crop has a window of its own, and a batch of those would take gigabytes."""
 
 
 @dataclass
@@ -131,15 +129,7 @@ class Predictor:
         from detectors.scoring import score_crops
 
         self._scored += len(crops)
-        windows = pd.factorize(crops.rows["motion_at"])[0] // WINDOWS_AT_ONCE
-        parts = [crops.where(windows == number) for number in np.unique(windows)]
-        order = np.argsort(windows, kind="stable")
-        scores = [
-            pd.concat([score_crops(accelerate(detector, self._scored), part) for part in parts])
-            .set_axis(order)
-            .sort_index()
-            for detector in self._detectors
-        ]
+        scores = [score_crops(accelerate(detector, self._scored), crops) for detector in self._detectors]
         rows = decided(scores, [card["rules"] for card in self.model.cards.values()])
         return rows.join(crops.rows["frame_index"])
 

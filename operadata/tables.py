@@ -15,6 +15,8 @@ from operadata.schemas import BYTES, FORMAT_VERSION, TEXT, VERSION_KEY
 
 ROW_GROUP_BYTES = 16 << 20
 SHARD_BYTES = 512 << 20
+MOST_PIECES = 64
+"""Of a row group that is being gathered. Each piece holds on to the whole buffer that it was read from."""
 
 
 def write_table(path: Path, rows: pd.DataFrame | Sequence[dict[str, Any]], schema: pa.Schema) -> None:
@@ -89,6 +91,8 @@ class ShardWriter:
 
     def write(self, rows: pa.Table) -> None:
         self._pending.append(rows)
+        if len(self._pending) >= MOST_PIECES:
+            self._pending = [pa.concat_tables(self._pending).combine_chunks()]
         self._pending_bytes += rows.nbytes
         if self._pending_bytes >= ROW_GROUP_BYTES:
             self._flush()

@@ -6,6 +6,8 @@ from collections.abc import Mapping, Sequence
 from pathlib import Path
 from typing import Any
 
+import pyarrow as pa
+
 from assets.devices import share_out
 from assets.runs import Run
 from assets.scoring import Scoring
@@ -16,7 +18,7 @@ from detectors.conditions import Condition
 from detectors.score_table import EMBEDDINGS, NOTES_KEY, SCORES
 from operadata.files import replacing
 from operadata.settings import Role
-from operadata.tables import batches, open_writer, write_table
+from operadata.tables import batches, open_writer
 
 FACTS = ("seed", "fold", "sha256", "epoch", "epoch_rule", "val_auc", "watched")
 
@@ -25,18 +27,21 @@ def run(
     workspace: Workspace, study: Study, run: Run, roles: Mapping[str, Role], perturbed: Sequence[Condition]
 ) -> None:
     members = sorted(workspace.model(run.name).glob("seed-*"))
-    write_table(workspace.embeddings(run.name), [], EMBEDDINGS)
     workspace.cache("score").mkdir(parents=True, exist_ok=True)
-    with (
-        tempfile.TemporaryDirectory(dir=workspace.cache("score")) as folder,
-        replacing(workspace.scores(run.name)) as out,
-        open_writer(out, SCORES) as writer,
-    ):
-        writer.add_key_value_metadata({NOTES_KEY: json.dumps(_notes(workspace.model(run.name), members))})
+    with tempfile.TemporaryDirectory(dir=workspace.cache("score")) as folder:
         scoring = Scoring(workspace, study, run, roles, perturbed, Path(folder))
-        for file in share_out(scoring, members, study.compute) if members else ():
+        scored = share_out(scoring, members, study.compute) if members else []
+        notes = {NOTES_KEY: json.dumps(_notes(workspace.model(run.name), members))}
+        _join([files.embeddings for files in scored], workspace.embeddings(run.name), EMBEDDINGS, {})
+        _join([files.scores for files in scored], workspace.scores(run.name), SCORES, notes)
+
+
+def _join(files: Sequence[Path], path: Path, schema: pa.Schema, metadata: dict[str, str]) -> None:
+    with replacing(path) as out, open_writer(out, schema) as writer:
+        writer.add_key_value_metadata(metadata)
+        for file in files:
             for rows in batches(file):
-                writer.write_table(rows.cast(SCORES))
+                writer.write_table(rows.cast(schema))
 
 
 def _notes(models: Path, members: Sequence[Path]) -> dict[str, Any]:

@@ -1,7 +1,7 @@
 """Han's multimodal detector: the visual, audio and motion branches, fused by score or by feature."""
 
 from collections.abc import Mapping, Sequence
-from itertools import islice
+from dataclasses import replace
 
 import numpy as np
 import pandas as pd
@@ -9,7 +9,7 @@ import torch
 from torch import Tensor, nn
 from torch.nn.functional import binary_cross_entropy_with_logits as bce
 
-from detectors.base import Detector
+from detectors.base import CPU_WINDOWS, Detector
 from detectors.batch import Batch
 from detectors.classifier import probability
 from detectors.crops import Crops
@@ -21,7 +21,7 @@ from detectors.recipes.han import HanMultimodal
 BRANCHES = {"audio": AudioBranch, "motion": MotionBranch}
 FIRST_WEIGHTS = {"visual": 0.6, "audio": 0.2, "motion": 0.2}
 BRANCH_LOSS, MODALITY_DROPOUT = 0.3, 0.2
-NORMALISING_BATCHES = 30
+NORMALISING_WINDOWS = 960
 
 
 class MultimodalDetector(VisualDetector):
@@ -80,8 +80,9 @@ class MultimodalDetector(VisualDetector):
             having = train.where(train.has(name)).one_per_window()
             # If one class alone had the modality, the branch would learn the label from its presence.
             if having.rows["label"].nunique() == 2 and (name != "audio" or self._has_encoders):
-                batches = having.batches(32, 32, np.random.default_rng(0).permutation(len(having)), windows=True)
-                branch.activate(b.windows.to(self.device) for b in islice(batches, NORMALISING_BATCHES) if b.windows)
+                order = np.random.default_rng(0).permutation(len(having))[:NORMALISING_WINDOWS]
+                batches = having.batches(replace(self.needs, size=1, image=False), CPU_WINDOWS, order)
+                branch.activate(batch.windows.to(self.device) for batch in batches if batch.windows)
 
     def tune(self, scores: pd.DataFrame, labels: np.ndarray) -> bool:
         if self.fuse is not None:

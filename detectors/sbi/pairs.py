@@ -7,6 +7,7 @@ import torch
 
 from detectors.batch import Batch
 from detectors.crops import Crops
+from detectors.loading import Needs
 from detectors.perturbations import Step, augment
 from detectors.recipe import Recipe
 from detectors.sbi.blending import self_blend, shared_jitter
@@ -31,7 +32,7 @@ def with_blends(
         return [lambda image, rng: blend(image, rng.spawn(1)[0]), *real(rng)]
 
     seed = int(rng.integers(2**31))
-    halves = (reals.batches(recipe.size, batch // 2, order, how, seed) for how in (real, blended))
+    halves = (reals.batches(Needs(recipe.size), batch // 2, order, how, seed) for how in (real, blended))
     for plain, fakes in zip(*halves, strict=True):
         images = torch.cat([plain.images, fakes.images])
         yield Batch(images, images, torch.cat([plain.labels, 1 - plain.labels]))

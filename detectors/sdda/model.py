@@ -18,6 +18,7 @@ from detectors.hypersphere import centre_of, settle_statistics
 from detectors.recipes.sdda import Sdda
 from detectors.sdda.descriptors import NAMES, descriptors
 from detectors.sdda.spectrum import amplitude
+from detectors.sdda.stem import stem
 
 WIDTHS = (3, 56, 64, 112, 136)
 EMBEDDING = 8
@@ -170,5 +171,6 @@ class SddaDetector(Detector[Sdda]):
 
 def _maps(layers: nn.ModuleList, x: Tensor) -> list[Tensor]:
     """The outputs of layers 2, 3 and 4."""
-    x = layers[0](x)
-    return [x := layer(x) for layer in list(layers)[1:]]
+    first, second, *others = layers
+    x = stem(first, second, x)
+    return [x, *(x := layer(x) for layer in others)]

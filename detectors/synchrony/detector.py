@@ -14,6 +14,8 @@ MOST_SHIFT, MOST_ZOOM = 0.15, 0.15
 
 
 class SyncDetector(Detector[AvSync]):
+    reads_flow = False
+
     def __init__(self, recipe: AvSync) -> None:
         super().__init__(recipe)
         self.encoders = Encoders()

@@ -14,6 +14,7 @@ from detectors.talking.mouth import MouthDetector
 
 
 class MouthDynamicsDetector(MouthDetector):
+    reads_flow = False
     active: Tensor
     """Whether the dynamics could be trained."""
 

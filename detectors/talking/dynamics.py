@@ -34,6 +34,7 @@ class DynamicsNetwork(nn.Sequential):
 
 class DynamicsDetector(Detector[Dynamics]):
     half_precision = False
+    reads_flow = False
 
     def __init__(self, recipe: Dynamics) -> None:
         super().__init__(recipe)

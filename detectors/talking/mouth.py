@@ -37,7 +37,7 @@ class MouthDetector(TrunkClassifier[Mouth]):
         streams = [with_blends(reals, recipe, recipe.batch // parts, order, rng, redrawn, degraded)]
         if recipe.true_fakes:
             order, seed = paired(self.order(train, count // 2, rng), train.rows, rng), int(rng.integers(2**31))
-            streams.append(train.batches(recipe.size, recipe.batch // 2, order, lambda rng: [degraded], seed))
+            streams.append(train.batches(self.needs, recipe.batch // 2, order, lambda rng: [degraded], seed))
         for batches in zip(*streams, strict=True):
             images = torch.cat([batch.images for batch in batches])
             yield Batch(images, images, torch.cat([batch.labels for batch in batches]))

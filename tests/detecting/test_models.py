@@ -1,6 +1,7 @@
 """Sizes, backbones and files."""
 
 import json
+from copy import deepcopy
 from types import SimpleNamespace
 
 import numpy as np
@@ -14,10 +15,12 @@ from detectors.cards import CARD, WEIGHTS
 from detectors.costs import gflops
 from detectors.crops import Crops
 from detectors.hardware import choose_device
+from detectors.loading import Needs
 from detectors.recipe import recipe_types
 from detectors.saving import load_model, save_model
 from detectors.scoring import score_crops
 from detectors.sdda.descriptors import descriptors
+from detectors.sdda.stem import stem
 from operadata.errors import InputError
 from tests.detecting.training import CPU, recipe_of, trained
 
@@ -112,9 +115,24 @@ def test_sdda_descriptors_of_a_ramp():
     assert found[0].tolist() == pytest.approx([lsd, gpd, lrd, tcd])
 
 
+def test_sddas_folded_stem_is_its_two_layers(data, monkeypatch):
+    monkeypatch.setattr("detectors.sdda.stem.CHUNK_PIXELS", 2 * 32**2)
+    torch.manual_seed(0)
+    images, slope = next(data.test.batches(Needs(32), 5)).images, torch.randn(5, 64, 16, 16)
+    plain = build(recipe_of("sdda"), CPU).layers[:2].train()
+    folded = deepcopy(plain)
+    expected, found = plain[1](plain[0](images)), stem(*folded, images)
+    (expected * slope).sum().backward()
+    (found * slope).sum().backward()
+    torch.testing.assert_close(found, expected, rtol=1e-3, atol=1e-4)
+    torch.testing.assert_close(folded.state_dict(), plain.state_dict())
+    for ours, theirs in zip(folded.parameters(), plain.parameters(), strict=True):
+        assert (ours.grad - theirs.grad).norm() < 1e-3 * theirs.grad.norm()
+
+
 @pytest.mark.parametrize(("targets", "moves"), [("encoder", True), ("frozen", False)])
 def test_frozen_targets_stay_as_they_began(data, targets, moves):
-    images = next(data.test.batches(32, 4)).images
+    images = next(data.test.batches(Needs(32), 4)).images
     before, after = (trained(data, "sdda", targets=targets, epochs=n, lr=0.01)[0].eval()(images) for n in (0, 1))
     assert not torch.allclose(before[0], after[0]) and torch.allclose(before[1], after[1]) != moves
 

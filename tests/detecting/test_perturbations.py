@@ -9,17 +9,20 @@ from torch.nn.functional import binary_cross_entropy
 
 from detectors.base import build
 from detectors.conditions import Condition
+from detectors.loading import Needs, groups_of
 from detectors.perturbations import FAMILIES, augment, change_for, unchanged
 from detectors.pgd import attack, pgd
 from detectors.sampling import balanced_order, paired
 from detectors.sbi.detector import SharpnessAware
-from detectors.scoring import score_crops
+from detectors.scoring import score_crops, score_under
 from operadata.motion import OPENING
 from tests.detecting.training import CPU, recipe_of, trained
 
+WHOLE = Needs(256, windows=True)
+
 
 def first(crops, change=unchanged, count=2, **options):
-    return next(crops.where(crops.rows.index < count).batches(256, count, change=change, windows=True, **options))
+    return next(crops.where(crops.rows.index < count).batches(WHOLE, count, change=change, **options))
 
 
 @pytest.mark.parametrize("family", FAMILIES)
@@ -41,6 +44,26 @@ def test_a_crop_is_perturbed_alike_wherever_it_comes(data):
     backwards = first(data.test, noise, 9, order=np.arange(9)[::-1])
     assert torch.equal(forwards.images, backwards.images.flip(0))
     assert torch.equal(*(batch.windows.mouths[batch.windows.index[i]] for batch, i in ((forwards, 0), (backwards, 8))))
+
+
+@pytest.mark.parametrize("name", ["mesonet", "han-multimodal", "av-sync", "dynamics"])
+def test_one_pass_gives_what_a_whole_pass_per_condition_does(data, name):
+    detector, crops = trained(data, name)[0].eval(), data.test.at_most(10)
+    conditions = [Condition(), *(Condition(family, 4) for family in ("blocks", "noise", "jpeg"))]
+    together = score_under(detector, crops, conditions)
+    for condition in conditions:
+        batch = next(crops.batches(Needs(detector.recipe.size, windows=True), 10, change=change_for(condition)))
+        expected = detector.score(batch)["score"].tolist()
+        assert together[condition]["score"].tolist() == pytest.approx(expected, abs=1e-5)
+    assert not together[conditions[0]].equals(together[conditions[2]])
+
+
+@settings(max_examples=200, derandomize=True)
+@given(st.lists(st.integers(0, 5), max_size=40), st.integers(1, 9), st.integers(1, 4))
+def test_groups_hold_every_crop_once_within_their_bounds(windows, most, most_windows):
+    groups = list(groups_of(len(windows), most, windows, most_windows))
+    assert [draw for group in groups for draw in group] == list(range(len(windows)))
+    assert all(0 < len(group) <= most and len({windows[d] for d in group}) <= most_windows for group in groups)
 
 
 def test_augmentation_treats_a_crop_and_its_window_alike(data):

@@ -145,7 +145,7 @@ def test_the_onnx_graph_scores_real_crops_as_pytorch_does(studied, data, name):
         detector = load_model(studied.model(f"main-{name}") / "seed-0-fold-0", CPU)
     crops = data.test.at_most(9)
     crops = without(without(crops, "audio", where=crops.rows.index < 4), "motion", where=crops.rows.index < 2)
-    (batch,) = detector.read(crops)
+    (batch,) = crops.batches(detector.needs, len(crops))
     found, expected = run_graph(open_session(export(detector)[0]), detector, batch), score_crops(detector, crops)
     np.testing.assert_allclose(np.column_stack([found[part] for part in expected]), expected, rtol=1e-3, atol=1e-4)
 
