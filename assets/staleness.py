@@ -5,7 +5,7 @@ import os
 from collections.abc import Iterable
 from contextlib import suppress
 from dataclasses import dataclass, field
-from functools import partial
+from functools import cache, partial
 from pathlib import Path
 from typing import Any
 
@@ -75,7 +75,8 @@ def _ask(graph: Graph, names: Iterable[str]) -> dict[str, Record]:
             file = repo.stage.load_file(str(graph.workspace.root / "dvc.yaml"))
             stages = {stage.name: stage for stage in file}
             locked = next(iter(stages.values())).dvcfile.lockfile_contents.get("stages", {})
-            return {name: _record(stages[name], locked.get(name, {}).get("cmd"), values) for name in names}
+            hashers: dict[str, Any] = {}
+            return {name: _record(stages[name], locked.get(name, {}).get("cmd"), values, hashers) for name in names}
     except DvcException as error:
         raise InputError(f"DVC cannot read the workspace: {error}") from error
 
@@ -89,7 +90,8 @@ def is_busy(workspace: Workspace) -> bool:
     return any(psutil.pid_exists(writer["pid"]) for writer in writers.values())
 
 
-def _record(stage: Any, command: str | None, values: dict[str, dict[str, Any]]) -> Record:
+def _record(stage: Any, command: str | None, values: dict[str, dict[str, Any]], hashers: dict[str, Any]) -> Record:
+    """Many stages read one file, and `hashers` lets them share its hash."""
     record = Record(command)
     for dep in stage.deps:
         if dep in stage.params:
@@ -99,6 +101,7 @@ def _record(stage: Any, command: str | None, values: dict[str, dict[str, Any]]) 
                 changes = change if isinstance(change, dict) else dict.fromkeys(dep.params, change)
                 record.reasons += [f"{key} in {dep.def_path} {_words(how)}" for key, how in changes.items()]
         else:
+            dep.get_hash = hashers.setdefault(dep.def_path, cache(dep.get_hash))
             record.deps[dep.def_path] = dep.hash_info.value
             record.reasons += [f"{dep.def_path} {_words(how)}" for how in dep.status().values()]
     for out in stage.outs:
