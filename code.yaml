@@ -1,16 +1,9 @@
 # Written by `operabench sync` from params.yaml. Do not edit.
 render:
-  pillow: 13.0.0
   av: 18.1.1
   opencv-python-headless: 5.1.0.95
-  insightface: '2.1'
   numpy: 2.4.6
-  onnxruntime: 1.32.0
-  pyarrow: 27.0.0
   scipy: 1.17.1
-  scikit-image: 0.26.0
-  torch: 2.14.1
-  torchaudio: 2.11.1
 forge:
   pillow: 13.0.0
   av: 18.1.1

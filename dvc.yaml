@@ -4,7 +4,6 @@ stages:
     cmd: python -P -m assets render-opera 36b4919e
     deps:
     - assets/__init__.py
-    - assets/footage.py
     - assets/stages/__init__.py
     - assets/stages/render.py
     - assets/study.py
@@ -12,46 +11,12 @@ stages:
     - operadata/__init__.py
     - operadata/clips.py
     - operadata/errors.py
-    - operadata/extraction/__init__.py
-    - operadata/extraction/job.py
     - operadata/faces/__init__.py
-    - operadata/faces/finders.py
-    - operadata/faces/geometry.py
     - operadata/faces/keypoint_files.py
-    - operadata/faces/packs.py
-    - operadata/faces/tracking.py
     - operadata/files.py
-    - operadata/forgers/__init__.py
-    - operadata/forgers/exchange.py
-    - operadata/forgers/lips.py
-    - operadata/forgers/mouth_redraw.py
-    - operadata/forgers/painting.py
-    - operadata/forgers/portrait_puppet.py
-    - operadata/forgers/program.py
-    - operadata/forgers/registry.py
-    - operadata/forgers/sadtalker.py
-    - operadata/forgers/source.py
-    - operadata/forgers/steadying.py
-    - operadata/forgers/take.py
-    - operadata/forgers/track.py
-    - operadata/forgers/voice.py
-    - operadata/forgers/wav2lip.py
     - operadata/hashing.py
     - operadata/inventory.py
-    - operadata/layouts/__init__.py
-    - operadata/layouts/files.py
-    - operadata/layouts/listing.py
-    - operadata/layouts/loose.py
-    - operadata/layouts/reading.py
-    - operadata/layouts/registry.py
     - operadata/media/__init__.py
-    - operadata/media/container.py
-    - operadata/media/display.py
-    - operadata/media/footage.py
-    - operadata/media/images.py
-    - operadata/media/sound.py
-    - operadata/media/timeline.py
-    - operadata/media/video.py
     - operadata/media/writer.py
     - operadata/progress.py
     - operadata/rendering/__init__.py
@@ -69,8 +34,7 @@ stages:
     - operadata/rendering/movement.py
     - operadata/rendering/stage.py
     - operadata/rendering/voice.py
-    - operadata/schemas.py
-    - operadata/settings.py
+    - operadata/spreadsheets.py
     params:
     - datasets.opera.render
     - code.yaml:
@@ -145,6 +109,7 @@ stages:
     - operadata/review.py
     - operadata/schemas.py
     - operadata/settings.py
+    - operadata/spreadsheets.py
     - operadata/threads.py
     - operadata/workers.py
     params:
@@ -228,6 +193,7 @@ stages:
     - operadata/review.py
     - operadata/schemas.py
     - operadata/settings.py
+    - operadata/spreadsheets.py
     - operadata/tables.py
     - operadata/threads.py
     - operadata/workers.py
@@ -247,7 +213,6 @@ stages:
     cmd: python -P -m assets render-plain 20ce15b1
     deps:
     - assets/__init__.py
-    - assets/footage.py
     - assets/stages/__init__.py
     - assets/stages/render.py
     - assets/study.py
@@ -255,46 +220,12 @@ stages:
     - operadata/__init__.py
     - operadata/clips.py
     - operadata/errors.py
-    - operadata/extraction/__init__.py
-    - operadata/extraction/job.py
     - operadata/faces/__init__.py
-    - operadata/faces/finders.py
-    - operadata/faces/geometry.py
     - operadata/faces/keypoint_files.py
-    - operadata/faces/packs.py
-    - operadata/faces/tracking.py
     - operadata/files.py
-    - operadata/forgers/__init__.py
-    - operadata/forgers/exchange.py
-    - operadata/forgers/lips.py
-    - operadata/forgers/mouth_redraw.py
-    - operadata/forgers/painting.py
-    - operadata/forgers/portrait_puppet.py
-    - operadata/forgers/program.py
-    - operadata/forgers/registry.py
-    - operadata/forgers/sadtalker.py
-    - operadata/forgers/source.py
-    - operadata/forgers/steadying.py
-    - operadata/forgers/take.py
-    - operadata/forgers/track.py
-    - operadata/forgers/voice.py
-    - operadata/forgers/wav2lip.py
     - operadata/hashing.py
     - operadata/inventory.py
-    - operadata/layouts/__init__.py
-    - operadata/layouts/files.py
-    - operadata/layouts/listing.py
-    - operadata/layouts/loose.py
-    - operadata/layouts/reading.py
-    - operadata/layouts/registry.py
     - operadata/media/__init__.py
-    - operadata/media/container.py
-    - operadata/media/display.py
-    - operadata/media/footage.py
-    - operadata/media/images.py
-    - operadata/media/sound.py
-    - operadata/media/timeline.py
-    - operadata/media/video.py
     - operadata/media/writer.py
     - operadata/progress.py
     - operadata/rendering/__init__.py
@@ -312,8 +243,7 @@ stages:
     - operadata/rendering/movement.py
     - operadata/rendering/stage.py
     - operadata/rendering/voice.py
-    - operadata/schemas.py
-    - operadata/settings.py
+    - operadata/spreadsheets.py
     params:
     - datasets.plain.render
     - code.yaml:
@@ -388,6 +318,7 @@ stages:
     - operadata/review.py
     - operadata/schemas.py
     - operadata/settings.py
+    - operadata/spreadsheets.py
     - operadata/threads.py
     - operadata/workers.py
     params:
@@ -471,6 +402,7 @@ stages:
     - operadata/review.py
     - operadata/schemas.py
     - operadata/settings.py
+    - operadata/spreadsheets.py
     - operadata/tables.py
     - operadata/threads.py
     - operadata/workers.py
@@ -503,7 +435,6 @@ stages:
     - operadata/clips.py
     - operadata/errors.py
     - operadata/files.py
-    - operadata/hashing.py
     - operadata/identities/__init__.py
     - operadata/identities/audit.py
     - operadata/identities/corrections.py
@@ -517,7 +448,6 @@ stages:
     - operadata/identities/threshold.py
     - operadata/identities/tracked.py
     - operadata/identities/verdicts.py
-    - operadata/inventory.py
     - operadata/layouts/__init__.py
     - operadata/layouts/files.py
     - operadata/layouts/listing.py
@@ -527,6 +457,7 @@ stages:
     - operadata/layouts/table.py
     - operadata/progress.py
     - operadata/schemas.py
+    - operadata/spreadsheets.py
     - operadata/tables.py
     params:
     - code.yaml:
@@ -790,14 +721,13 @@ stages:
     - operadata/faces/__init__.py
     - operadata/faces/geometry.py
     - operadata/files.py
-    - operadata/hashing.py
-    - operadata/inventory.py
     - operadata/media/__init__.py
     - operadata/media/images.py
     - operadata/motion.py
     - operadata/progress.py
     - operadata/schemas.py
     - operadata/settings.py
+    - operadata/spreadsheets.py
     - operadata/tables.py
     - operadata/threads.py
     - operadata/workers.py
@@ -935,14 +865,13 @@ stages:
     - operadata/faces/__init__.py
     - operadata/faces/geometry.py
     - operadata/files.py
-    - operadata/hashing.py
-    - operadata/inventory.py
     - operadata/media/__init__.py
     - operadata/media/images.py
     - operadata/motion.py
     - operadata/progress.py
     - operadata/schemas.py
     - operadata/settings.py
+    - operadata/spreadsheets.py
     - operadata/tables.py
     - operadata/threads.py
     - operadata/workers.py
@@ -1080,14 +1009,13 @@ stages:
     - operadata/faces/__init__.py
     - operadata/faces/geometry.py
     - operadata/files.py
-    - operadata/hashing.py
-    - operadata/inventory.py
     - operadata/media/__init__.py
     - operadata/media/images.py
     - operadata/motion.py
     - operadata/progress.py
     - operadata/schemas.py
     - operadata/settings.py
+    - operadata/spreadsheets.py
     - operadata/tables.py
     - operadata/threads.py
     - operadata/workers.py
@@ -1226,14 +1154,13 @@ stages:
     - operadata/faces/__init__.py
     - operadata/faces/geometry.py
     - operadata/files.py
-    - operadata/hashing.py
-    - operadata/inventory.py
     - operadata/media/__init__.py
     - operadata/media/images.py
     - operadata/motion.py
     - operadata/progress.py
     - operadata/schemas.py
     - operadata/settings.py
+    - operadata/spreadsheets.py
     - operadata/tables.py
     - operadata/threads.py
     - operadata/workers.py
@@ -1355,6 +1282,7 @@ stages:
     - assets/study.py
     - assets/workspace.py
     - detectors/__init__.py
+    - detectors/cards.py
     - detectors/conditions.py
     - detectors/recipe.py
     - detectors/score_table.py
@@ -1362,11 +1290,9 @@ stages:
     - operadata/clips.py
     - operadata/errors.py
     - operadata/files.py
-    - operadata/hashing.py
-    - operadata/inventory.py
-    - operadata/progress.py
     - operadata/schemas.py
     - operadata/settings.py
+    - operadata/spreadsheets.py
     - operadata/tables.py
     - reports/__init__.py
     - reports/casting.py

@@ -5,14 +5,14 @@ from dataclasses import replace
 from pathlib import Path
 
 from assets.code import code_of
-from assets.footage import CLIP_LIST, face_models, source_clips
+from assets.footage import face_models, source_clips
 from assets.study import Study
 from assets.workspace import Workspace
 from operadata.clips import FAKE, Clip
 from operadata.extraction.dataset import extract_dataset
 from operadata.extraction.job import Extraction, Faces
 from operadata.files import digest
-from operadata.inventory import read_inventory
+from operadata.inventory import CLIP_LIST, read_inventory
 from operadata.review import Exclusions, read_exclusions
 
 

@@ -10,11 +10,9 @@ from operadata.faces.packs import fetch_pack, pack_folder
 from operadata.files import digest
 from operadata.forgers.registry import generator_files
 from operadata.hashing import remembered_hashes
-from operadata.inventory import read_inventory, with_hashes
+from operadata.inventory import CLIP_LIST, read_inventory, with_hashes
 from operadata.layouts import dataset_root, read_layout
 from operadata.settings import FaceSettings
-
-CLIP_LIST = "clips.csv"
 
 
 def require_location(workspace: Workspace, dataset: str) -> Path:

@@ -2,8 +2,10 @@
 
 from collections.abc import Collection, Mapping
 from dataclasses import dataclass
+from itertools import product
 
 from assets.study import Study
+from detectors.cards import trained_on
 from operadata.settings import Role
 
 
@@ -28,8 +30,12 @@ class Run:
 
     @property
     def trained_on(self) -> str:
-        runs = sorted(self.lineage, key=lambda run: run.per_fold)
-        return " > ".join(dict.fromkeys("+".join(run.training) for run in runs))
+        return trained_on(run.training for run in sorted(self.lineage, key=lambda run: run.per_fold))
+
+    def members(self, study: Study) -> list[tuple[int, int]]:
+        """The seed and fold of each of its models."""
+        protocol = study.protocols[self.protocol]
+        return list(product(protocol.seeds, range(protocol.split.n_folds if self.per_fold else 1)))
 
     def member(self, seed: int, fold: int) -> str:
         """The folder, inside the run's, of the model for this seed and fold."""

@@ -9,8 +9,9 @@ from assets.workspace import CODE, CORRECTIONS, PARAMS, PIPELINE, Workspace
 from operadata.faces.packs import fetch_pack
 from operadata.files import write_text
 from operadata.identities import CORRECTIONS_HEADER
-from operadata.inventory import csv_text, inventory_text
+from operadata.inventory import inventory_text
 from operadata.review import EXCLUSIONS_HEADER
+from operadata.spreadsheets import csv_text
 
 
 def sync(workspace: Workspace, download: bool = False) -> tuple[Graph, list[str]]:

@@ -21,11 +21,14 @@ class Workspace:
     @classmethod
     def find(cls) -> "Workspace":
         """The workspace that holds the current directory."""
-        here = Path.cwd()
-        for folder in (here, *here.parents):
-            if (folder / PARAMS).is_file() and (folder / ".dvc").is_dir():
-                return cls(folder)
-        raise InputError(f"{here} is not inside a workspace. `operabench init DIR` makes one.")
+        if found := cls.around(Path.cwd()):
+            return found[0]
+        raise InputError(f"{Path.cwd()} is not inside a workspace. `operabench init DIR` makes one.")
+
+    @classmethod
+    def around(cls, folder: Path) -> list["Workspace"]:
+        """Those that hold the folder, the nearest first."""
+        return [cls(f) for f in (folder, *folder.parents) if (f / PARAMS).is_file() and (f / ".dvc").is_dir()]
 
     @property
     def local(self) -> Path:

@@ -1,7 +1,7 @@
 """A model's JSON card. Reading one needs no torch."""
 
 import json
-from collections.abc import Mapping
+from collections.abc import Iterable, Mapping, Sequence
 from pathlib import Path
 from typing import Any
 
@@ -35,3 +35,13 @@ def recipe_of(card: Mapping[str, Any], folder: Path) -> Recipe:
         return recipe_types()[name].model_validate(card["recipe"])
     except (KeyError, TypeError, ValidationError) as error:
         raise InputError(f"{folder / CARD} is damaged, or from a newer OperaBench: {error}") from error
+
+
+def trained_on(stages: Iterable[Sequence[str]]) -> str:
+    """From the datasets of each stage of training."""
+    return " > ".join(dict.fromkeys("+".join(datasets) for datasets in stages))
+
+
+def training_datasets(text: str) -> list[list[str]]:
+    """The inverse of `trained_on`. A dataset's name holds neither sign."""
+    return [stage.split("+") for stage in text.split(" > ")]

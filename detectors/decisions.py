@@ -29,12 +29,17 @@ def fit_rules(scores: pd.DataFrame, rows: pd.DataFrame, recipe: Recipe) -> dict[
 def decide(scores: pd.DataFrame, rules: Mapping[str, Rule]) -> pd.DataFrame:
     """Each crop's `threshold`, `probability` and `first_verdict`."""
     final = _applied(scores["score"], rules["score"])
-    stage = next((name for name in rules if name != "score"), None)
+    stage = first_stage(rules)
     if stage is None:
         return final.assign(first_verdict=None)
     first = _applied(scores[stage], rules[stage])
     final = final.mask(_decided_first(scores, stage), first, axis=0)
     return final.assign(first_verdict=scores[stage] >= first["threshold"])
+
+
+def first_stage(rules: Mapping[str, Rule]) -> str | None:
+    """The part of the score that has a rule of its own, if one has."""
+    return next((name for name in rules if name != "score"), None)
 
 
 def fit_threshold(scores: np.ndarray, labels: np.ndarray, one_class: bool) -> tuple[float, str]:

@@ -7,7 +7,7 @@ from typing import Any
 import numpy as np
 import pandas as pd
 
-from detectors.decisions import Rule, decide
+from detectors.decisions import Rule, decide, first_stage
 
 REAL, FAKE, NO_FACE = "real", "fake", "no face"
 
@@ -39,7 +39,7 @@ def decided(scores: Sequence[pd.DataFrame], rules: Sequence[Mapping[str, Rule]])
     """Each crop's scores, `threshold`, `probability` and `first_margin`, averaged over the models."""
     each = []
     for own, rule in zip(scores, rules, strict=True):
-        stage = next((name for name in rule if name != "score"), None)
+        stage = first_stage(rule)
         margin = own[stage] - rule[stage]["threshold"] if stage else np.nan
         each.append(own.join(decide(own, rule)[["threshold", "probability"]]).assign(first_margin=margin))
     return pd.concat(each).astype(float).groupby(level=0).mean().dropna(subset="score")

@@ -8,7 +8,7 @@ from typing import Any
 from pydantic import ValidationError
 
 from assets.params import read_params
-from assets.workspace import NOT_RUN, PARAMS
+from assets.workspace import NOT_RUN, PARAMS, Workspace
 from detectors.cards import CARD, read_card, recipe_of
 from detectors.recipe import Recipe
 from operadata.errors import InputError
@@ -47,13 +47,9 @@ class Model:
         except (KeyError, TypeError, ValueError, ValidationError) as error:
             raise InputError(f"{folder}: a {CARD} is damaged, or from a newer OperaBench: {error!r}") from error
 
-    def workspaces(self) -> list[Path]:
+    def workspaces(self) -> list[Workspace]:
         """Those that hold it or the current directory."""
-        return [
-            f
-            for f in (*self.folder.resolve().parents, Path.cwd(), *Path.cwd().parents)
-            if (f / PARAMS).is_file() and (f / ".dvc").is_dir()
-        ]
+        return [*Workspace.around(self.folder.resolve()), *Workspace.around(Path.cwd())]
 
     def face_models(self, given: str | None) -> Path:
         """The pack that it was trained with: a workspace's, or else the one of that name. Another must be `given`."""
@@ -63,7 +59,7 @@ class Model:
             if wanted and pack_hash(folder) != wanted:
                 say(f"{folder} is not {name}, the face models that this was trained with. Scores may shift.")
             return folder
-        for root in self.workspaces():
+        for root in (workspace.root for workspace in self.workspaces()):
             folder = pack_folder(read_params(root / PARAMS).get("faces", {}).get("models", name), root)
             if pack_hash(folder) == wanted:
                 return folder

@@ -1,5 +1,6 @@
 """The clip: one passage of footage or one still, as a dataset lists it."""
 
+import unicodedata
 from dataclasses import dataclass, field
 from pathlib import PurePath
 
@@ -63,6 +64,11 @@ class Listing:
 
     clips: list[Clip] = field(default_factory=list)
     notes: list[str] = field(default_factory=list)
+
+
+def plain_spelling(name: str) -> str:
+    """A clip's name or path, alike however a system or a person wrote its accents and slashes."""
+    return unicodedata.normalize("NFC", name).replace("\\", "/").strip().removeprefix("./")
 
 
 def is_clutter(name: str) -> bool:

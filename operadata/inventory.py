@@ -1,8 +1,7 @@
 """A dataset's clips with their hashes, as a CSV that git can track and a reviewer can read."""
 
 import csv
-import io
-from collections.abc import Iterable, Sequence
+from collections.abc import Sequence
 from dataclasses import fields, replace
 from operator import attrgetter
 from pathlib import Path
@@ -10,27 +9,12 @@ from typing import Any
 
 from operadata.clips import Clip
 from operadata.hashing import remembered_hashes
+from operadata.spreadsheets import csv_text, from_cell
 
 COLUMNS = [field.name for field in fields(Clip)]
 NUMBERS = {"label": int, "start_s": float, "end_s": float, "face_x": float, "face_y": float, "face_size": float}
-FORMULA = ("=", "+", "-", "@", "\t", "\r", "'")
-
-
-def as_cell(value: Any) -> Any:
-    """Text that a spreadsheet would run as a formula gets a leading apostrophe."""
-    return f"'{value}" if isinstance(value, str) and value.startswith(FORMULA) else value
-
-
-def from_cell(text: str) -> str:
-    return text[1:] if text.startswith("'") and text[1:].startswith(FORMULA) else text
-
-
-def csv_text(header: Sequence[str], rows: Iterable[Sequence[Any]]) -> str:
-    text = io.StringIO()
-    writer = csv.writer(text, lineterminator="\n")
-    writer.writerow(header)
-    writer.writerows([as_cell(value) for value in row] for row in rows)
-    return text.getvalue()
+CLIP_LIST = "clips.csv"
+"""The inventory of a folder that OperaBench wrote."""
 
 
 def inventory_text(clips: Sequence[Clip]) -> str:

@@ -1,13 +1,12 @@
 """A person's decisions about a dataset: clips and frames to leave out."""
 
 import re
-import unicodedata
 from collections.abc import Collection
 from dataclasses import dataclass, field
 from difflib import get_close_matches
 from pathlib import Path
 
-from operadata.clips import Clip
+from operadata.clips import Clip, plain_spelling
 from operadata.errors import ClipError, InputError
 from operadata.layouts import cells
 from operadata.layouts.files import read_text
@@ -45,7 +44,9 @@ def read_exclusions(path: Path, known: Collection[str]) -> Exclusions:
             f"{path}, line {header.line}: there is a column {odd[0]!r} but no frame_index. "
             f"Use the header {','.join(EXCLUSIONS_HEADER)}."
         )
-    spellings = {_plain(clip_id): clip_id for clip_id in sorted(known)} | {clip_id: clip_id for clip_id in known}
+    spellings = {plain_spelling(clip_id): clip_id for clip_id in sorted(known)} | {
+        clip_id: clip_id for clip_id in known
+    }
     for line, row in read_rows(path, header):
         where = f"{path}, line {line}"
         clip_id = _clip_id(row.get("clip_id", ""), spellings, where)
@@ -62,15 +63,16 @@ def read_exclusions(path: Path, known: Collection[str]) -> Exclusions:
     return exclusions
 
 
-def _plain(clip_id: str) -> str:
-    return unicodedata.normalize("NFC", clip_id).replace("\\", "/").strip()
-
-
 def _clip_id(cell: str, spellings: dict[str, str], where: str) -> str:
     if not cell:
         raise InputError(f"{where}: clip_id is empty.")
     # An apostrophe, or `="…"`, is how a spreadsheet is made to keep a name as text.
-    for spelling in (cell, _plain(cell), _plain(cell.removeprefix("'")), cell.removeprefix('="').removesuffix('"')):
+    for spelling in (
+        cell,
+        plain_spelling(cell),
+        plain_spelling(cell.removeprefix("'")),
+        cell.removeprefix('="').removesuffix('"'),
+    ):
         if spelling in spellings:
             return spellings[spelling]
     near = get_close_matches(cell, spellings, 1, 0.5)

@@ -7,7 +7,7 @@ from typing import Any
 
 import pandas as pd
 
-from operadata.inventory import csv_text
+from operadata.spreadsheets import csv_text
 from reports.tables.base import BLANK, LINK, SPREAD, Table
 
 LATEX = {"\\": r"\textbackslash{}", "~": r"\textasciitilde{}", "^": r"\textasciicircum{}", "±": r"$\pm$"}

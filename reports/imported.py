@@ -7,10 +7,11 @@ from pathlib import Path
 import pandas as pd
 
 from detectors.decisions import fit_threshold
+from operadata.clips import plain_spelling
 from operadata.errors import InputError
-from operadata.inventory import from_cell
 from operadata.layouts.listing import examples
 from operadata.layouts.table import find_header, read_header, read_rows
+from operadata.spreadsheets import from_cell
 from reports.measuring import CLEAN
 
 COLUMNS = ["dataset", "clip_id", "frame_index", "seed", "fold", "score", "threshold"]
@@ -27,13 +28,15 @@ def read_scores(path: Path, clips: Mapping[str, pd.DataFrame]) -> pd.DataFrame:
     )
     key = "clip_id" if "clip_id" in header.columns else "path"
     owners: dict[str, list[tuple[str, str]]] = {}
+    respelt: dict[str, list[tuple[str, str]]] = {}
     for dataset, listed in clips.items():
         for name, clip_id in zip(listed[key], listed["clip_id"], strict=True):
             owners.setdefault(name, []).append((dataset, clip_id))
+            respelt.setdefault(plain_spelling(name), []).append((dataset, clip_id))
     rows, unknown = [], []
     for line, row in read_rows(path, header):
         where, name = f"{path}, line {line}", from_cell(row.get(key, ""))
-        named = owners.get(name) or owners.get(name.replace("\\", "/").removeprefix("./"), [])
+        named = owners.get(name) or respelt.get(plain_spelling(name), [])
         found = [owner for owner in named if row.get("dataset", owner[0]) == owner[0]]
         if len(found) > 1:
             raise InputError(
@@ -91,7 +94,7 @@ def missing(rows: pd.DataFrame) -> list[str]:
 def _number(row: Mapping[str, str], column: str, where: str) -> float:
     """A decimal comma is a point. NaN stands for an empty cell."""
     try:
-        value = float(row.get(column, "nan").replace(",", "."))
+        value = float(row.get(column, "nan").replace(",", ".").replace("−", "-"))
     except ValueError:
         value = math.inf
     if math.isinf(value) or (

@@ -7,6 +7,7 @@ from typing import Any
 
 import pandas as pd
 
+from detectors.cards import training_datasets
 from detectors.recipe import Recipe
 from reports.measuring import ALL, CLEAN, SUMMARY, Measured
 from reports.statistics import Estimate
@@ -110,6 +111,7 @@ class Results:
         return run.measured.estimates.get((dataset, condition, "frame")) if run else None
 
     def _placed(self, run: RunFacts, dataset: str) -> dict[str, Any]:
-        role, seen = self.roles[run.protocol][dataset], dataset in run.trained_on.replace(" > ", "+").split("+")
+        role = self.roles[run.protocol][dataset]
+        seen = any(dataset in stage for stage in training_datasets(run.trained_on))
         at_home = seen or role == "target" or run.detector == IMPORTED
         return {"role": role, "seen": seen, "at_home": at_home, "rejects": self.datasets[dataset].counts["rejects"]}

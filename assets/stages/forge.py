@@ -6,7 +6,8 @@ from assets.study import Study
 from assets.workspace import Workspace
 from operadata.extraction.job import Faces
 from operadata.files import digest
-from operadata.forgers.dataset import Forging, forge_dataset
+from operadata.forgers.dataset import forge_dataset
+from operadata.forgers.job import Forging
 from operadata.forgers.registry import FORGERS
 from operadata.progress import say
 from operadata.review import read_exclusions

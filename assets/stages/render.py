@@ -1,10 +1,9 @@
 """Renders a dataset's footage from a seed."""
 
-from assets.footage import CLIP_LIST
 from assets.study import Study
 from assets.workspace import Workspace
 from operadata.files import replacing, write_text
-from operadata.inventory import inventory_text, with_hashes
+from operadata.inventory import CLIP_LIST, inventory_text, with_hashes
 from operadata.progress import progress
 from operadata.rendering import render_performer
 

@@ -2,7 +2,6 @@
 
 import shutil
 from functools import partial
-from itertools import product
 from pathlib import Path
 from typing import Any
 
@@ -16,13 +15,12 @@ from assets.workspace import CODE, CURVES, NOT_RUN, Workspace
 from detectors.cards import CARD, read_card
 from detectors.model_card import README, model_card
 from operadata.files import replacing, write_json, write_text
-from operadata.inventory import csv_text
 from operadata.settings import Preprocessing
+from operadata.spreadsheets import csv_text
 
 
 def run(workspace: Workspace, study: Study, run: Run) -> None:
-    protocol = study.protocols[run.protocol]
-    members = list(product(protocol.seeds, range(protocol.split.n_folds if run.per_fold else 1)))
+    members = run.members(study)
     results = share_out(partial(train_members, workspace, study, run), members, study.compute)
     cards: dict[str, dict[str, Any]] = {}
     not_run = {}

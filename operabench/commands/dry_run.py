@@ -20,10 +20,10 @@ def rehearse(graph: Graph, work: Sequence[str], stale: Sequence[str]) -> None:
     runs = [graph.stages[name].args["run"] for name in work if graph.stages[name].kind == "train"]
     waiting = [run for run in everything if run.training and f"train-{run.name}" not in graph.stages]
     missing = _check_models(study, [*runs, *waiting]) if runs or waiting else {}
-    trainings = sum(_models(study, run) for run in runs)
+    trainings = sum(len(run.members(study)) for run in runs)
     print(f"{len(work)} of {len(graph.stages)} stages would run, with {trainings} trainings.")
     if waiting:
-        total = sum(_models(study, run) for run in everything if run.training)
+        total = sum(len(run.members(study)) for run in everything if run.training)
         print(f"With all its datasets, the study has {total} trainings. {len(waiting)} runs wait for a dataset.")
     for line in [*(f"{weights}: {why}" for weights, why in missing.items()), *_absent_generators(graph)]:
         print(f"Missing: {line}")
@@ -78,16 +78,11 @@ def _absent_generators(graph: Graph) -> list[str]:
     return sorted(missing)
 
 
-def _models(study: Study, run: Run) -> int:
-    protocol = study.protocols[run.protocol]
-    return len(protocol.seeds) * (protocol.split.n_folds if run.per_fold else 1)
-
-
 def _amount(graph: Graph, stage: Stage) -> str:
     study = graph.study
     if stage.kind == "train":
         run = stage.args["run"]
-        return f": {_models(study, run)} × {study.recipes[run.recipe].epochs} epochs"
+        return f": {len(run.members(study))} × {study.recipes[run.recipe].epochs} epochs"
     if stage.kind in ("forge", "extract"):
         dataset = study.datasets[stage.args["dataset"]]
         if dataset.render:

@@ -11,9 +11,11 @@ import torch
 from sklearn.metrics import roc_auc_score
 
 from assets.splits import read_splits
-from assets.workspace import Workspace
+from assets.workspace import CURVES, NOT_RUN, Workspace
 from detectors import export as onnx
 from detectors.base import Detector
+from detectors.cards import CARD, WEIGHTS, training_datasets
+from detectors.model_card import README
 from detectors.runtime import open_session
 from detectors.saving import load_model
 from detectors.spool import open_crops
@@ -22,6 +24,8 @@ from operadata.errors import InputError
 from operadata.files import replacing, write_json
 
 GRAPH, INT8, FACTS = "model.onnx", "model.int8.onnx", "export.json"
+EXPORTED = (GRAPH, INT8, FACTS, CARD, WEIGHTS, README, CURVES, NOT_RUN)
+"""An earlier export is replaced only if it holds nothing else."""
 CALIBRATION_CROPS, TEST_CROPS = 64, 2000
 
 
@@ -33,8 +37,11 @@ def export(folder: Path, out: Path | None, int8: bool) -> None:
         raise InputError(f"{out} is inside the model, which export only reads. Name another folder with --out.")
     if folder.resolve().is_relative_to(out.resolve()):
         raise InputError(f"{out} holds the model, and would be replaced. Name another folder with --out.")
-    if out.exists() and any(out.iterdir()) and not (out / FACTS).exists():
-        raise InputError(f"{out} holds other files. Name a new folder with --out.")
+    if out.is_file():
+        raise InputError(f"{out} is a file. Name a folder with --out.")
+    ours = EXPORTED if (out / FACTS).exists() else ()
+    if others := [f for f in out.rglob("*") if f.is_file() and f.name not in ours]:
+        raise InputError(f"{out} holds other files, such as {min(others)}. Name a new folder with --out.")
     workspace = _home(model, run) if int8 else None
     facts = {}
     with replacing(out) as partial:
@@ -52,12 +59,12 @@ def export(folder: Path, out: Path | None, int8: bool) -> None:
 
 
 def _home(model: Model, run: str) -> Workspace:
-    homes = [root for root in model.workspaces() if Workspace(root).model(run).exists()]
+    homes = [workspace for workspace in model.workspaces() if workspace.model(run).exists()]
     if not homes:
         raise InputError(
             f"--int8 calibrates on the validation crops of {run}. Run it in the workspace that trained it."
         )
-    return Workspace(homes[0])
+    return homes[0]
 
 
 def _quantise(
@@ -65,7 +72,7 @@ def _quantise(
 ) -> dict[str, Any]:
     """Calibrates on validation crops, and measures on test crops."""
     logging.getLogger().setLevel(logging.ERROR)  # The quantiser's advice on graphs.
-    names = card["trained_on"].rpartition(" > ")[2].split("+")
+    names = training_datasets(card["trained_on"])[-1]
     clips = read_splits(workspace, card["protocol"], names)
     clips = clips[(clips["fold"] == (card["fold"] or 0)) & (clips["split"] != "train")]
     folders, sampling = {name: workspace.data(name) for name in names}, model.preprocessing.frames.name

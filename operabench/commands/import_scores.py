@@ -13,7 +13,7 @@ from assets.sync import sync
 from assets.workspace import PARAMS, Workspace
 from operadata.errors import InputError
 from operadata.files import write_text
-from operadata.inventory import csv_text
+from operadata.spreadsheets import csv_text
 from reports.imported import missing, placed
 
 

@@ -17,11 +17,9 @@ from operadata.forgers.job import Forging, Order
 from operadata.forgers.naming import built_stem
 from operadata.forgers.registry import FORGERS, locate
 from operadata.forgers.source import MAX_MINUTES
-from operadata.inventory import inventory_text
+from operadata.inventory import CLIP_LIST, inventory_text
 from operadata.review import Exclusions
 from operadata.workers import run_each
-
-__all__ = ["Forging", "forge_dataset"]
 
 VIDEOS = "videos"
 
@@ -63,7 +61,7 @@ def forge_dataset(
             elif clip.clip_id in orders:
                 clip = _placed(clip, orders[clip.clip_id], folder)
             listed.append(clip)
-        (folder / "clips.csv").write_bytes(inventory_text(listed).encode())
+        (folder / CLIP_LIST).write_bytes(inventory_text(listed).encode())
     return listed
 
 

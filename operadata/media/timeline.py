@@ -11,7 +11,6 @@ from operadata.settings import Sampling
 
 EDGE_S = 0.2
 """Generators and encoders leave their mark in the first and last moments, so neither class keeps them."""
-WINDOW_FRAMES = round(WINDOW_S * FPS)
 MIN_WINDOW_FRAMES = 10
 
 

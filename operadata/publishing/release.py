@@ -11,9 +11,9 @@ import pandas as pd
 from operadata.clips import REAL, SPLITS
 from operadata.errors import InputError
 from operadata.files import replacing
-from operadata.inventory import csv_text
 from operadata.progress import progress
 from operadata.publishing.names import safe_name
+from operadata.spreadsheets import csv_text
 from operadata.tables import batches, read_table, shards
 
 UNNAMED_METHOD = "fake"

@@ -15,10 +15,10 @@ from jinja2 import Environment, FileSystemLoader, StrictUndefined
 
 from operadata.errors import InputError
 from operadata.files import digest, remove, replacing
-from operadata.inventory import csv_text
 from operadata.media.images import from_bytes, to_jpeg
 from operadata.progress import progress
 from operadata.review import EXCLUSIONS_HEADER
+from operadata.spreadsheets import csv_text
 from operadata.tables import batches, read_arrow
 
 TILE, CAPTION, COLUMNS = 128, 18, 8

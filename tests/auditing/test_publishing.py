@@ -6,13 +6,13 @@ from markdown_it import MarkdownIt
 
 from operadata.errors import InputError
 from operadata.files import write_json
-from operadata.inventory import from_cell
 from operadata.media.images import from_bytes
 from operadata.publishing import sheets
 from operadata.publishing.card import About, dataset_card
 from operadata.publishing.names import safe_name
 from operadata.publishing.release import write_release
 from operadata.publishing.sheets import write_sheets
+from operadata.spreadsheets import from_cell
 from tests.auditing.datasets import HOSTILE, change, read_csv, rename, rows_of, save
 
 NAMES = {"ann/real.mp4": "../../up", "ann/swap.mp4": "=1+1", "bo/real.mp4": "Take", "cy/real.mp4": "take"}

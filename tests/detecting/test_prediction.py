@@ -160,6 +160,12 @@ def test_export_leaves_the_model_alone_and_measures_int8(studied, tmp_path):
     assert len(list(tmp_path.glob("out/*/*.onnx"))) == 2 and not list(model.rglob("*.onnx"))
     with pytest.raises(InputError, match="holds other files"):
         export_command(model, tmp_path, int8=False)
+    export_command(model, tmp_path / "out", int8=False)
+    (mine := tmp_path / "out/seed-0-fold-0/notes.txt").write_text("mine")
+    for taken in (tmp_path / "out", mine):
+        with pytest.raises(InputError, match=r"notes\.txt"):
+            export_command(model, taken, int8=False)
+    assert mine.read_text() == "mine"
     with pytest.raises(InputError, match="holds the model"):
         export_command(tmp_path / "out/seed-0-fold-0", tmp_path / "out", int8=False)
 

@@ -7,7 +7,8 @@ import numpy as np
 from operadata.clips import REAL, Clip
 from operadata.extraction.job import Faces
 from operadata.faces.keypoint_files import write_keypoints
-from operadata.forgers.dataset import Forging, forge_dataset
+from operadata.forgers.dataset import forge_dataset
+from operadata.forgers.job import Forging
 from operadata.inventory import with_hashes
 from operadata.media.footage import open_footage
 from operadata.media.sound import read_sound
