@@ -36,7 +36,7 @@ def run(
         _join([files.scores for files in scored], workspace.scores(run.name), SCORES, notes)
 
 
-def _join(files: Sequence[Path], path: Path, schema: pa.Schema, metadata: dict[str, str]) -> None:
+def _join(files: Sequence[Path], path: Path, schema: pa.Schema, metadata: dict[bytes, str]) -> None:
     with replacing(path) as out, open_writer(out, schema) as writer:
         writer.add_key_value_metadata(metadata)
         for file in files:
