@@ -5,6 +5,7 @@ convolution is linear, so their mean and variance follow from those of the input
 then folds into the weights, and images can pass through both convolutions a few at a time, within the cache.
 """
 
+from functools import partial
 from typing import Any
 
 import torch
@@ -19,7 +20,8 @@ def stem(first: Any, second: Any, images: Tensor) -> Tensor:
     if not (first.training and images.device.type == "cpu" and torch.is_grad_enabled()) or images.requires_grad:
         return second(first(images))
     convolution, norm, activation = first
-    chunks = images.split(max(1, CHUNK_PIXELS // images[0, 0].numel()))
+    # The gradients of these two convolutions' weights take half as long with channels first.
+    chunks = images.contiguous().split(max(1, CHUNK_PIXELS // images[0, 0].numel()))
     with torch.autocast("cpu", enabled=False):
         count, patch_mean, covariance = _patch_moments(chunks)
         rows = convolution.weight.flatten(1).double()
@@ -28,8 +30,10 @@ def stem(first: Any, second: Any, images: Tensor) -> Tensor:
     norm.running_var.lerp_(variance.detach() * count / (count - 1), norm.momentum)
     norm.num_batches_tracked += 1
     scale = (variance + norm.eps).rsqrt()
-    weight, bias = convolution.weight * scale[:, None, None, None], -mean * scale
-    return second[1:](torch.cat([second[0](activation(conv2d(chunk, weight, bias, padding=1))) for chunk in chunks]))
+    weight, bias = (convolution.weight * scale[:, None, None, None]).contiguous(), -mean * scale
+    halve = partial(conv2d, weight=second[0].weight.contiguous(), stride=second[0].stride, padding=1)
+    maps = [halve(activation(conv2d(chunk, weight, bias, padding=1))) for chunk in chunks]
+    return second[1:](torch.cat([each.contiguous(memory_format=torch.channels_last) for each in maps]))
 
 
 def _patch_moments(chunks: tuple[Tensor, ...]) -> tuple[int, Tensor, Tensor]:
