@@ -59,7 +59,7 @@ class Scoring:
         recipe, clips = self.study.recipes[self.run.recipe], self._clips()
         device = choose_device(self.study.compute.device)
         code = code_of(score_under.__module__, accelerate.__module__, *recipe.modules).fingerprint()
-        written = []
+        kept, written = self.workspace.cache("score"), []
         with ExitStack() as stack:
             plain = stack.enter_context(self._open(self.workspace.data, clips))
             recompressed = {
@@ -74,7 +74,7 @@ class Scoring:
                 mine = clips if card["fold"] is None else clips[clips["fold"] == card["fold"]]
                 passes = list(self._passes(mine, plain, recompressed))
                 work = sum(len(crops) * len(conditions) for crops, conditions in passes)
-                written.append(self._write(_Model(member, device, work, self.workspace.cache("score"), code), passes))
+                written.append(self._write(_Model(member, card, device, work, kept, code), passes))
                 gc.collect()  # A converted network refers to itself, and would otherwise stay beside the next.
         return written
 
@@ -93,15 +93,16 @@ class Scoring:
     def _passes(self, clips: pd.DataFrame, plain: Crops, recompressed: Mapping[Condition, Crops]) -> Iterator[Pass]:
         """Each set of crops, with all the conditions that start from it."""
         protocol, attacked = self.study.protocols[self.run.protocol], self.study.conditions.attack_crops
+
+        def judged(source: Crops, chosen: pd.DataFrame) -> Crops:
+            return source.of_clips(chosen).judged(protocol.scored_crops, protocol.balanced)
+
         for (_, _, _, at_home), same in clips.groupby(["dataset", "split", "fold", "at_home"]):
             perturbed = self.perturbed if at_home else []
-            crops, *encoded = (
-                source.of_clips(same).judged(protocol.scored_crops, protocol.balanced)
-                for source in (plain, *(recompressed.values() if at_home else ()))
-            )
+            crops = judged(plain, same)
             passes: list[Pass] = [
                 (crops, [CLEAN, *(c for c in perturbed if not c.crf and c.family != ATTACK)]),
-                *zip(encoded, ([condition] for condition in recompressed), strict=False),
+                *((judged(recompressed[c], same), [c]) for c in perturbed if c.crf),
                 (crops.thinned(attacked) if attacked else crops, [c for c in perturbed if c.family == ATTACK]),
             ]
             yield from ((crops, conditions) for crops, conditions in passes if len(crops) and conditions)
@@ -125,8 +126,10 @@ class Scoring:
 class _Model:
     """Its answers are kept by content, so no crop is scored twice. It is loaded only for one that is missing."""
 
-    def __init__(self, folder: Path, device: torch.device, work: int, kept: Path, code: str) -> None:
-        self.folder, self.card, self._kept = folder, read_card(folder), kept
+    def __init__(
+        self, folder: Path, card: Mapping[str, Any], device: torch.device, work: int, kept: Path, code: str
+    ) -> None:
+        self.folder, self.card, self._kept = folder, card, kept
         self._key = digest(self.card["sha256"], self.card["recipe"], code, device.type)
         self._detector = cache(lambda: accelerate(load_model(folder, device), work))
 

@@ -18,6 +18,8 @@ from operadata.media.images import from_bytes
 
 PIECES = ("image", "motion", "audio")
 """Of a crop, in the spool. Each has the columns `<piece>_at`, `<piece>_bytes` (0 if absent) and `<piece>_hash`."""
+_Decoded = tuple[np.ndarray | None, np.ndarray]
+"""A crop as it is stored, if it is needed, and at the detector's size."""
 
 
 @dataclass(frozen=True)
@@ -81,19 +83,25 @@ class Loader:
             return None
         return self._columns["motion", "at"][draw] if self._seed is None or change is unchanged else draw
 
-    def _image(self, draw: int) -> np.ndarray | None:
-        return from_bytes(self._read("image", draw)) if self._needs.image else None
+    def _image(self, draw: int) -> _Decoded:
+        if not self._needs.image:
+            return None, np.zeros((self._needs.size, self._needs.size, 3), np.uint8)
+        image = from_bytes(self._read("image", draw))
+        return image, self._resized(image)
 
     def _window(self, draw: int) -> Window:
         return Window.unpack(self._read("motion", draw), self._read("audio", draw))
 
-    def _versions(self, draw: int, decoded: Future[np.ndarray | None], change: Change) -> list[np.ndarray]:
+    def _versions(self, draw: int, decoded: Future[_Decoded], change: Change) -> list[np.ndarray]:
         """The crop as it is, then changed if it is to be."""
-        size, image, rng = self._needs.size, decoded.result(), self._random("image", draw)
-        if image is None:
-            return [np.zeros((size, size, 3), np.uint8)]
-        versions = [image] if change is unchanged else [image, applied(change(rng), image, rng)]
-        return [cv2.resize(version, (size, size), interpolation=cv2.INTER_AREA) for version in versions]
+        image, clean = decoded.result()
+        if image is None or change is unchanged:
+            return [clean]
+        rng = self._random("image", draw)
+        return [clean, self._resized(applied(change(rng), image, rng))]
+
+    def _resized(self, image: np.ndarray) -> np.ndarray:
+        return cv2.resize(image, (self._needs.size, self._needs.size), interpolation=cv2.INTER_AREA)
 
     def _changed_window(self, draw: int, unpacked: Future[Window], change: Change) -> Window:
         rng = self._random("motion", draw)
