@@ -3,7 +3,7 @@
 import multiprocessing
 import os
 from collections.abc import Callable, Sequence
-from typing import Any, TypeVar
+from typing import Any
 
 import torch
 from pebble import ProcessExpired, ProcessPool
@@ -14,11 +14,8 @@ from operadata.errors import ClipError, InputError
 from operadata.threads import cores
 from operadata.workers import start_worker
 
-T = TypeVar("T")
-R = TypeVar("R")
 
-
-def share_out(work: Callable[[Sequence[T]], list[R]], models: Sequence[T], compute: Compute) -> list[R]:
+def share_out[T, R](work: Callable[[Sequence[T]], list[R]], models: Sequence[T], compute: Compute) -> list[R]:
     """One result per model, in order. `work` takes all that one process is given, and opens their crops once."""
     if cluster.in_use():
         ended = dict(cluster.outcomes(work, [[model] for model in models], _needs(compute)))

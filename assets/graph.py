@@ -22,7 +22,7 @@ class Graph:
     """By name, each after those it depends on."""
 
     @classmethod
-    def of(cls, workspace: Workspace) -> "Graph":
+    def of(cls, workspace: Workspace) -> Graph:
         path = workspace.root / PARAMS
         params = read_params(path)
         study = check_study(params, path)

@@ -17,7 +17,7 @@ class Run:
     """The datasets that it trains on. None are present if this is empty."""
     per_fold: bool
     """Whether each fold has its own model. A model of the `pretrain` datasets serves every fold."""
-    parents: Mapping[str, "Run"]
+    parents: Mapping[str, Run]
     """By the recipe's parameter that names them."""
 
     @property
@@ -25,7 +25,7 @@ class Run:
         return f"{self.protocol}-{self.recipe}"
 
     @property
-    def lineage(self) -> list["Run"]:
+    def lineage(self) -> list[Run]:
         return [*(run for parent in self.parents.values() for run in parent.lineage), self]
 
     @property

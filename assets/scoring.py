@@ -107,7 +107,7 @@ class Scoring:
             ]
             yield from ((crops, conditions) for crops, conditions in passes if len(crops) and conditions)
 
-    def _write(self, model: "_Model", passes: Sequence[Pass]) -> Scored:
+    def _write(self, model: _Model, passes: Sequence[Pass]) -> Scored:
         recipe, name = self.study.recipes[self.run.recipe], model.folder.name
         files = Scored(self.out / f"{name}-scores", self.out / f"{name}-embeddings")
         embeds = recipe.embeds and model.folder == min(model.folder.parent.glob("seed-*"))

@@ -85,7 +85,7 @@ def is_busy(workspace: Workspace) -> bool:
     """Whether some DVC process is running a stage."""
     try:
         writers = json.loads((workspace.root / ".dvc" / "tmp" / "rwlock").read_bytes()).get("write", {})
-    except (OSError, ValueError):
+    except OSError, ValueError:
         return False
     return any(psutil.pid_exists(writer["pid"]) for writer in writers.values())
 

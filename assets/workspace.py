@@ -19,14 +19,14 @@ class Workspace:
     root: Path
 
     @classmethod
-    def find(cls) -> "Workspace":
+    def find(cls) -> Workspace:
         """The workspace that holds the current directory."""
         if found := cls.around(Path.cwd()):
             return found[0]
         raise InputError(f"{Path.cwd()} is not inside a workspace. `operabench init DIR` makes one.")
 
     @classmethod
-    def around(cls, folder: Path) -> list["Workspace"]:
+    def around(cls, folder: Path) -> list[Workspace]:
         """Those that hold the folder, the nearest first."""
         return [cls(f) for f in (folder, *folder.parents) if (f / PARAMS).is_file() and (f / ".dvc").is_dir()]
 

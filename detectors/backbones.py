@@ -1,7 +1,7 @@
 """Trunks from timm."""
 
 import math
-from typing import Any, TypeVar
+from typing import Any
 
 import timm
 import torch
@@ -10,8 +10,6 @@ from torch import Tensor, nn
 from detectors.classifier import Classifier
 from detectors.recipe import TimmRecipe
 from operadata.errors import InputError
-
-T = TypeVar("T", bound=TimmRecipe)
 
 
 class Trunk(nn.Module):
@@ -58,7 +56,7 @@ class Trunk(nn.Module):
             raise InputError(f"{self.name}: {what}: {error}") from error
 
 
-class TrunkClassifier(Classifier[T]):
+class TrunkClassifier[T: TimmRecipe](Classifier[T]):
     def __init__(self, recipe: T, averaged: bool = False, size: int | None = None) -> None:
         super().__init__(recipe)
         self.trunk = Trunk(recipe.backbone, size or recipe.size, averaged)

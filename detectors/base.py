@@ -4,7 +4,7 @@ import math
 import pkgutil
 from abc import ABC, abstractmethod
 from collections.abc import Iterator, Mapping, Sequence
-from typing import ClassVar, Generic, TypeVar
+from typing import ClassVar
 
 import numpy as np
 import pandas as pd
@@ -19,7 +19,6 @@ from detectors.recipe import Recipe
 from detectors.sampling import balanced_order
 from operadata.errors import InputError
 
-R = TypeVar("R", bound=Recipe)
 READING_BATCH = 32
 CPU_PIXELS = 32 * 96**2
 """A CPU is fastest on batches whose maps stay in its cache."""
@@ -27,7 +26,7 @@ CPU_WINDOWS = 4
 """In a long clip each crop has a window of its own, and a batch of those would take gigabytes."""
 
 
-class Detector(nn.Module, ABC, Generic[R]):
+class Detector[R: Recipe](nn.Module, ABC):
     """All that it learns must be in its `state_dict`, which is what gets saved. Building one downloads nothing."""
 
     networks: ClassVar[tuple[str, ...]] = ()

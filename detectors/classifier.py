@@ -6,11 +6,12 @@ import torch
 from torch import Tensor, nn
 from torch.nn.functional import binary_cross_entropy_with_logits as bce
 
-from detectors.base import Detector, R, cosine
+from detectors.base import Detector, cosine
 from detectors.batch import Batch
+from detectors.recipe import Recipe
 
 
-class Classifier(Detector[R]):
+class Classifier[R: Recipe](Detector[R]):
     """A subclass gives `forward`, from (B, 3, size, size) in [0, 1] to (B,) logits. The learning rate is a cosine."""
 
     networks: ClassVar[tuple[str, ...]] = ("",)

@@ -5,7 +5,7 @@ import pkgutil
 from collections.abc import Callable
 from functools import cache
 from importlib.metadata import entry_points
-from typing import Annotated, ClassVar, Literal, TypeVar
+from typing import Annotated, ClassVar, Literal
 
 from pydantic import Field
 
@@ -116,11 +116,10 @@ class BlendingRecipe(Recipe):
         return "true fakes" if self.true_fakes else "reals with synthetic defects"
 
 
-AnyRecipe = TypeVar("AnyRecipe", bound=type[Recipe])
 _REGISTERED: dict[str, type[Recipe]] = {}
 
 
-def register(name: str) -> Callable[[AnyRecipe], AnyRecipe]:
+def register[AnyRecipe: type[Recipe]](name: str) -> Callable[[AnyRecipe], AnyRecipe]:
     def add(recipe: AnyRecipe) -> AnyRecipe:
         _REGISTERED[name] = recipe
         return recipe

@@ -7,7 +7,7 @@ if TYPE_CHECKING:
     from operabench.prediction import Predictor
 
 
-def load(model: str | PathLike[str], face_models: str | None = None, as_is: bool = False) -> "Predictor":
+def load(model: str | PathLike[str], face_models: str | None = None, as_is: bool = False) -> Predictor:
     """A run's folder, or one model inside it. The options are those of `operabench predict`."""
     from operabench.prediction import Predictor
 

@@ -29,6 +29,21 @@ ModelFolder = Annotated[Path, Argument(help="A run's folder, such as models/main
 DatasetName = Annotated[str, Argument(metavar="DATASET")]
 
 
+def _print_version(wanted: bool) -> None:
+    if wanted:
+        from importlib.metadata import version
+
+        print(f"operabench {version('operabench')}")
+        raise typer.Exit
+
+
+@app.callback()
+def _options(
+    version: Annotated[bool, Option("--version", callback=_print_version, help="Print the version.")] = False,
+) -> None:
+    pass
+
+
 @app.command()
 def init(
     folder: Annotated[Path, Argument(metavar="DIR")],

@@ -27,7 +27,7 @@ class Model:
     preprocessing: Preprocessing
 
     @classmethod
-    def open(cls, folder: Path) -> "Model":
+    def open(cls, folder: Path) -> Model:
         members = [folder] if (folder / CARD).exists() else sorted(p for p in folder.glob("seed-*") if p.is_dir())
         if not members and (folder / NOT_RUN).exists():
             reasons = set(json.loads((folder / NOT_RUN).read_bytes()).values())

@@ -66,7 +66,7 @@ class Predictor:
                 yield self._judge(str(path), cast, explain)
 
     @cached_property
-    def _detectors(self) -> list["Detector"]:
+    def _detectors(self) -> list[Detector]:
         from detectors.hardware import choose_device
         from detectors.saving import load_model
 
@@ -115,7 +115,7 @@ class Predictor:
         return verdict
 
     @contextmanager
-    def _crops(self, rows: Rows, sampling: str) -> Iterator["Crops"]:
+    def _crops(self, rows: Rows, sampling: str) -> Iterator[Crops]:
         from detectors.spool import spooled
 
         def read(table: str, columns: Sequence[str]) -> list[list[Any]]:
@@ -124,7 +124,7 @@ class Predictor:
         with spooled({"": read}, sampling, None, self.model.recipe.reads_windows) as crops:
             yield crops.of_clips(pd.DataFrame({"dataset": [""], "clip_id": "", "label": 0}))
 
-    def _scores(self, crops: "Crops") -> pd.DataFrame:
+    def _scores(self, crops: Crops) -> pd.DataFrame:
         from detectors.runtime import accelerate
         from detectors.scoring import score_crops
 
@@ -133,7 +133,7 @@ class Predictor:
         rows = decided(scores, [card["rules"] for card in self.model.cards.values()])
         return rows.join(crops.rows["frame_index"])
 
-    def _explain(self, verdict: Verdict, judged: "Crops", worst: "Crops") -> None:
+    def _explain(self, verdict: Verdict, judged: Crops, worst: Crops) -> None:
         """The heat map is the first model's."""
         from detectors.explanation import heat_map, score_terms
 

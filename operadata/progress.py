@@ -2,14 +2,11 @@
 
 import sys
 from collections.abc import Iterable
-from typing import TypeVar
 
 from tqdm import tqdm
 
-T = TypeVar("T")
 
-
-def progress(items: Iterable[T], what: str, unit: str, total: int | None = None) -> Iterable[T]:
+def progress[T](items: Iterable[T], what: str, unit: str, total: int | None = None) -> Iterable[T]:
     """A live bar on a terminal, and a line every half minute in a log. Quick work shows nothing."""
     if sys.stderr.isatty():
         return tqdm(items, what, total, unit=unit, mininterval=0.2, delay=1, leave=False)

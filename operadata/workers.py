@@ -6,7 +6,7 @@ import threading
 from collections.abc import Callable, Iterator, Sequence
 from concurrent.futures import FIRST_COMPLETED, Future, wait
 from itertools import islice
-from typing import Any, TypeVar
+from typing import Any
 
 from pebble import ProcessExpired, ProcessPool
 
@@ -15,10 +15,8 @@ from operadata.errors import ClipError
 from operadata.progress import progress
 from operadata.threads import cores, limit_threads
 
-T = TypeVar("T")
 
-
-def run_each(
+def run_each[T](
     work: Callable[[T], None],
     items: Sequence[T],
     what: str,
@@ -39,7 +37,7 @@ def run_each(
     return {position: error for position, error in progress(ended, what, "clip", len(items)) if error}
 
 
-def _locally(
+def _locally[T](
     work: Callable[[T], None], items: Sequence[T], timeout_s: Callable[[T], float], processes: int
 ) -> Iterator[tuple[int, ClipError | None]]:
     # One thread each: the workers fill the cores, and results then do not depend on how many there are.

@@ -34,7 +34,7 @@ class Grid:
     cells: list[list[Cell]]
 
     @classmethod
-    def of(cls, table: Table, most: int | None = None) -> "Grid":
+    def of(cls, table: Table, most: int | None = None) -> Grid:
         rows = table.rows
         columns = [c for c in rows if not any(c.endswith(part) and c.removesuffix(part) in rows for part in SPREAD)]
         records = table.linked[:most].to_dict("records")

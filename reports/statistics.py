@@ -43,11 +43,11 @@ class Estimate:
     """Of the class that has fewer."""
 
     @classmethod
-    def mean(cls, parts: Sequence["Estimate"]) -> "Estimate":
+    def mean(cls, parts: Sequence[Estimate]) -> Estimate:
         by_seed, resampled = (np.mean([getattr(p, name) for p in parts], 0) for name in ("by_seed", "resampled"))
         return cls(by_seed, resampled, min(part.groups for part in parts))
 
-    def chance(self) -> "Estimate":
+    def chance(self) -> Estimate:
         return Estimate(np.full_like(self.by_seed[:1], 0.5), np.full_like(self.resampled, 0.5), self.groups)
 
     def value(self, metric: str) -> float:

@@ -3,7 +3,7 @@
 from abc import abstractmethod
 from collections.abc import Iterator
 from contextlib import contextmanager
-from typing import ClassVar, TypeVar
+from typing import ClassVar
 
 import numpy as np
 import torch
@@ -18,9 +18,6 @@ from detectors.recipes.baselines import Classifying, OnResNet
 from detectors.sbi.pairs import with_blends
 from operadata.errors import InputError
 
-N = TypeVar("N", bound=OnResNet)
-C = TypeVar("C", bound=Classifying)
-
 
 class Baseline(Detector[R]):
     """Trained with Adam in float32: flows and adversarial losses are unstable in less."""
@@ -33,7 +30,7 @@ class Baseline(Detector[R]):
         return torch.optim.Adam(self.parameters(), recipe.lr, self.betas, weight_decay=recipe.weight_decay, fused=True)
 
 
-class TaughtBaseline(Baseline[N]):
+class TaughtBaseline[N: OnResNet](Baseline[N]):
     """One of anomalib's models, with a frozen ImageNet network inside."""
 
     teacher: ClassVar[str]
@@ -58,7 +55,7 @@ class TaughtBaseline(Baseline[N]):
         return {"score": self.model(as_imagenet(batch.images)).pred_score.flatten()}
 
 
-class BlendingClassifier(Classifier[C]):
+class BlendingClassifier[C: Classifying](Classifier[C]):
     """A classifier cannot learn from one class. Without `true_fakes`, it is given self-blended ones."""
 
     def draw(self, train: Crops, count: int, rng: np.random.Generator) -> Iterator[Batch]:

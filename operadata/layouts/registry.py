@@ -3,13 +3,11 @@
 from collections.abc import Callable, Mapping
 from dataclasses import dataclass
 from pathlib import Path
-from typing import TypeVar
 
 from operadata.clips import Listing
 
 Options = Mapping[str, str]
 Reader = Callable[[Path, Options], Listing]
-AnyReader = TypeVar("AnyReader", bound=Reader)
 
 
 @dataclass(frozen=True, slots=True)
@@ -33,7 +31,7 @@ class Layout:
 LAYOUTS: dict[str, Layout] = {}
 
 
-def register(
+def register[AnyReader: Reader](
     name: str,
     title: str,
     *,

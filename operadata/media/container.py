@@ -20,7 +20,7 @@ FORMATS = "mov,matroska,avi,mpeg,mpegts,mpegvideo,h264,hevc,m4v,mxf,flv,asf,ogg,
 def open_container(opener: Opener) -> Iterator[InputContainer]:
     with opener() as stream:
         try:
-            container = av.open(stream, "r", container_options={"format_whitelist": FORMATS}, metadata_errors="ignore")
+            container = av.open(stream, "r", container_options={"format_whitelist": FORMATS})
         except av.FFmpegError as error:
             raise ClipError("unreadable", "not a video, or cut off before its index") from error
         with container:
