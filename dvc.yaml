@@ -6,35 +6,43 @@ stages:
     - assets/__init__.py
     - assets/stages/__init__.py
     - assets/stages/render.py
-    - assets/study.py
-    - assets/workspace.py
+    - assets/study/__init__.py
+    - assets/study/parameters.py
+    - assets/study/workspace.py
     - operadata/__init__.py
     - operadata/clips.py
-    - operadata/errors.py
+    - operadata/common/__init__.py
+    - operadata/common/errors.py
+    - operadata/common/files.py
+    - operadata/common/hashing.py
+    - operadata/common/progress.py
+    - operadata/common/spreadsheets.py
     - operadata/faces/__init__.py
     - operadata/faces/keypoint_files.py
-    - operadata/files.py
-    - operadata/hashing.py
-    - operadata/inventory.py
+    - operadata/layouts/__init__.py
+    - operadata/layouts/files.py
+    - operadata/layouts/inventory.py
+    - operadata/layouts/listing.py
+    - operadata/layouts/loose.py
+    - operadata/layouts/reading.py
+    - operadata/layouts/registry.py
     - operadata/media/__init__.py
     - operadata/media/writer.py
-    - operadata/progress.py
-    - operadata/rendering/__init__.py
-    - operadata/rendering/canvas.py
-    - operadata/rendering/clip.py
-    - operadata/rendering/costume.py
-    - operadata/rendering/features.py
-    - operadata/rendering/figure.py
-    - operadata/rendering/filming.py
-    - operadata/rendering/hair.py
-    - operadata/rendering/head.py
-    - operadata/rendering/headdress.py
-    - operadata/rendering/looks.py
-    - operadata/rendering/makeup.py
-    - operadata/rendering/movement.py
-    - operadata/rendering/stage.py
-    - operadata/rendering/voice.py
-    - operadata/spreadsheets.py
+    - sample_footage/__init__.py
+    - sample_footage/canvas.py
+    - sample_footage/clip.py
+    - sample_footage/costume.py
+    - sample_footage/features.py
+    - sample_footage/figure.py
+    - sample_footage/filming.py
+    - sample_footage/hair.py
+    - sample_footage/head.py
+    - sample_footage/headdress.py
+    - sample_footage/looks.py
+    - sample_footage/makeup.py
+    - sample_footage/movement.py
+    - sample_footage/stage.py
+    - sample_footage/voice.py
     params:
     - datasets.opera.render
     - code.yaml:
@@ -47,16 +55,25 @@ stages:
     - footage/opera
     - exclusions/opera.csv
     - assets/__init__.py
-    - assets/code.py
-    - assets/footage.py
     - assets/stages/__init__.py
     - assets/stages/forge.py
-    - assets/study.py
-    - assets/workspace.py
+    - assets/study/__init__.py
+    - assets/study/footage.py
+    - assets/study/parameters.py
+    - assets/study/workspace.py
+    - assets/versioning/__init__.py
+    - assets/versioning/fingerprints.py
     - operadata/__init__.py
     - operadata/clips.py
-    - operadata/cluster.py
-    - operadata/errors.py
+    - operadata/common/__init__.py
+    - operadata/common/cluster.py
+    - operadata/common/errors.py
+    - operadata/common/files.py
+    - operadata/common/hashing.py
+    - operadata/common/progress.py
+    - operadata/common/spreadsheets.py
+    - operadata/common/threads.py
+    - operadata/common/workers.py
     - operadata/extraction/__init__.py
     - operadata/extraction/job.py
     - operadata/faces/__init__.py
@@ -65,7 +82,6 @@ stages:
     - operadata/faces/keypoint_files.py
     - operadata/faces/packs.py
     - operadata/faces/tracking.py
-    - operadata/files.py
     - operadata/forgers/__init__.py
     - operadata/forgers/clip.py
     - operadata/forgers/dataset.py
@@ -86,11 +102,11 @@ stages:
     - operadata/forgers/track.py
     - operadata/forgers/voice.py
     - operadata/forgers/wav2lip.py
-    - operadata/hashing.py
-    - operadata/inventory.py
     - operadata/layouts/__init__.py
     - operadata/layouts/cells.py
+    - operadata/layouts/exclusions.py
     - operadata/layouts/files.py
+    - operadata/layouts/inventory.py
     - operadata/layouts/listing.py
     - operadata/layouts/loose.py
     - operadata/layouts/reading.py
@@ -105,13 +121,8 @@ stages:
     - operadata/media/timeline.py
     - operadata/media/video.py
     - operadata/media/writer.py
-    - operadata/progress.py
-    - operadata/review.py
     - operadata/schemas.py
     - operadata/settings.py
-    - operadata/spreadsheets.py
-    - operadata/threads.py
-    - operadata/workers.py
     params:
     - faces
     - forging
@@ -126,23 +137,35 @@ stages:
     - data/opera/videos
     - exclusions/opera.csv
     - assets/__init__.py
-    - assets/code.py
-    - assets/extraction.py
-    - assets/footage.py
     - assets/stages/__init__.py
     - assets/stages/extract.py
-    - assets/study.py
-    - assets/workspace.py
+    - assets/stages/shared/__init__.py
+    - assets/stages/shared/extraction.py
+    - assets/study/__init__.py
+    - assets/study/footage.py
+    - assets/study/parameters.py
+    - assets/study/workspace.py
+    - assets/versioning/__init__.py
+    - assets/versioning/fingerprints.py
     - operadata/__init__.py
-    - operadata/audio.py
     - operadata/clips.py
-    - operadata/cluster.py
-    - operadata/errors.py
+    - operadata/common/__init__.py
+    - operadata/common/cluster.py
+    - operadata/common/errors.py
+    - operadata/common/files.py
+    - operadata/common/hashing.py
+    - operadata/common/progress.py
+    - operadata/common/spreadsheets.py
+    - operadata/common/tables.py
+    - operadata/common/threads.py
+    - operadata/common/workers.py
     - operadata/extraction/__init__.py
+    - operadata/extraction/audio.py
     - operadata/extraction/clip.py
     - operadata/extraction/cues.py
     - operadata/extraction/dataset.py
     - operadata/extraction/job.py
+    - operadata/extraction/motion.py
     - operadata/extraction/pictures.py
     - operadata/extraction/store.py
     - operadata/faces/__init__.py
@@ -152,7 +175,6 @@ stages:
     - operadata/faces/packs.py
     - operadata/faces/quality.py
     - operadata/faces/tracking.py
-    - operadata/files.py
     - operadata/forgers/__init__.py
     - operadata/forgers/exchange.py
     - operadata/forgers/lips.py
@@ -168,11 +190,11 @@ stages:
     - operadata/forgers/track.py
     - operadata/forgers/voice.py
     - operadata/forgers/wav2lip.py
-    - operadata/hashing.py
-    - operadata/inventory.py
     - operadata/layouts/__init__.py
     - operadata/layouts/cells.py
+    - operadata/layouts/exclusions.py
     - operadata/layouts/files.py
+    - operadata/layouts/inventory.py
     - operadata/layouts/listing.py
     - operadata/layouts/loose.py
     - operadata/layouts/reading.py
@@ -188,15 +210,8 @@ stages:
     - operadata/media/timeline.py
     - operadata/media/video.py
     - operadata/media/writer.py
-    - operadata/motion.py
-    - operadata/progress.py
-    - operadata/review.py
     - operadata/schemas.py
     - operadata/settings.py
-    - operadata/spreadsheets.py
-    - operadata/tables.py
-    - operadata/threads.py
-    - operadata/workers.py
     params:
     - faces
     - protocols.main.frames
@@ -215,35 +230,43 @@ stages:
     - assets/__init__.py
     - assets/stages/__init__.py
     - assets/stages/render.py
-    - assets/study.py
-    - assets/workspace.py
+    - assets/study/__init__.py
+    - assets/study/parameters.py
+    - assets/study/workspace.py
     - operadata/__init__.py
     - operadata/clips.py
-    - operadata/errors.py
+    - operadata/common/__init__.py
+    - operadata/common/errors.py
+    - operadata/common/files.py
+    - operadata/common/hashing.py
+    - operadata/common/progress.py
+    - operadata/common/spreadsheets.py
     - operadata/faces/__init__.py
     - operadata/faces/keypoint_files.py
-    - operadata/files.py
-    - operadata/hashing.py
-    - operadata/inventory.py
+    - operadata/layouts/__init__.py
+    - operadata/layouts/files.py
+    - operadata/layouts/inventory.py
+    - operadata/layouts/listing.py
+    - operadata/layouts/loose.py
+    - operadata/layouts/reading.py
+    - operadata/layouts/registry.py
     - operadata/media/__init__.py
     - operadata/media/writer.py
-    - operadata/progress.py
-    - operadata/rendering/__init__.py
-    - operadata/rendering/canvas.py
-    - operadata/rendering/clip.py
-    - operadata/rendering/costume.py
-    - operadata/rendering/features.py
-    - operadata/rendering/figure.py
-    - operadata/rendering/filming.py
-    - operadata/rendering/hair.py
-    - operadata/rendering/head.py
-    - operadata/rendering/headdress.py
-    - operadata/rendering/looks.py
-    - operadata/rendering/makeup.py
-    - operadata/rendering/movement.py
-    - operadata/rendering/stage.py
-    - operadata/rendering/voice.py
-    - operadata/spreadsheets.py
+    - sample_footage/__init__.py
+    - sample_footage/canvas.py
+    - sample_footage/clip.py
+    - sample_footage/costume.py
+    - sample_footage/features.py
+    - sample_footage/figure.py
+    - sample_footage/filming.py
+    - sample_footage/hair.py
+    - sample_footage/head.py
+    - sample_footage/headdress.py
+    - sample_footage/looks.py
+    - sample_footage/makeup.py
+    - sample_footage/movement.py
+    - sample_footage/stage.py
+    - sample_footage/voice.py
     params:
     - datasets.plain.render
     - code.yaml:
@@ -256,16 +279,25 @@ stages:
     - footage/plain
     - exclusions/plain.csv
     - assets/__init__.py
-    - assets/code.py
-    - assets/footage.py
     - assets/stages/__init__.py
     - assets/stages/forge.py
-    - assets/study.py
-    - assets/workspace.py
+    - assets/study/__init__.py
+    - assets/study/footage.py
+    - assets/study/parameters.py
+    - assets/study/workspace.py
+    - assets/versioning/__init__.py
+    - assets/versioning/fingerprints.py
     - operadata/__init__.py
     - operadata/clips.py
-    - operadata/cluster.py
-    - operadata/errors.py
+    - operadata/common/__init__.py
+    - operadata/common/cluster.py
+    - operadata/common/errors.py
+    - operadata/common/files.py
+    - operadata/common/hashing.py
+    - operadata/common/progress.py
+    - operadata/common/spreadsheets.py
+    - operadata/common/threads.py
+    - operadata/common/workers.py
     - operadata/extraction/__init__.py
     - operadata/extraction/job.py
     - operadata/faces/__init__.py
@@ -274,7 +306,6 @@ stages:
     - operadata/faces/keypoint_files.py
     - operadata/faces/packs.py
     - operadata/faces/tracking.py
-    - operadata/files.py
     - operadata/forgers/__init__.py
     - operadata/forgers/clip.py
     - operadata/forgers/dataset.py
@@ -295,11 +326,11 @@ stages:
     - operadata/forgers/track.py
     - operadata/forgers/voice.py
     - operadata/forgers/wav2lip.py
-    - operadata/hashing.py
-    - operadata/inventory.py
     - operadata/layouts/__init__.py
     - operadata/layouts/cells.py
+    - operadata/layouts/exclusions.py
     - operadata/layouts/files.py
+    - operadata/layouts/inventory.py
     - operadata/layouts/listing.py
     - operadata/layouts/loose.py
     - operadata/layouts/reading.py
@@ -314,13 +345,8 @@ stages:
     - operadata/media/timeline.py
     - operadata/media/video.py
     - operadata/media/writer.py
-    - operadata/progress.py
-    - operadata/review.py
     - operadata/schemas.py
     - operadata/settings.py
-    - operadata/spreadsheets.py
-    - operadata/threads.py
-    - operadata/workers.py
     params:
     - faces
     - forging
@@ -335,23 +361,35 @@ stages:
     - data/plain/videos
     - exclusions/plain.csv
     - assets/__init__.py
-    - assets/code.py
-    - assets/extraction.py
-    - assets/footage.py
     - assets/stages/__init__.py
     - assets/stages/extract.py
-    - assets/study.py
-    - assets/workspace.py
+    - assets/stages/shared/__init__.py
+    - assets/stages/shared/extraction.py
+    - assets/study/__init__.py
+    - assets/study/footage.py
+    - assets/study/parameters.py
+    - assets/study/workspace.py
+    - assets/versioning/__init__.py
+    - assets/versioning/fingerprints.py
     - operadata/__init__.py
-    - operadata/audio.py
     - operadata/clips.py
-    - operadata/cluster.py
-    - operadata/errors.py
+    - operadata/common/__init__.py
+    - operadata/common/cluster.py
+    - operadata/common/errors.py
+    - operadata/common/files.py
+    - operadata/common/hashing.py
+    - operadata/common/progress.py
+    - operadata/common/spreadsheets.py
+    - operadata/common/tables.py
+    - operadata/common/threads.py
+    - operadata/common/workers.py
     - operadata/extraction/__init__.py
+    - operadata/extraction/audio.py
     - operadata/extraction/clip.py
     - operadata/extraction/cues.py
     - operadata/extraction/dataset.py
     - operadata/extraction/job.py
+    - operadata/extraction/motion.py
     - operadata/extraction/pictures.py
     - operadata/extraction/store.py
     - operadata/faces/__init__.py
@@ -361,7 +399,6 @@ stages:
     - operadata/faces/packs.py
     - operadata/faces/quality.py
     - operadata/faces/tracking.py
-    - operadata/files.py
     - operadata/forgers/__init__.py
     - operadata/forgers/exchange.py
     - operadata/forgers/lips.py
@@ -377,11 +414,11 @@ stages:
     - operadata/forgers/track.py
     - operadata/forgers/voice.py
     - operadata/forgers/wav2lip.py
-    - operadata/hashing.py
-    - operadata/inventory.py
     - operadata/layouts/__init__.py
     - operadata/layouts/cells.py
+    - operadata/layouts/exclusions.py
     - operadata/layouts/files.py
+    - operadata/layouts/inventory.py
     - operadata/layouts/listing.py
     - operadata/layouts/loose.py
     - operadata/layouts/reading.py
@@ -397,15 +434,8 @@ stages:
     - operadata/media/timeline.py
     - operadata/media/video.py
     - operadata/media/writer.py
-    - operadata/motion.py
-    - operadata/progress.py
-    - operadata/review.py
     - operadata/schemas.py
     - operadata/settings.py
-    - operadata/spreadsheets.py
-    - operadata/tables.py
-    - operadata/threads.py
-    - operadata/workers.py
     params:
     - faces
     - protocols.main.frames
@@ -429,17 +459,22 @@ stages:
     - assets/__init__.py
     - assets/stages/__init__.py
     - assets/stages/group.py
-    - assets/study.py
-    - assets/workspace.py
+    - assets/study/__init__.py
+    - assets/study/parameters.py
+    - assets/study/workspace.py
     - operadata/__init__.py
     - operadata/clips.py
-    - operadata/errors.py
-    - operadata/files.py
+    - operadata/common/__init__.py
+    - operadata/common/errors.py
+    - operadata/common/files.py
+    - operadata/common/progress.py
+    - operadata/common/spreadsheets.py
+    - operadata/common/tables.py
     - operadata/identities/__init__.py
     - operadata/identities/audit.py
+    - operadata/identities/block_assignment.py
     - operadata/identities/corrections.py
     - operadata/identities/cues.py
-    - operadata/identities/dealing.py
     - operadata/identities/duplicates.py
     - operadata/identities/faces.py
     - operadata/identities/links.py
@@ -455,10 +490,7 @@ stages:
     - operadata/layouts/reading.py
     - operadata/layouts/registry.py
     - operadata/layouts/table.py
-    - operadata/progress.py
     - operadata/schemas.py
-    - operadata/spreadsheets.py
-    - operadata/tables.py
     params:
     - code.yaml:
       - group
@@ -482,17 +514,20 @@ stages:
     - assets/__init__.py
     - assets/stages/__init__.py
     - assets/stages/split.py
-    - assets/study.py
-    - assets/workspace.py
+    - assets/study/__init__.py
+    - assets/study/parameters.py
+    - assets/study/workspace.py
     - operadata/__init__.py
     - operadata/clips.py
-    - operadata/errors.py
-    - operadata/files.py
-    - operadata/progress.py
+    - operadata/common/__init__.py
+    - operadata/common/errors.py
+    - operadata/common/files.py
+    - operadata/common/progress.py
+    - operadata/common/tables.py
+    - operadata/identities/__init__.py
+    - operadata/identities/splits.py
     - operadata/schemas.py
     - operadata/settings.py
-    - operadata/splits.py
-    - operadata/tables.py
     params:
     - protocols.main.split
     - code.yaml:
@@ -510,17 +545,20 @@ stages:
     - assets/__init__.py
     - assets/stages/__init__.py
     - assets/stages/split.py
-    - assets/study.py
-    - assets/workspace.py
+    - assets/study/__init__.py
+    - assets/study/parameters.py
+    - assets/study/workspace.py
     - operadata/__init__.py
     - operadata/clips.py
-    - operadata/errors.py
-    - operadata/files.py
-    - operadata/progress.py
+    - operadata/common/__init__.py
+    - operadata/common/errors.py
+    - operadata/common/files.py
+    - operadata/common/progress.py
+    - operadata/common/tables.py
+    - operadata/identities/__init__.py
+    - operadata/identities/splits.py
     - operadata/schemas.py
     - operadata/settings.py
-    - operadata/splits.py
-    - operadata/tables.py
     params:
     - protocols.main.split
     - code.yaml:
@@ -554,27 +592,29 @@ stages:
     - assets/__init__.py
     - assets/stages/__init__.py
     - assets/stages/validate.py
-    - assets/study.py
-    - assets/workspace.py
+    - assets/study/__init__.py
+    - assets/study/parameters.py
+    - assets/study/workspace.py
     - operadata/__init__.py
     - operadata/clips.py
-    - operadata/errors.py
-    - operadata/files.py
-    - operadata/progress.py
+    - operadata/common/__init__.py
+    - operadata/common/errors.py
+    - operadata/common/files.py
+    - operadata/common/progress.py
+    - operadata/common/tables.py
     - operadata/schemas.py
-    - operadata/tables.py
     - operadata/validation/__init__.py
     - operadata/validation/checks.py
     - operadata/validation/docs.html.j2
     - operadata/validation/docs.py
-    - operadata/validation/heavy.py
+    - operadata/validation/duplicate_pairs.py
     - operadata/validation/leaks.py
     - operadata/validation/loading.py
     - operadata/validation/rules.py
+    - operadata/validation/streamed_checks.py
     - operadata/validation/study.py
     - operadata/validation/suite.py
     - operadata/validation/summaries.py
-    - operadata/validation/twins.py
     params:
     - protocols.main.split.kind
     - code.yaml:
@@ -597,25 +637,28 @@ stages:
     - assets/__init__.py
     - assets/stages/__init__.py
     - assets/stages/audit.py
-    - assets/study.py
-    - assets/workspace.py
+    - assets/study/__init__.py
+    - assets/study/parameters.py
+    - assets/study/workspace.py
     - operadata/__init__.py
     - operadata/clips.py
-    - operadata/errors.py
-    - operadata/files.py
+    - operadata/common/__init__.py
+    - operadata/common/errors.py
+    - operadata/common/files.py
+    - operadata/common/progress.py
+    - operadata/common/tables.py
     - operadata/layouts/__init__.py
     - operadata/layouts/files.py
     - operadata/layouts/listing.py
     - operadata/layouts/loose.py
     - operadata/layouts/reading.py
     - operadata/layouts/registry.py
-    - operadata/progress.py
     - operadata/publishing/__init__.py
     - operadata/publishing/card.md.j2
     - operadata/publishing/card.py
     - operadata/schemas.py
-    - operadata/shortcuts.py
-    - operadata/tables.py
+    - operadata/validation/__init__.py
+    - operadata/validation/shortcuts.py
     params:
     - datasets.opera
     - faces.detector
@@ -640,25 +683,28 @@ stages:
     - assets/__init__.py
     - assets/stages/__init__.py
     - assets/stages/audit.py
-    - assets/study.py
-    - assets/workspace.py
+    - assets/study/__init__.py
+    - assets/study/parameters.py
+    - assets/study/workspace.py
     - operadata/__init__.py
     - operadata/clips.py
-    - operadata/errors.py
-    - operadata/files.py
+    - operadata/common/__init__.py
+    - operadata/common/errors.py
+    - operadata/common/files.py
+    - operadata/common/progress.py
+    - operadata/common/tables.py
     - operadata/layouts/__init__.py
     - operadata/layouts/files.py
     - operadata/layouts/listing.py
     - operadata/layouts/loose.py
     - operadata/layouts/reading.py
     - operadata/layouts/registry.py
-    - operadata/progress.py
     - operadata/publishing/__init__.py
     - operadata/publishing/card.md.j2
     - operadata/publishing/card.py
     - operadata/schemas.py
-    - operadata/shortcuts.py
-    - operadata/tables.py
+    - operadata/validation/__init__.py
+    - operadata/validation/shortcuts.py
     params:
     - datasets.plain
     - faces.detector
@@ -676,61 +722,71 @@ stages:
     - data/plain/splits.parquet
     - data/plain/validation.json
     - assets/__init__.py
-    - assets/code.py
-    - assets/devices.py
-    - assets/params.py
-    - assets/runs.py
-    - assets/splits.py
-    - assets/stage.py
+    - assets/graph/__init__.py
+    - assets/graph/stage.py
     - assets/stages/__init__.py
+    - assets/stages/shared/__init__.py
+    - assets/stages/shared/devices.py
+    - assets/stages/shared/splits.py
     - assets/stages/train.py
-    - assets/study.py
-    - assets/training.py
-    - assets/workspace.py
+    - assets/stages/train_models.py
+    - assets/study/__init__.py
+    - assets/study/parameters.py
+    - assets/study/params_file.py
+    - assets/study/runs.py
+    - assets/study/workspace.py
+    - assets/versioning/__init__.py
+    - assets/versioning/fingerprints.py
     - detectors/__init__.py
-    - detectors/backbones.py
     - detectors/base.py
-    - detectors/batch.py
-    - detectors/cards.py
     - detectors/classifier.py
-    - detectors/conditions.py
-    - detectors/costs.py
-    - detectors/crops.py
-    - detectors/decisions.py
-    - detectors/han/__init__.py
-    - detectors/han/visual.py
-    - detectors/hardware.py
-    - detectors/loading.py
-    - detectors/model_card.md.j2
-    - detectors/model_card.py
-    - detectors/perturbations.py
-    - detectors/pgd.py
+    - detectors/data/__init__.py
+    - detectors/data/batch.py
+    - detectors/data/conditions.py
+    - detectors/data/crop_store.py
+    - detectors/data/crops.py
+    - detectors/data/loading.py
+    - detectors/data/perturbations.py
+    - detectors/data/sampling.py
+    - detectors/data/windows.py
+    - detectors/deploy/__init__.py
+    - detectors/deploy/cards.py
+    - detectors/deploy/model_card.md.j2
+    - detectors/deploy/model_card.py
+    - detectors/deploy/saving.py
+    - detectors/engine/__init__.py
+    - detectors/engine/attacks.py
+    - detectors/engine/costs.py
+    - detectors/engine/devices.py
+    - detectors/engine/scoring.py
+    - detectors/engine/thresholds.py
+    - detectors/engine/training.py
+    - detectors/models/__init__.py
+    - detectors/models/backbones.py
+    - detectors/models/han/__init__.py
+    - detectors/models/han/visual.py
     - detectors/recipe.py
     - detectors/recipes/__init__.py
     - detectors/recipes/han.py
-    - detectors/sampling.py
-    - detectors/saving.py
-    - detectors/scoring.py
-    - detectors/spool.py
-    - detectors/training.py
-    - detectors/windows.py
     - operadata/__init__.py
     - operadata/clips.py
-    - operadata/cluster.py
-    - operadata/errors.py
+    - operadata/common/__init__.py
+    - operadata/common/cluster.py
+    - operadata/common/errors.py
+    - operadata/common/files.py
+    - operadata/common/progress.py
+    - operadata/common/spreadsheets.py
+    - operadata/common/tables.py
+    - operadata/common/threads.py
+    - operadata/common/workers.py
+    - operadata/extraction/__init__.py
+    - operadata/extraction/motion.py
     - operadata/faces/__init__.py
     - operadata/faces/geometry.py
-    - operadata/files.py
     - operadata/media/__init__.py
     - operadata/media/images.py
-    - operadata/motion.py
-    - operadata/progress.py
     - operadata/schemas.py
     - operadata/settings.py
-    - operadata/spreadsheets.py
-    - operadata/tables.py
-    - operadata/threads.py
-    - operadata/workers.py
     params:
     - recipes.han-plain
     - protocols.main.seeds
@@ -754,56 +810,65 @@ stages:
     - data/plain/splits.parquet
     - data/plain/validation.json
     - assets/__init__.py
-    - assets/code.py
-    - assets/devices.py
-    - assets/runs.py
-    - assets/scoring.py
-    - assets/splits.py
     - assets/stages/__init__.py
     - assets/stages/score.py
-    - assets/study.py
-    - assets/workspace.py
+    - assets/stages/score_models.py
+    - assets/stages/shared/__init__.py
+    - assets/stages/shared/devices.py
+    - assets/stages/shared/splits.py
+    - assets/study/__init__.py
+    - assets/study/parameters.py
+    - assets/study/runs.py
+    - assets/study/workspace.py
+    - assets/versioning/__init__.py
+    - assets/versioning/fingerprints.py
     - detectors/__init__.py
-    - detectors/backbones.py
     - detectors/base.py
-    - detectors/batch.py
-    - detectors/cards.py
     - detectors/classifier.py
-    - detectors/conditions.py
-    - detectors/crops.py
-    - detectors/decisions.py
-    - detectors/han/__init__.py
-    - detectors/han/visual.py
-    - detectors/hardware.py
-    - detectors/loading.py
-    - detectors/perturbations.py
-    - detectors/pgd.py
+    - detectors/data/__init__.py
+    - detectors/data/batch.py
+    - detectors/data/conditions.py
+    - detectors/data/crop_store.py
+    - detectors/data/crops.py
+    - detectors/data/loading.py
+    - detectors/data/perturbations.py
+    - detectors/data/sampling.py
+    - detectors/data/windows.py
+    - detectors/deploy/__init__.py
+    - detectors/deploy/cards.py
+    - detectors/deploy/saving.py
+    - detectors/engine/__init__.py
+    - detectors/engine/attacks.py
+    - detectors/engine/devices.py
+    - detectors/engine/onnx_runtime.py
+    - detectors/engine/score_table.py
+    - detectors/engine/scoring.py
+    - detectors/engine/thresholds.py
+    - detectors/models/__init__.py
+    - detectors/models/backbones.py
+    - detectors/models/han/__init__.py
+    - detectors/models/han/visual.py
     - detectors/recipe.py
     - detectors/recipes/__init__.py
     - detectors/recipes/han.py
-    - detectors/runtime.py
-    - detectors/sampling.py
-    - detectors/saving.py
-    - detectors/score_table.py
-    - detectors/scoring.py
-    - detectors/spool.py
-    - detectors/windows.py
     - operadata/__init__.py
     - operadata/clips.py
-    - operadata/cluster.py
-    - operadata/errors.py
+    - operadata/common/__init__.py
+    - operadata/common/cluster.py
+    - operadata/common/errors.py
+    - operadata/common/files.py
+    - operadata/common/progress.py
+    - operadata/common/tables.py
+    - operadata/common/threads.py
+    - operadata/common/workers.py
+    - operadata/extraction/__init__.py
+    - operadata/extraction/motion.py
     - operadata/faces/__init__.py
     - operadata/faces/geometry.py
-    - operadata/files.py
     - operadata/media/__init__.py
     - operadata/media/images.py
-    - operadata/motion.py
-    - operadata/progress.py
     - operadata/schemas.py
     - operadata/settings.py
-    - operadata/tables.py
-    - operadata/threads.py
-    - operadata/workers.py
     params:
     - protocols.main.frames
     - code.yaml:
@@ -820,61 +885,71 @@ stages:
     - data/plain/validation.json
     - models/main-han-plain
     - assets/__init__.py
-    - assets/code.py
-    - assets/devices.py
-    - assets/params.py
-    - assets/runs.py
-    - assets/splits.py
-    - assets/stage.py
+    - assets/graph/__init__.py
+    - assets/graph/stage.py
     - assets/stages/__init__.py
+    - assets/stages/shared/__init__.py
+    - assets/stages/shared/devices.py
+    - assets/stages/shared/splits.py
     - assets/stages/train.py
-    - assets/study.py
-    - assets/training.py
-    - assets/workspace.py
+    - assets/stages/train_models.py
+    - assets/study/__init__.py
+    - assets/study/parameters.py
+    - assets/study/params_file.py
+    - assets/study/runs.py
+    - assets/study/workspace.py
+    - assets/versioning/__init__.py
+    - assets/versioning/fingerprints.py
     - detectors/__init__.py
-    - detectors/backbones.py
     - detectors/base.py
-    - detectors/batch.py
-    - detectors/cards.py
     - detectors/classifier.py
-    - detectors/conditions.py
-    - detectors/costs.py
-    - detectors/crops.py
-    - detectors/decisions.py
-    - detectors/han/__init__.py
-    - detectors/han/visual.py
-    - detectors/hardware.py
-    - detectors/loading.py
-    - detectors/model_card.md.j2
-    - detectors/model_card.py
-    - detectors/perturbations.py
-    - detectors/pgd.py
+    - detectors/data/__init__.py
+    - detectors/data/batch.py
+    - detectors/data/conditions.py
+    - detectors/data/crop_store.py
+    - detectors/data/crops.py
+    - detectors/data/loading.py
+    - detectors/data/perturbations.py
+    - detectors/data/sampling.py
+    - detectors/data/windows.py
+    - detectors/deploy/__init__.py
+    - detectors/deploy/cards.py
+    - detectors/deploy/model_card.md.j2
+    - detectors/deploy/model_card.py
+    - detectors/deploy/saving.py
+    - detectors/engine/__init__.py
+    - detectors/engine/attacks.py
+    - detectors/engine/costs.py
+    - detectors/engine/devices.py
+    - detectors/engine/scoring.py
+    - detectors/engine/thresholds.py
+    - detectors/engine/training.py
+    - detectors/models/__init__.py
+    - detectors/models/backbones.py
+    - detectors/models/han/__init__.py
+    - detectors/models/han/visual.py
     - detectors/recipe.py
     - detectors/recipes/__init__.py
     - detectors/recipes/han.py
-    - detectors/sampling.py
-    - detectors/saving.py
-    - detectors/scoring.py
-    - detectors/spool.py
-    - detectors/training.py
-    - detectors/windows.py
     - operadata/__init__.py
     - operadata/clips.py
-    - operadata/cluster.py
-    - operadata/errors.py
+    - operadata/common/__init__.py
+    - operadata/common/cluster.py
+    - operadata/common/errors.py
+    - operadata/common/files.py
+    - operadata/common/progress.py
+    - operadata/common/spreadsheets.py
+    - operadata/common/tables.py
+    - operadata/common/threads.py
+    - operadata/common/workers.py
+    - operadata/extraction/__init__.py
+    - operadata/extraction/motion.py
     - operadata/faces/__init__.py
     - operadata/faces/geometry.py
-    - operadata/files.py
     - operadata/media/__init__.py
     - operadata/media/images.py
-    - operadata/motion.py
-    - operadata/progress.py
     - operadata/schemas.py
     - operadata/settings.py
-    - operadata/spreadsheets.py
-    - operadata/tables.py
-    - operadata/threads.py
-    - operadata/workers.py
     params:
     - recipes.han-robust
     - protocols.main.seeds
@@ -898,56 +973,65 @@ stages:
     - data/plain/splits.parquet
     - data/plain/validation.json
     - assets/__init__.py
-    - assets/code.py
-    - assets/devices.py
-    - assets/runs.py
-    - assets/scoring.py
-    - assets/splits.py
     - assets/stages/__init__.py
     - assets/stages/score.py
-    - assets/study.py
-    - assets/workspace.py
+    - assets/stages/score_models.py
+    - assets/stages/shared/__init__.py
+    - assets/stages/shared/devices.py
+    - assets/stages/shared/splits.py
+    - assets/study/__init__.py
+    - assets/study/parameters.py
+    - assets/study/runs.py
+    - assets/study/workspace.py
+    - assets/versioning/__init__.py
+    - assets/versioning/fingerprints.py
     - detectors/__init__.py
-    - detectors/backbones.py
     - detectors/base.py
-    - detectors/batch.py
-    - detectors/cards.py
     - detectors/classifier.py
-    - detectors/conditions.py
-    - detectors/crops.py
-    - detectors/decisions.py
-    - detectors/han/__init__.py
-    - detectors/han/visual.py
-    - detectors/hardware.py
-    - detectors/loading.py
-    - detectors/perturbations.py
-    - detectors/pgd.py
+    - detectors/data/__init__.py
+    - detectors/data/batch.py
+    - detectors/data/conditions.py
+    - detectors/data/crop_store.py
+    - detectors/data/crops.py
+    - detectors/data/loading.py
+    - detectors/data/perturbations.py
+    - detectors/data/sampling.py
+    - detectors/data/windows.py
+    - detectors/deploy/__init__.py
+    - detectors/deploy/cards.py
+    - detectors/deploy/saving.py
+    - detectors/engine/__init__.py
+    - detectors/engine/attacks.py
+    - detectors/engine/devices.py
+    - detectors/engine/onnx_runtime.py
+    - detectors/engine/score_table.py
+    - detectors/engine/scoring.py
+    - detectors/engine/thresholds.py
+    - detectors/models/__init__.py
+    - detectors/models/backbones.py
+    - detectors/models/han/__init__.py
+    - detectors/models/han/visual.py
     - detectors/recipe.py
     - detectors/recipes/__init__.py
     - detectors/recipes/han.py
-    - detectors/runtime.py
-    - detectors/sampling.py
-    - detectors/saving.py
-    - detectors/score_table.py
-    - detectors/scoring.py
-    - detectors/spool.py
-    - detectors/windows.py
     - operadata/__init__.py
     - operadata/clips.py
-    - operadata/cluster.py
-    - operadata/errors.py
+    - operadata/common/__init__.py
+    - operadata/common/cluster.py
+    - operadata/common/errors.py
+    - operadata/common/files.py
+    - operadata/common/progress.py
+    - operadata/common/tables.py
+    - operadata/common/threads.py
+    - operadata/common/workers.py
+    - operadata/extraction/__init__.py
+    - operadata/extraction/motion.py
     - operadata/faces/__init__.py
     - operadata/faces/geometry.py
-    - operadata/files.py
     - operadata/media/__init__.py
     - operadata/media/images.py
-    - operadata/motion.py
-    - operadata/progress.py
     - operadata/schemas.py
     - operadata/settings.py
-    - operadata/tables.py
-    - operadata/threads.py
-    - operadata/workers.py
     params:
     - protocols.main.frames
     - code.yaml:
@@ -964,61 +1048,71 @@ stages:
     - data/opera/validation.json
     - models/main-han-robust
     - assets/__init__.py
-    - assets/code.py
-    - assets/devices.py
-    - assets/params.py
-    - assets/runs.py
-    - assets/splits.py
-    - assets/stage.py
+    - assets/graph/__init__.py
+    - assets/graph/stage.py
     - assets/stages/__init__.py
+    - assets/stages/shared/__init__.py
+    - assets/stages/shared/devices.py
+    - assets/stages/shared/splits.py
     - assets/stages/train.py
-    - assets/study.py
-    - assets/training.py
-    - assets/workspace.py
+    - assets/stages/train_models.py
+    - assets/study/__init__.py
+    - assets/study/parameters.py
+    - assets/study/params_file.py
+    - assets/study/runs.py
+    - assets/study/workspace.py
+    - assets/versioning/__init__.py
+    - assets/versioning/fingerprints.py
     - detectors/__init__.py
-    - detectors/backbones.py
     - detectors/base.py
-    - detectors/batch.py
-    - detectors/cards.py
     - detectors/classifier.py
-    - detectors/conditions.py
-    - detectors/costs.py
-    - detectors/crops.py
-    - detectors/decisions.py
-    - detectors/han/__init__.py
-    - detectors/han/visual.py
-    - detectors/hardware.py
-    - detectors/loading.py
-    - detectors/model_card.md.j2
-    - detectors/model_card.py
-    - detectors/perturbations.py
-    - detectors/pgd.py
+    - detectors/data/__init__.py
+    - detectors/data/batch.py
+    - detectors/data/conditions.py
+    - detectors/data/crop_store.py
+    - detectors/data/crops.py
+    - detectors/data/loading.py
+    - detectors/data/perturbations.py
+    - detectors/data/sampling.py
+    - detectors/data/windows.py
+    - detectors/deploy/__init__.py
+    - detectors/deploy/cards.py
+    - detectors/deploy/model_card.md.j2
+    - detectors/deploy/model_card.py
+    - detectors/deploy/saving.py
+    - detectors/engine/__init__.py
+    - detectors/engine/attacks.py
+    - detectors/engine/costs.py
+    - detectors/engine/devices.py
+    - detectors/engine/scoring.py
+    - detectors/engine/thresholds.py
+    - detectors/engine/training.py
+    - detectors/models/__init__.py
+    - detectors/models/backbones.py
+    - detectors/models/han/__init__.py
+    - detectors/models/han/visual.py
     - detectors/recipe.py
     - detectors/recipes/__init__.py
     - detectors/recipes/han.py
-    - detectors/sampling.py
-    - detectors/saving.py
-    - detectors/scoring.py
-    - detectors/spool.py
-    - detectors/training.py
-    - detectors/windows.py
     - operadata/__init__.py
     - operadata/clips.py
-    - operadata/cluster.py
-    - operadata/errors.py
+    - operadata/common/__init__.py
+    - operadata/common/cluster.py
+    - operadata/common/errors.py
+    - operadata/common/files.py
+    - operadata/common/progress.py
+    - operadata/common/spreadsheets.py
+    - operadata/common/tables.py
+    - operadata/common/threads.py
+    - operadata/common/workers.py
+    - operadata/extraction/__init__.py
+    - operadata/extraction/motion.py
     - operadata/faces/__init__.py
     - operadata/faces/geometry.py
-    - operadata/files.py
     - operadata/media/__init__.py
     - operadata/media/images.py
-    - operadata/motion.py
-    - operadata/progress.py
     - operadata/schemas.py
     - operadata/settings.py
-    - operadata/spreadsheets.py
-    - operadata/tables.py
-    - operadata/threads.py
-    - operadata/workers.py
     params:
     - recipes.han
     - protocols.main.seeds
@@ -1042,56 +1136,65 @@ stages:
     - data/plain/splits.parquet
     - data/plain/validation.json
     - assets/__init__.py
-    - assets/code.py
-    - assets/devices.py
-    - assets/runs.py
-    - assets/scoring.py
-    - assets/splits.py
     - assets/stages/__init__.py
     - assets/stages/score.py
-    - assets/study.py
-    - assets/workspace.py
+    - assets/stages/score_models.py
+    - assets/stages/shared/__init__.py
+    - assets/stages/shared/devices.py
+    - assets/stages/shared/splits.py
+    - assets/study/__init__.py
+    - assets/study/parameters.py
+    - assets/study/runs.py
+    - assets/study/workspace.py
+    - assets/versioning/__init__.py
+    - assets/versioning/fingerprints.py
     - detectors/__init__.py
-    - detectors/backbones.py
     - detectors/base.py
-    - detectors/batch.py
-    - detectors/cards.py
     - detectors/classifier.py
-    - detectors/conditions.py
-    - detectors/crops.py
-    - detectors/decisions.py
-    - detectors/han/__init__.py
-    - detectors/han/visual.py
-    - detectors/hardware.py
-    - detectors/loading.py
-    - detectors/perturbations.py
-    - detectors/pgd.py
+    - detectors/data/__init__.py
+    - detectors/data/batch.py
+    - detectors/data/conditions.py
+    - detectors/data/crop_store.py
+    - detectors/data/crops.py
+    - detectors/data/loading.py
+    - detectors/data/perturbations.py
+    - detectors/data/sampling.py
+    - detectors/data/windows.py
+    - detectors/deploy/__init__.py
+    - detectors/deploy/cards.py
+    - detectors/deploy/saving.py
+    - detectors/engine/__init__.py
+    - detectors/engine/attacks.py
+    - detectors/engine/devices.py
+    - detectors/engine/onnx_runtime.py
+    - detectors/engine/score_table.py
+    - detectors/engine/scoring.py
+    - detectors/engine/thresholds.py
+    - detectors/models/__init__.py
+    - detectors/models/backbones.py
+    - detectors/models/han/__init__.py
+    - detectors/models/han/visual.py
     - detectors/recipe.py
     - detectors/recipes/__init__.py
     - detectors/recipes/han.py
-    - detectors/runtime.py
-    - detectors/sampling.py
-    - detectors/saving.py
-    - detectors/score_table.py
-    - detectors/scoring.py
-    - detectors/spool.py
-    - detectors/windows.py
     - operadata/__init__.py
     - operadata/clips.py
-    - operadata/cluster.py
-    - operadata/errors.py
+    - operadata/common/__init__.py
+    - operadata/common/cluster.py
+    - operadata/common/errors.py
+    - operadata/common/files.py
+    - operadata/common/progress.py
+    - operadata/common/tables.py
+    - operadata/common/threads.py
+    - operadata/common/workers.py
+    - operadata/extraction/__init__.py
+    - operadata/extraction/motion.py
     - operadata/faces/__init__.py
     - operadata/faces/geometry.py
-    - operadata/files.py
     - operadata/media/__init__.py
     - operadata/media/images.py
-    - operadata/motion.py
-    - operadata/progress.py
     - operadata/schemas.py
     - operadata/settings.py
-    - operadata/tables.py
-    - operadata/threads.py
-    - operadata/workers.py
     params:
     - protocols.main.frames
     - code.yaml:
@@ -1107,63 +1210,73 @@ stages:
     - data/opera/splits.parquet
     - data/opera/validation.json
     - assets/__init__.py
-    - assets/code.py
-    - assets/devices.py
-    - assets/params.py
-    - assets/runs.py
-    - assets/splits.py
-    - assets/stage.py
+    - assets/graph/__init__.py
+    - assets/graph/stage.py
     - assets/stages/__init__.py
+    - assets/stages/shared/__init__.py
+    - assets/stages/shared/devices.py
+    - assets/stages/shared/splits.py
     - assets/stages/train.py
-    - assets/study.py
-    - assets/training.py
-    - assets/workspace.py
+    - assets/stages/train_models.py
+    - assets/study/__init__.py
+    - assets/study/parameters.py
+    - assets/study/params_file.py
+    - assets/study/runs.py
+    - assets/study/workspace.py
+    - assets/versioning/__init__.py
+    - assets/versioning/fingerprints.py
     - detectors/__init__.py
     - detectors/base.py
-    - detectors/batch.py
-    - detectors/cards.py
-    - detectors/conditions.py
-    - detectors/costs.py
-    - detectors/crops.py
-    - detectors/decisions.py
-    - detectors/hardware.py
-    - detectors/hypersphere.py
-    - detectors/loading.py
-    - detectors/model_card.md.j2
-    - detectors/model_card.py
-    - detectors/perturbations.py
-    - detectors/pgd.py
+    - detectors/data/__init__.py
+    - detectors/data/batch.py
+    - detectors/data/conditions.py
+    - detectors/data/crop_store.py
+    - detectors/data/crops.py
+    - detectors/data/loading.py
+    - detectors/data/perturbations.py
+    - detectors/data/sampling.py
+    - detectors/data/windows.py
+    - detectors/deploy/__init__.py
+    - detectors/deploy/cards.py
+    - detectors/deploy/model_card.md.j2
+    - detectors/deploy/model_card.py
+    - detectors/deploy/saving.py
+    - detectors/engine/__init__.py
+    - detectors/engine/attacks.py
+    - detectors/engine/costs.py
+    - detectors/engine/devices.py
+    - detectors/engine/scoring.py
+    - detectors/engine/thresholds.py
+    - detectors/engine/training.py
+    - detectors/models/__init__.py
+    - detectors/models/hypersphere.py
+    - detectors/models/sdda/__init__.py
+    - detectors/models/sdda/descriptors.py
+    - detectors/models/sdda/model.py
+    - detectors/models/sdda/spectrum.py
+    - detectors/models/sdda/stem.py
     - detectors/recipe.py
     - detectors/recipes/__init__.py
     - detectors/recipes/sdda.py
-    - detectors/sampling.py
-    - detectors/saving.py
-    - detectors/scoring.py
-    - detectors/sdda/__init__.py
-    - detectors/sdda/descriptors.py
-    - detectors/sdda/model.py
-    - detectors/sdda/spectrum.py
-    - detectors/sdda/stem.py
-    - detectors/spool.py
-    - detectors/training.py
-    - detectors/windows.py
     - operadata/__init__.py
     - operadata/clips.py
-    - operadata/cluster.py
-    - operadata/errors.py
+    - operadata/common/__init__.py
+    - operadata/common/cluster.py
+    - operadata/common/errors.py
+    - operadata/common/files.py
+    - operadata/common/progress.py
+    - operadata/common/spreadsheets.py
+    - operadata/common/tables.py
+    - operadata/common/threads.py
+    - operadata/common/workers.py
+    - operadata/extraction/__init__.py
+    - operadata/extraction/motion.py
     - operadata/faces/__init__.py
     - operadata/faces/geometry.py
-    - operadata/files.py
     - operadata/media/__init__.py
     - operadata/media/images.py
-    - operadata/motion.py
-    - operadata/progress.py
     - operadata/schemas.py
     - operadata/settings.py
-    - operadata/spreadsheets.py
-    - operadata/tables.py
-    - operadata/threads.py
-    - operadata/workers.py
     params:
     - recipes.sdda
     - protocols.main.seeds
@@ -1187,58 +1300,67 @@ stages:
     - data/plain/splits.parquet
     - data/plain/validation.json
     - assets/__init__.py
-    - assets/code.py
-    - assets/devices.py
-    - assets/runs.py
-    - assets/scoring.py
-    - assets/splits.py
     - assets/stages/__init__.py
     - assets/stages/score.py
-    - assets/study.py
-    - assets/workspace.py
+    - assets/stages/score_models.py
+    - assets/stages/shared/__init__.py
+    - assets/stages/shared/devices.py
+    - assets/stages/shared/splits.py
+    - assets/study/__init__.py
+    - assets/study/parameters.py
+    - assets/study/runs.py
+    - assets/study/workspace.py
+    - assets/versioning/__init__.py
+    - assets/versioning/fingerprints.py
     - detectors/__init__.py
     - detectors/base.py
-    - detectors/batch.py
-    - detectors/cards.py
-    - detectors/conditions.py
-    - detectors/crops.py
-    - detectors/decisions.py
-    - detectors/hardware.py
-    - detectors/hypersphere.py
-    - detectors/loading.py
-    - detectors/perturbations.py
-    - detectors/pgd.py
+    - detectors/data/__init__.py
+    - detectors/data/batch.py
+    - detectors/data/conditions.py
+    - detectors/data/crop_store.py
+    - detectors/data/crops.py
+    - detectors/data/loading.py
+    - detectors/data/perturbations.py
+    - detectors/data/sampling.py
+    - detectors/data/windows.py
+    - detectors/deploy/__init__.py
+    - detectors/deploy/cards.py
+    - detectors/deploy/saving.py
+    - detectors/engine/__init__.py
+    - detectors/engine/attacks.py
+    - detectors/engine/devices.py
+    - detectors/engine/onnx_runtime.py
+    - detectors/engine/score_table.py
+    - detectors/engine/scoring.py
+    - detectors/engine/thresholds.py
+    - detectors/models/__init__.py
+    - detectors/models/hypersphere.py
+    - detectors/models/sdda/__init__.py
+    - detectors/models/sdda/descriptors.py
+    - detectors/models/sdda/model.py
+    - detectors/models/sdda/spectrum.py
+    - detectors/models/sdda/stem.py
     - detectors/recipe.py
     - detectors/recipes/__init__.py
     - detectors/recipes/sdda.py
-    - detectors/runtime.py
-    - detectors/sampling.py
-    - detectors/saving.py
-    - detectors/score_table.py
-    - detectors/scoring.py
-    - detectors/sdda/__init__.py
-    - detectors/sdda/descriptors.py
-    - detectors/sdda/model.py
-    - detectors/sdda/spectrum.py
-    - detectors/sdda/stem.py
-    - detectors/spool.py
-    - detectors/windows.py
     - operadata/__init__.py
     - operadata/clips.py
-    - operadata/cluster.py
-    - operadata/errors.py
+    - operadata/common/__init__.py
+    - operadata/common/cluster.py
+    - operadata/common/errors.py
+    - operadata/common/files.py
+    - operadata/common/progress.py
+    - operadata/common/tables.py
+    - operadata/common/threads.py
+    - operadata/common/workers.py
+    - operadata/extraction/__init__.py
+    - operadata/extraction/motion.py
     - operadata/faces/__init__.py
     - operadata/faces/geometry.py
-    - operadata/files.py
     - operadata/media/__init__.py
     - operadata/media/images.py
-    - operadata/motion.py
-    - operadata/progress.py
     - operadata/schemas.py
     - operadata/settings.py
-    - operadata/tables.py
-    - operadata/threads.py
-    - operadata/workers.py
     params:
     - protocols.main.frames
     - code.yaml:
@@ -1274,47 +1396,56 @@ stages:
     - data/opera/frames
     - data/plain/frames
     - assets/__init__.py
-    - assets/code.py
-    - assets/gathering.py
-    - assets/runs.py
     - assets/stages/__init__.py
     - assets/stages/report.py
-    - assets/study.py
-    - assets/workspace.py
+    - assets/stages/report_inputs.py
+    - assets/study/__init__.py
+    - assets/study/parameters.py
+    - assets/study/runs.py
+    - assets/study/workspace.py
+    - assets/versioning/__init__.py
+    - assets/versioning/fingerprints.py
     - detectors/__init__.py
-    - detectors/cards.py
-    - detectors/conditions.py
+    - detectors/data/__init__.py
+    - detectors/data/conditions.py
+    - detectors/deploy/__init__.py
+    - detectors/deploy/cards.py
+    - detectors/engine/__init__.py
+    - detectors/engine/score_table.py
     - detectors/recipe.py
-    - detectors/score_table.py
     - operadata/__init__.py
     - operadata/clips.py
-    - operadata/errors.py
-    - operadata/files.py
+    - operadata/common/__init__.py
+    - operadata/common/errors.py
+    - operadata/common/files.py
+    - operadata/common/spreadsheets.py
+    - operadata/common/tables.py
     - operadata/schemas.py
     - operadata/settings.py
-    - operadata/spreadsheets.py
-    - operadata/tables.py
     - reports/__init__.py
-    - reports/casting.py
     - reports/figures.py
-    - reports/formats.py
-    - reports/measuring.py
-    - reports/metrics.py
+    - reports/metrics/__init__.py
+    - reports/metrics/definitions.py
+    - reports/metrics/measuring.py
+    - reports/metrics/statistics.py
     - reports/names.py
-    - reports/page.css
-    - reports/page.html.j2
-    - reports/page.js
-    - reports/page.py
-    - reports/provenance.py
-    - reports/published.csv
-    - reports/published.py
-    - reports/results.py
-    - reports/statistics.py
+    - reports/page/__init__.py
+    - reports/page/page.css
+    - reports/page/page.html.j2
+    - reports/page/page.js
+    - reports/page/page.py
+    - reports/page/provenance.py
+    - reports/scores/__init__.py
+    - reports/scores/results.py
     - reports/tables/__init__.py
     - reports/tables/base.py
     - reports/tables/claims.py
+    - reports/tables/formats.py
     - reports/tables/general.py
     - reports/tables/han.py
+    - reports/tables/paper_rows.py
+    - reports/tables/published.csv
+    - reports/tables/published.py
     - reports/tables/sdda.py
     params:
     - faces

@@ -4,13 +4,13 @@ import importlib
 import os
 import sys
 
-from assets.environment import NO_TELEMETRY
-from assets.graph import Graph
-from assets.guard import checked_stage, snapshot
-from assets.workspace import Workspace
-from operadata import cluster
-from operadata.errors import InputError
-from operadata.files import write_text
+from assets.graph.graph import Graph
+from assets.study.environment import NO_TELEMETRY
+from assets.study.workspace import Workspace
+from assets.versioning.guard import checked_stage, snapshot
+from operadata.common import cluster
+from operadata.common.errors import InputError
+from operadata.common.files import write_text
 
 
 def run_stage(workspace: Workspace, name: str, shape: str) -> None:

@@ -6,7 +6,7 @@ import sys
 import tempfile
 from pathlib import Path
 
-from assets.environment import NO_TELEMETRY
+from assets.study.environment import NO_TELEMETRY
 
 JOBS = (
     "extraction",

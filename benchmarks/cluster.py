@@ -4,11 +4,11 @@ from collections.abc import Iterator
 from pathlib import Path
 
 from benchmarks.common import PACK, afresh, copies, filmed, timed
-from operadata import cluster
+from operadata.common import cluster
 from operadata.extraction.dataset import extract_dataset
 from operadata.extraction.job import Extraction, Faces
-from operadata.inventory import with_hashes
 from operadata.layouts import loose_clips
+from operadata.layouts.inventory import with_hashes
 from operadata.settings import FaceSettings, Sampling
 from tests.clusters import ray_cluster
 from tests.workspaces import contents

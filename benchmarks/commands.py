@@ -6,12 +6,12 @@ from pathlib import Path
 
 from dvc.repo import Repo
 
-from assets.sync import sync
-from assets.workspace import Workspace
+from assets.study.workspace import Workspace
+from assets.versioning.sync import sync
 from benchmarks.common import PACK, command
 from operabench.commands.add import add
-from operadata.files import write_text
-from tests.layouts import trees
+from operadata.common.files import write_text
+from tests.operadata.layouts import trees
 
 
 def measure(folder: Path) -> Iterator[str]:

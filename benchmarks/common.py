@@ -14,7 +14,7 @@ import av
 import cv2
 import numpy as np
 
-from assets.environment import tool_environment
+from assets.study.environment import tool_environment
 from operadata.media.footage import open_footage
 from operadata.media.sound import read_sound
 from operadata.media.writer import FPS, SAMPLE_RATE

@@ -11,12 +11,12 @@ import pandas as pd
 import torch
 
 from benchmarks.common import HEADS, PACK, command
-from detectors.batch import Batch
-from detectors.crops import Crops
-from detectors.perturbations import Change, applied, unchanged
+from detectors.data.batch import Batch
+from detectors.data.crop_store import open_crops
+from detectors.data.crops import Crops
+from detectors.data.perturbations import Change, applied, unchanged
+from detectors.data.windows import Window, stacked
 from detectors.recipe import Recipe
-from detectors.spool import open_crops
-from detectors.windows import Window, stacked
 
 FRAMES = 16
 Sample = tuple[torch.Tensor, float, Window | None]
@@ -47,11 +47,11 @@ class Files(torch.utils.data.Dataset):
     """A PNG file per crop, once under each change. A sample is one crop, with its window if the detector reads one."""
 
     def __init__(self, crops: Crops, folder: Path, recipe: Recipe, changes: Sequence[Change] = (unchanged,)) -> None:
-        self.rows, self.spool, self.recipe = crops.rows.to_dict("records"), crops.spool, recipe
+        self.rows, self.store, self.recipe = crops.rows.to_dict("records"), crops.store, recipe
         self.changes = changes
         self.paths = [folder / f"{number}.png" for number in range(len(crops))]
         for path, row in zip(self.paths, self.rows, strict=True):
-            path.write_bytes(os.pread(crops.spool, row["image_bytes"], row["image_at"]))
+            path.write_bytes(os.pread(crops.store, row["image_bytes"], row["image_at"]))
 
     def __len__(self) -> int:
         return len(self.rows) * len(self.changes)
@@ -63,7 +63,7 @@ class Files(torch.utils.data.Dataset):
         image = applied(change(rng), cv2.imread(str(self.paths[index]), cv2.IMREAD_COLOR_RGB), rng)
         image = cv2.resize(image, (self.recipe.size,) * 2, interpolation=cv2.INTER_AREA)
         if self.recipe.reads_windows:
-            packed = (os.pread(self.spool, row[f"{p}_bytes"], row[f"{p}_at"]) for p in ("motion", "audio"))
+            packed = (os.pread(self.store, row[f"{p}_bytes"], row[f"{p}_at"]) for p in ("motion", "audio"))
             rng = np.random.default_rng(row["motion_hash"])
             window = Window.unpack(*packed).perturbed(change(rng), rng, self.recipe.detector == "han-multimodal")
         return torch.from_numpy(image).permute(2, 0, 1).contiguous() / 255, row["label"], window

@@ -5,7 +5,7 @@ from pathlib import Path
 
 import numpy as np
 
-from assets.sync import sync
+from assets.versioning.sync import sync
 from benchmarks.common import command
 from operadata.media.images import to_jpeg
 from tests.workspaces import MESONET, TINY, new_workspace

@@ -10,9 +10,9 @@ import av
 import cv2
 import numpy as np
 
+from operadata.common.threads import cores, limit_threads
 from operadata.faces.geometry import Face, aligned_crop
 from operadata.media.timeline import Passage, spread
-from operadata.threads import cores, limit_threads
 
 
 @cache
@@ -51,7 +51,7 @@ def crops(pack: Path, out: Path, path: Path) -> None:
 
 
 def audio(pack: Path, out: Path, path: Path) -> None:
-    from operadata.audio import log_mel
+    from operadata.extraction.audio import log_mel
 
     with av.open(str(path)) as container:
         resampler = av.AudioResampler("flt", "mono", 16_000)
@@ -63,7 +63,7 @@ def audio(pack: Path, out: Path, path: Path) -> None:
 
 
 def motion(pack: Path, out: Path, path: Path) -> None:
-    from operadata.motion import Sighting, measure
+    from operadata.extraction.motion import Sighting, measure
 
     reader = _reader(path)
     seen = [Sighting.of(image := frame.asnumpy(), _largest(pack, image)) for frame in reader]

@@ -9,12 +9,12 @@ import torch
 from benchmarks.common import PACK, afresh, command, filmed, timed
 from benchmarks.crops import extracted, halves
 from detectors.base import build, implementation
-from detectors.batch import Batch
-from detectors.hardware import choose_device
+from detectors.data.batch import Batch
+from detectors.deploy.saving import save_model
+from detectors.engine.devices import choose_device
+from detectors.engine.onnx_runtime import accelerate
+from detectors.engine.training import fit
 from detectors.recipe import recipe_types
-from detectors.runtime import accelerate
-from detectors.saving import save_model
-from detectors.training import fit
 from operadata.settings import FaceSettings, Preprocessing, Sampling
 
 

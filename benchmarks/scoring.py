@@ -12,19 +12,19 @@ import numpy as np
 import torch
 from torch.utils.data import DataLoader
 
-from assets.params import check_study, read_params
+from assets.study.params_file import check_study, read_params
 from benchmarks.common import afresh, timed
 from benchmarks.crops import Files, collated, extracted, halves
 from detectors.base import Detector, implementation
-from detectors.conditions import CLEAN, Condition
-from detectors.crops import Crops
-from detectors.hardware import choose_device
-from detectors.perturbations import FAMILIES, change_for
+from detectors.data.conditions import CLEAN, Condition
+from detectors.data.crops import Crops
+from detectors.data.perturbations import FAMILIES, change_for
+from detectors.engine.devices import choose_device
+from detectors.engine.onnx_runtime import accelerate
+from detectors.engine.scoring import score_crops, score_under
 from detectors.recipe import Recipe
-from detectors.runtime import accelerate
-from detectors.scoring import score_crops, score_under
 from operabench.commands.init import TEMPLATES
-from operadata.threads import cores
+from operadata.common.threads import cores
 
 CONDITIONS = (CLEAN, *(Condition(family, 3) for family in FAMILIES))
 CROPS, BATCH = 64, 32

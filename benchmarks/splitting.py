@@ -10,11 +10,11 @@ import pyarrow as pa
 
 from benchmarks.common import afresh
 from operadata import schemas
+from operadata.common.tables import ShardWriter, read_table, write_table
+from operadata.identities.splits import split_protocol
 from operadata.identities.study import group_study
 from operadata.identities.tracked import read_blocks
 from operadata.settings import SplitSettings
-from operadata.splits import split_protocol
-from operadata.tables import ShardWriter, read_table, write_table
 
 CLIPS = 100_000
 CASES = {"named": (20, True), "unnamed": (20, False), "strangers": (1, False)}

@@ -8,15 +8,15 @@ from pathlib import Path
 import numpy as np
 import pandas as pd
 
-from assets.params import edit_params
-from assets.sync import sync
-from assets.workspace import PARAMS, Workspace
+from assets.study.params_file import edit_params
+from assets.study.workspace import PARAMS, Workspace
+from assets.versioning.sync import sync
 from benchmarks.common import afresh, command
-from detectors.score_table import EMBEDDINGS, NOTES_KEY, SCORES
+from detectors.engine.score_table import EMBEDDINGS, NOTES_KEY, SCORES
 from operabench.commands.init import init
 from operadata import schemas
-from operadata.files import write_json, write_text
-from operadata.tables import open_writer, to_arrow, write_table
+from operadata.common.files import write_json, write_text
+from operadata.common.tables import open_writer, to_arrow, write_table
 
 PEOPLE, METHODS, CROPS, SEEDS = 140, ("a", "b", "c", "d"), 32, 3
 CONDITIONS = [

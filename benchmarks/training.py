@@ -14,11 +14,11 @@ from torch.utils.data import DataLoader
 from benchmarks.common import afresh
 from benchmarks.crops import Files, collated, extracted, halves
 from detectors.base import implementation
-from detectors.hardware import choose_device
+from detectors.engine.devices import choose_device
+from detectors.engine.scoring import score_crops
+from detectors.engine.training import fit
 from detectors.recipe import Recipe, recipe_types
-from detectors.scoring import score_crops
-from detectors.training import fit
-from operadata.threads import cores
+from operadata.common.threads import cores
 
 CASES = (
     {"detector": "han-visual", "size": 224, "batch": 32, "epoch_size": 192, "lr": 1e-3},
@@ -37,7 +37,7 @@ def measure(folder: Path) -> Iterator[str]:
         )
 
 
-@mock.patch("detectors.sdda.model.stem", lambda first, second, images: second(first(images)))
+@mock.patch("detectors.models.sdda.model.stem", lambda first, second, images: second(first(images)))
 def _plain(recipe: Recipe, tables: Path) -> tuple[float, float]:
     with halves(tables) as (train, val):
         train, val = train.reals() if recipe.one_class else train, val.at_most(VALIDATION_CROPS)

@@ -5,7 +5,7 @@ from typing import Any
 
 import dagster as dg
 
-from assets.graph import Graph
+from assets.graph.graph import Graph
 from dagster_project.sensors import follow_workspace, new_footage
 from dagster_project.stages import source_spec, stage_assets
 from dagster_project.versions import code_versions, key_of

@@ -7,9 +7,9 @@ from pathlib import Path
 import dagster as dg
 from dagster._core.instance.ref import InstanceRef
 
-from assets.graph import Graph
-from assets.staleness import Record
-from assets.workspace import Workspace
+from assets.graph.graph import Graph
+from assets.study.workspace import Workspace
+from assets.versioning.staleness import Record
 from dagster_project.build import EVERYTHING, build_definitions
 from dagster_project.mirror import mirror
 from dagster_project.stages import SYNCED

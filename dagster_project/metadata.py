@@ -11,12 +11,12 @@ import dagster as dg
 import pyarrow as pa
 import pyarrow.parquet as pq
 
-from assets import catalog
-from assets.stage import Asset
-from assets.workspace import Workspace
+from assets.graph import catalog
+from assets.graph.stage import Asset
+from assets.study.workspace import Workspace
 from dagster_project.versions import key_of
+from operadata.common.tables import count_rows, shards
 from operadata.schemas import describe
-from operadata.tables import count_rows, shards
 from operadata.validation.checks import CHECKS
 
 PREVIEW_ROWS, PREVIEW_LINES = 5, 100

@@ -4,8 +4,8 @@ from collections.abc import Mapping
 
 import dagster as dg
 
-from assets.graph import Graph
-from assets.staleness import Record
+from assets.graph.graph import Graph
+from assets.versioning.staleness import Record
 from dagster_project import metadata
 from dagster_project.versions import DATA_VERSION, dvc_hash, key_of, recorded_tags
 

@@ -5,13 +5,13 @@ from typing import Any
 
 import dagster as dg
 
-from assets.graph import Graph
-from assets.staleness import file_state, is_busy, read_records
-from assets.sync import sync
+from assets.graph.graph import Graph
+from assets.versioning.staleness import file_state, is_busy, read_records
+from assets.versioning.sync import sync
 from dagster_project.mirror import mirror
 from dagster_project.versions import code_versions, dvc_hash
-from operadata.errors import InputError
-from operadata.files import digest
+from operadata.common.errors import InputError
+from operadata.common.files import digest
 
 
 def follow_workspace(graph: Graph, versions: Mapping[str, str]) -> dg.SensorDefinition:

@@ -7,16 +7,16 @@ from pathlib import Path
 
 import dagster as dg
 
-from assets.code import SOURCE
-from assets.graph import Graph
-from assets.reproduce import reproduce
-from assets.stage import Asset, Stage
-from assets.staleness import read_records
-from assets.sync import sync
-from assets.workspace import Workspace
+from assets.graph.graph import Graph
+from assets.graph.stage import Asset, Stage
+from assets.study.workspace import Workspace
+from assets.versioning.fingerprints import SOURCE
+from assets.versioning.reproduce import reproduce
+from assets.versioning.staleness import read_records
+from assets.versioning.sync import sync
 from dagster_project import metadata
 from dagster_project.versions import DATA_VERSION, key_of, recorded_tags
-from operadata.errors import InputError
+from operadata.common.errors import InputError
 
 SYNCED = "operabench/synced"
 """A run's tag: its launcher has just synced, so that no step need look at the footage again."""

@@ -8,13 +8,13 @@ from typing import Any
 
 import dagster as dg
 
-from assets.graph import Graph
-from assets.params import lookup
-from assets.pipeline import code_deps, code_entries, stage_code
-from assets.stage import Asset, Stage
-from assets.staleness import Record
-from assets.workspace import CODE, PARAMS
-from operadata.files import digest
+from assets.graph.graph import Graph
+from assets.graph.stage import Asset, Stage
+from assets.study.params_file import lookup
+from assets.study.workspace import CODE, PARAMS
+from assets.versioning.dvc_files import code_deps, code_entries, stage_code
+from assets.versioning.staleness import Record
+from operadata.common.files import digest
 
 DATA_VERSION, CODE_VERSION = "dagster/data_version", "dagster/code_version"
 

@@ -11,13 +11,13 @@ import pandas as pd
 import torch
 from torch import Tensor, nn
 
-from detectors.batch import Batch
-from detectors.crops import Crops
-from detectors.loading import Loader, Needs, groups_of
-from detectors.perturbations import Change, augment, unchanged
+from detectors.data.batch import Batch
+from detectors.data.crops import Crops
+from detectors.data.loading import Loader, Needs, groups_of
+from detectors.data.perturbations import Change, augment, unchanged
+from detectors.data.sampling import balanced_order
 from detectors.recipe import Recipe
-from detectors.sampling import balanced_order
-from operadata.errors import InputError
+from operadata.common.errors import InputError
 
 READING_BATCH = 32
 CPU_PIXELS = 32 * 96**2
@@ -81,7 +81,7 @@ class Detector[R: Recipe](nn.Module, ABC):
     def finish(self, train: Crops) -> None:
         """Called before each validation, the last time with the chosen weights."""
 
-    def watch(self, reals: Crops) -> dict[str, float]:
+    def diagnostics(self, reals: Crops) -> dict[str, float]:
         """Figures for the history, from the validation reals. Called before training, after each epoch and last."""
         return {}
 
@@ -123,7 +123,7 @@ class Detector[R: Recipe](nn.Module, ABC):
 
     def read(self, crops: Crops, changes: Sequence[Change] = (unchanged,)) -> Iterator[Batch]:
         """The crops in order, as this detector takes them. Each batch comes once under each change."""
-        batches = Loader(crops.rows, crops.spool, self.needs).batches(self.reading_groups(crops), changes)
+        batches = Loader(crops.rows, crops.store, self.needs).batches(self.reading_groups(crops), changes)
         return (batch.to(self.device) for batch in batches)
 
 

@@ -7,7 +7,7 @@ from torch import Tensor, nn
 from torch.nn.functional import binary_cross_entropy_with_logits as bce
 
 from detectors.base import Detector, cosine
-from detectors.batch import Batch
+from detectors.data.batch import Batch
 from detectors.recipe import Recipe
 
 

@@ -12,11 +12,11 @@ from typing import Any
 import gradio as gr
 from matplotlib.figure import Figure
 
-from assets.workspace import Workspace
-from detectors.verdicts import Verdict
+from assets.study.workspace import Workspace
+from detectors.deploy.verdicts import Verdict
 from operabench.models import Model
 from operabench.prediction import Prediction, Predictor
-from operadata.errors import InputError
+from operadata.common.errors import InputError
 from operadata.media.images import from_bytes
 
 LARGEST_UPLOAD = "4gb"

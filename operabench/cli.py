@@ -8,8 +8,8 @@ from typing import Annotated, Literal
 import typer
 from typer import Argument, Option
 
-from assets.environment import NO_TELEMETRY
-from operadata.errors import InputError
+from assets.study.environment import NO_TELEMETRY
+from operadata.common.errors import InputError
 
 app = typer.Typer(
     help="Build versioned deepfake datasets from face footage, and benchmark detectors on them.",
@@ -111,8 +111,8 @@ def status() -> None:
 @app.command()
 def sync() -> None:
     """Refresh dvc.yaml, code.yaml and the inventories, before you call dvc yourself."""
-    from assets.sync import sync
-    from assets.workspace import Workspace
+    from assets.study.workspace import Workspace
+    from assets.versioning.sync import sync
 
     _, changed = sync(Workspace.find(), download=True)
     print(f"Updated {', '.join(changed)}." if changed else "Already in sync.")

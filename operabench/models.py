@@ -7,13 +7,13 @@ from typing import Any
 
 from pydantic import ValidationError
 
-from assets.params import read_params
-from assets.workspace import NOT_RUN, PARAMS, Workspace
-from detectors.cards import CARD, read_card, recipe_of
+from assets.study.params_file import read_params
+from assets.study.workspace import NOT_RUN, PARAMS, Workspace
+from detectors.deploy.cards import CARD, read_card, recipe_of
 from detectors.recipe import Recipe
-from operadata.errors import InputError
+from operadata.common.errors import InputError
+from operadata.common.progress import say
 from operadata.faces.packs import fetch_pack, pack_folder, pack_hash
-from operadata.progress import say
 from operadata.settings import Preprocessing
 
 

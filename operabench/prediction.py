@@ -12,16 +12,16 @@ from typing import TYPE_CHECKING, Any
 import numpy as np
 import pandas as pd
 
-from detectors.verdicts import FAKE, NO_FACE, Verdict, decided, stretches, verdict_of
+from detectors.deploy.verdicts import FAKE, NO_FACE, Verdict, decided, stretches, verdict_of
 from operabench.models import Model
-from operadata.errors import ClipError
+from operadata.common.errors import ClipError
 from operadata.extraction.clip import Rows
 from operadata.extraction.people import Cast, Person, everyone
 from operadata.media.images import to_png
 
 if TYPE_CHECKING:
     from detectors.base import Detector
-    from detectors.crops import Crops
+    from detectors.data.crops import Crops
 
 PICTURES = ("crop", "heat_map")
 
@@ -67,8 +67,8 @@ class Predictor:
 
     @cached_property
     def _detectors(self) -> list[Detector]:
-        from detectors.hardware import choose_device
-        from detectors.saving import load_model
+        from detectors.deploy.saving import load_model
+        from detectors.engine.devices import choose_device
 
         return [load_model(member, choose_device("auto", keep_memory=False)) for member in self.model.cards]
 
@@ -95,7 +95,7 @@ class Predictor:
 
     def _verdict(self, person: Person, start_s: float, explain: bool) -> Verdict | None:
         with self._crops(person.rows, self._how.frames.name) as crops:
-            judged, scores = crops.judged(self._how.scored_crops, balanced=False), self._scores(crops)
+            judged, scores = crops.eval_subset(self._how.scored_crops, balanced=False), self._scores(crops)
             counted = scores[scores["frame_index"].isin(judged.rows["frame_index"])]
             if counted.empty:
                 return None
@@ -116,17 +116,17 @@ class Predictor:
 
     @contextmanager
     def _crops(self, rows: Rows, sampling: str) -> Iterator[Crops]:
-        from detectors.spool import spooled
+        from detectors.data.crop_store import stored_crops
 
         def read(table: str, columns: Sequence[str]) -> list[list[Any]]:
             return [["", *(row[name] for name in columns)] for row in rows[table]]
 
-        with spooled({"": read}, sampling, None, self.model.recipe.reads_windows) as crops:
+        with stored_crops({"": read}, sampling, None, self.model.recipe.reads_windows) as crops:
             yield crops.of_clips(pd.DataFrame({"dataset": [""], "clip_id": "", "label": 0}))
 
     def _scores(self, crops: Crops) -> pd.DataFrame:
-        from detectors.runtime import accelerate
-        from detectors.scoring import score_crops
+        from detectors.engine.onnx_runtime import accelerate
+        from detectors.engine.scoring import score_crops
 
         self._scored += len(crops)
         scores = [score_crops(accelerate(detector, self._scored), crops) for detector in self._detectors]
@@ -135,7 +135,7 @@ class Predictor:
 
     def _explain(self, verdict: Verdict, judged: Crops, worst: Crops) -> None:
         """The heat map is the first model's."""
-        from detectors.explanation import heat_map, score_terms
+        from detectors.deploy.explanation import heat_map, score_terms
 
         heat = heat_map(self._detectors[0], worst)
         verdict.heat_map = None if heat is None else to_png(heat)

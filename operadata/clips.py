@@ -66,12 +66,12 @@ class Listing:
     notes: list[str] = field(default_factory=list)
 
 
-def plain_spelling(name: str) -> str:
+def normalised_path(name: str) -> str:
     """A clip's name or path, alike however a system or a person wrote its accents and slashes."""
     return unicodedata.normalize("NFC", name).replace("\\", "/").strip().removeprefix("./")
 
 
-def is_clutter(name: str) -> bool:
+def is_system_file(name: str) -> bool:
     """Whether a file or folder name is an operating system's by-product, such as `.DS_Store` or `._clip.mp4`."""
     return name.startswith(".") or name.lower() in {
         "__macosx",

@@ -11,12 +11,12 @@ import pandas as pd
 from matplotlib.axes import Axes
 from matplotlib.figure import Figure
 
-from reports.casting import Han, Sdda
-from reports.measuring import ROC_GRID
-from reports.metrics import OUTCOMES
-from reports.results import Results, RunFacts
+from reports.metrics.definitions import OUTCOMES
+from reports.metrics.measuring import ROC_GRID
+from reports.scores.results import Results, RunFacts
 from reports.tables.base import cast_rows
 from reports.tables.han import han_fine_tuning, han_perturbations
+from reports.tables.paper_rows import Han, Sdda
 
 Panel = tuple[str, str, Callable[[Axes], None]]
 """Its dataset, its title, and what draws it."""
@@ -66,7 +66,7 @@ def confusion_matrices(results: Results) -> Iterator[Panel]:
         axes.set(xticks=[0, 1], yticks=[0, 1], xticklabels=names, yticklabels=names, xlabel="Verdict", ylabel="Truth")
 
     han = Han(results.recipes)
-    rows = cast_rows(results.clean.query("at_home"), {"before": han.robust or han.plain, "after": han.tuned})
+    rows = cast_rows(results.clean.query("in_domain"), {"before": han.robust or han.plain, "after": han.tuned})
     for _, row in rows.dropna(subset=list(OUTCOMES)).sort_values("dataset", kind="stable").iterrows():
         counts = row[list(OUTCOMES)].to_numpy(float).reshape(2, 2)
         yield row["dataset"], f"{row['recipe']} on {row['dataset']}", partial(draw, counts)

@@ -10,7 +10,7 @@ from contextlib import contextmanager, suppress
 import psutil
 import pytest
 
-from assets.environment import tool_environment
+from assets.study.environment import tool_environment
 
 
 def free_port():

@@ -9,7 +9,7 @@ from contextlib import ExitStack, contextmanager
 from pathlib import Path
 from unittest import mock
 
-from assets.code import SOURCE
+from assets.versioning.fingerprints import SOURCE
 from tests.browsing import free_port, running, wait_for_port
 
 HOST = "127.0.0.2"

@@ -6,6 +6,8 @@ import pytest
 if "PYTEST_XDIST_WORKER" in os.environ:  # Two workers with two threads each, on two cores, are several times slower.
     os.environ["OMP_NUM_THREADS"] = "1"
 
+pytest_plugins = ["tests.rendered_study"]
+
 
 @pytest.fixture(scope="session")
 def shared():
@@ -17,8 +19,8 @@ def shared():
 
 @pytest.hookimpl(tryfirst=True)
 def pytest_collection_modifyitems(items):
-    """A file's tests go to one worker. So do all the detectors', which share their study."""
+    """A file's tests go to one worker. So do all those that use the rendered study, which is built once."""
     for item in items:
-        item.add_marker(
-            pytest.mark.xdist_group("detecting" if item.path.parent.name == "detecting" else item.path.stem)
-        )
+        item.add_marker(pytest.mark.xdist_group("study" if "built" in item.fixturenames else item.path.stem))
+        if {"built", "shared"} & set(item.fixturenames):
+            item.add_marker(pytest.mark.integration)

@@ -5,8 +5,8 @@ import shlex
 import subprocess
 import sys
 
-from assets.code import SOURCE
-from assets.environment import tool_environment
+from assets.study.environment import tool_environment
+from assets.versioning.fingerprints import SOURCE
 
 
 def blocks(guide, language, **values):

@@ -7,10 +7,10 @@ import sys
 
 import yaml
 
-from assets.environment import tool_environment
-from assets.params import read_params
-from assets.sync import sync
-from assets.workspace import PARAMS, Workspace
+from assets.study.environment import tool_environment
+from assets.study.params_file import read_params
+from assets.study.workspace import PARAMS, Workspace
+from assets.versioning.sync import sync
 from operabench.commands.init import TEMPLATES, init
 
 MESONET = {"detector": "mesonet", "size": 32, "epochs": 1, "batch": 8}

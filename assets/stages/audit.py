@@ -1,14 +1,14 @@
 """Probes a dataset for shortcuts, and writes its card."""
 
-from assets.study import Study
-from assets.workspace import Workspace
+from assets.study.parameters import Study
+from assets.study.workspace import Workspace
 from operadata import schemas
-from operadata.files import write_text
+from operadata.common.files import write_text
+from operadata.common.progress import say
+from operadata.common.tables import write_table
 from operadata.layouts import LAYOUTS
-from operadata.progress import say
 from operadata.publishing.card import About, dataset_card
-from operadata.shortcuts import probe_shortcuts, shortcut_lines
-from operadata.tables import write_table
+from operadata.validation.shortcuts import probe_shortcuts, shortcut_lines
 
 
 def run(workspace: Workspace, study: Study, dataset: str) -> None:

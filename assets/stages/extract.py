@@ -2,12 +2,12 @@
 
 from collections.abc import Sequence
 
-from assets.extraction import clips_to_extract, extraction_job
-from assets.study import Study
-from assets.workspace import Workspace
-from operadata.errors import InputError
+from assets.stages.shared.extraction import clips_to_extract, extraction_job
+from assets.study.parameters import Study
+from assets.study.workspace import Workspace
+from operadata.common.errors import InputError
+from operadata.common.progress import say
 from operadata.extraction.dataset import extract_dataset
-from operadata.progress import say
 
 
 def run(

@@ -1,16 +1,16 @@
 """Transcodes a dataset's clips, and forges its real ones."""
 
-from assets.code import code_of
-from assets.footage import face_models, generator_hash, source_clips
-from assets.study import Study
-from assets.workspace import Workspace
+from assets.study.footage import face_models, generator_hash, source_clips
+from assets.study.parameters import Study
+from assets.study.workspace import Workspace
+from assets.versioning.fingerprints import code_of
+from operadata.common.files import digest
+from operadata.common.progress import say
 from operadata.extraction.job import Faces
-from operadata.files import digest
 from operadata.forgers.dataset import forge_dataset
 from operadata.forgers.job import Forging
 from operadata.forgers.registry import FORGERS
-from operadata.progress import say
-from operadata.review import read_exclusions
+from operadata.layouts.exclusions import read_exclusions
 
 
 def run(workspace: Workspace, study: Study, dataset: str) -> None:

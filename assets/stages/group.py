@@ -2,14 +2,14 @@
 
 from collections.abc import Sequence
 
-from assets.study import Study
-from assets.workspace import BLOCKS, CORRECTIONS, Workspace
+from assets.study.parameters import Study
+from assets.study.workspace import BLOCKS, CORRECTIONS, Workspace
 from operadata import schemas
-from operadata.files import write_json, write_text
+from operadata.common.files import write_json, write_text
+from operadata.common.progress import say
+from operadata.common.tables import write_table
 from operadata.identities.study import group_study
 from operadata.identities.tracked import blocks_text, read_blocks, read_corrections
-from operadata.progress import say
-from operadata.tables import write_table
 
 
 def run(workspace: Workspace, study: Study, datasets: Sequence[str]) -> None:

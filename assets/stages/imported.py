@@ -2,18 +2,18 @@
 
 import json
 
-from assets.imports import scores_in
-from assets.splits import read_splits
-from assets.study import Study
-from assets.workspace import Workspace
-from detectors.score_table import EMBEDDINGS, NOTES_KEY, SCORES
-from operadata.files import replacing
+from assets.stages.import_inputs import scores_in
+from assets.stages.shared.splits import read_splits
+from assets.study.parameters import Study
+from assets.study.workspace import Workspace
+from detectors.engine.score_table import EMBEDDINGS, NOTES_KEY, SCORES
+from operadata.common.files import atomic_write
+from operadata.common.progress import say
+from operadata.common.tables import open_writer, to_arrow, write_table
 from operadata.layouts.listing import examples
-from operadata.progress import say
-from operadata.tables import open_writer, to_arrow, write_table
-from reports.imported import missing, placed
-from reports.measuring import CLEAN
-from reports.results import IMPORTED
+from reports.metrics.measuring import CLEAN
+from reports.scores.imported import missing, placed
+from reports.scores.results import IMPORTED
 
 
 def run(workspace: Workspace, study: Study, name: str) -> None:
@@ -28,7 +28,7 @@ def run(workspace: Workspace, study: Study, name: str) -> None:
     stated = settings.model_dump(include={"supervision", "pretraining", "trained_on"})
     rows = rows.assign(run=run, recipe=name, detector=IMPORTED, condition=CLEAN, **stated)
     rows = rows.assign(probability=None, first_verdict=None, parts=None)
-    with replacing(workspace.scores(run)) as out, open_writer(out, SCORES) as writer:
+    with atomic_write(workspace.scores(run)) as out, open_writer(out, SCORES) as writer:
         writer.add_key_value_metadata({NOTES_KEY: json.dumps({"not_run": [], "notes": notes, "models": []})})
         writer.write_table(to_arrow(rows, SCORES))
     write_table(workspace.embeddings(run), [], EMBEDDINGS)

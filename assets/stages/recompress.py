@@ -3,14 +3,14 @@
 from collections.abc import Sequence
 from dataclasses import replace
 
-from assets.extraction import clips_to_extract, extraction_job
-from assets.splits import read_splits
-from assets.study import Study
-from assets.workspace import Workspace
-from detectors.conditions import Condition
+from assets.stages.shared.extraction import clips_to_extract, extraction_job
+from assets.stages.shared.splits import read_splits
+from assets.study.parameters import Study
+from assets.study.workspace import Workspace
+from detectors.data.conditions import Condition
+from operadata.common.files import atomic_write
+from operadata.common.progress import say
 from operadata.extraction.dataset import extract_dataset
-from operadata.files import replacing
-from operadata.progress import say
 
 
 def run(
@@ -26,7 +26,7 @@ def run(
     clips, root, exclusions = clips_to_extract(workspace, study, dataset, lender)
     clips = [clip for clip in clips if clip.clip_id in tested]
     job = extraction_job(workspace, study, dataset, protocols, embed=False)
-    with replacing(workspace.recompressed(dataset)) as out:
+    with atomic_write(workspace.recompressed(dataset)) as out:
         for condition in conditions:
             cache, coarser = workspace.cache("extract"), replace(job, crf=condition.crf)
             summary = extract_dataset(clips, root, out / condition.name, cache, coarser, exclusions)

@@ -1,17 +1,17 @@
 """Renders a dataset's footage from a seed."""
 
-from assets.study import Study
-from assets.workspace import Workspace
-from operadata.files import replacing, write_text
-from operadata.inventory import CLIP_LIST, inventory_text, with_hashes
-from operadata.progress import progress
-from operadata.rendering import render_performer
+from assets.study.parameters import Study
+from assets.study.workspace import Workspace
+from operadata.common.files import atomic_write, write_text
+from operadata.common.progress import progress
+from operadata.layouts.inventory import CLIP_LIST, inventory_text, with_hashes
+from sample_footage import render_performer
 
 
 def run(workspace: Workspace, study: Study, dataset: str) -> None:
     settings = study.datasets[dataset].render
     assert settings
-    with replacing(workspace.rendered(dataset)) as folder:
+    with atomic_write(workspace.rendered(dataset)) as folder:
         folder.mkdir()
         clips = [
             render_performer(

@@ -6,19 +6,19 @@ from typing import Any
 
 import pandas as pd
 
-from assets.gathering import as_published, dataset_facts, imported_run, trained_run
-from assets.runs import Run, present_roles
-from assets.study import Study
-from assets.workspace import FIGURES, METRICS, PROVENANCE, REPORT, Workspace
-from operadata.files import replacing, write_json, write_text
-from operadata.tables import read_table
+from assets.stages.report_inputs import as_published, dataset_facts, imported_run, trained_run
+from assets.study.parameters import Study
+from assets.study.runs import Run, present_roles
+from assets.study.workspace import FIGURES, METRICS, PROVENANCE, REPORT, Workspace
+from operadata.common.files import atomic_write, write_json, write_text
+from operadata.common.tables import read_table
 from reports.figures import write_figures
-from reports.formats import FORMATS
 from reports.names import TITLES
-from reports.page import as_page
-from reports.provenance import CLIP_COLUMNS, clips_script
-from reports.results import Results
+from reports.page.page import as_page
+from reports.page.provenance import CLIP_COLUMNS, clips_script
+from reports.scores.results import Results
 from reports.tables import make_tables
+from reports.tables.formats import FORMATS
 
 HEADLINE = ("frame_auc", "video_auc", "f1")
 
@@ -31,7 +31,7 @@ def run(
     for name, table in tables.items():
         for suffix, as_text in FORMATS.items():
             write_text(workspace.table(name, suffix), as_text(TITLES[name], table))
-    with replacing(workspace.root / FIGURES) as folder:
+    with atomic_write(workspace.root / FIGURES) as folder:
         folder.mkdir()
         figures = write_figures(results, folder)
     write_text(workspace.root / REPORT, as_page(results, tables, figures))
@@ -47,7 +47,7 @@ def _gathered(
 ) -> Results:
     """One run's scores are in memory at a time. What the page needs of them is written as they pass."""
     about, found = {}, []
-    with replacing(workspace.root / PROVENANCE) as folder:
+    with atomic_write(workspace.root / PROVENANCE) as folder:
         folder.mkdir()
         for name in datasets:
             clips = read_table(workspace.data(name) / "clips.parquet", [*CLIP_COLUMNS, "n_crops"])

@@ -8,17 +8,17 @@ from typing import Any
 
 import pyarrow as pa
 
-from assets.devices import share_out
-from assets.runs import Run
-from assets.scoring import Scoring
-from assets.study import Study
-from assets.workspace import NOT_RUN, Workspace
-from detectors.cards import read_card
-from detectors.conditions import Condition
-from detectors.score_table import EMBEDDINGS, NOTES_KEY, SCORES
-from operadata.files import replacing
+from assets.stages.score_models import Scoring
+from assets.stages.shared.devices import run_on_devices
+from assets.study.parameters import Study
+from assets.study.runs import Run
+from assets.study.workspace import NOT_RUN, Workspace
+from detectors.data.conditions import Condition
+from detectors.deploy.cards import read_card
+from detectors.engine.score_table import EMBEDDINGS, NOTES_KEY, SCORES
+from operadata.common.files import atomic_write
+from operadata.common.tables import batches, open_writer
 from operadata.settings import Role
-from operadata.tables import batches, open_writer
 
 FACTS = ("seed", "fold", "sha256", "epoch", "epoch_rule", "val_auc", "watched")
 
@@ -30,14 +30,14 @@ def run(
     workspace.cache("score").mkdir(parents=True, exist_ok=True)
     with tempfile.TemporaryDirectory(dir=workspace.cache("score")) as folder:
         scoring = Scoring(workspace, study, run, roles, perturbed, Path(folder))
-        scored = share_out(scoring, members, study.compute) if members else []
+        scored = run_on_devices(scoring, members, study.compute) if members else []
         notes = {NOTES_KEY: json.dumps(_notes(workspace.model(run.name), members))}
         _join([files.embeddings for files in scored], workspace.embeddings(run.name), EMBEDDINGS, {})
         _join([files.scores for files in scored], workspace.scores(run.name), SCORES, notes)
 
 
 def _join(files: Sequence[Path], path: Path, schema: pa.Schema, metadata: dict[bytes, str]) -> None:
-    with replacing(path) as out, open_writer(out, schema) as writer:
+    with atomic_write(path) as out, open_writer(out, schema) as writer:
         writer.add_key_value_metadata(metadata)
         for file in files:
             for rows in batches(file):

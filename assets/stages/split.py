@@ -5,15 +5,15 @@ from functools import cache
 
 import pandas as pd
 
-from assets.study import Study
-from assets.workspace import Workspace
+from assets.study.parameters import Study
+from assets.study.workspace import Workspace
 from operadata import schemas
 from operadata.clips import SPLITS
-from operadata.errors import InputError
-from operadata.progress import say
+from operadata.common.errors import InputError
+from operadata.common.progress import say
+from operadata.common.tables import read_table, write_table
+from operadata.identities.splits import split_protocol
 from operadata.settings import Role
-from operadata.splits import split_protocol
-from operadata.tables import read_table, write_table
 
 
 def run(workspace: Workspace, study: Study, dataset: str, roles: Mapping[str, Mapping[str, Role]]) -> None:

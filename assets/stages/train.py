@@ -5,26 +5,26 @@ from functools import partial
 from pathlib import Path
 from typing import Any
 
-from assets.devices import share_out
-from assets.params import read_yaml
-from assets.runs import Run
-from assets.stage import FACE_MODELS
-from assets.study import Study
-from assets.training import parent_folders, read_costs, train_members
-from assets.workspace import CODE, CURVES, NOT_RUN, Workspace
-from detectors.cards import CARD, read_card
-from detectors.model_card import README, model_card
-from operadata.files import replacing, write_json, write_text
+from assets.graph.stage import FACE_MODELS
+from assets.stages.shared.devices import run_on_devices
+from assets.stages.train_models import parent_folders, read_costs, train_members
+from assets.study.parameters import Study
+from assets.study.params_file import read_yaml
+from assets.study.runs import Run
+from assets.study.workspace import CODE, CURVES, NOT_RUN, Workspace
+from detectors.deploy.cards import CARD, read_card
+from detectors.deploy.model_card import README, model_card
+from operadata.common.files import atomic_write, write_json, write_text
+from operadata.common.spreadsheets import csv_text
 from operadata.settings import Preprocessing
-from operadata.spreadsheets import csv_text
 
 
 def run(workspace: Workspace, study: Study, run: Run) -> None:
     members = run.members(study)
-    results = share_out(partial(train_members, workspace, study, run), members, study.compute)
+    results = run_on_devices(partial(train_members, workspace, study, run), members, study.compute)
     cards: dict[str, dict[str, Any]] = {}
     not_run = {}
-    with replacing(workspace.model(run.name)) as out:
+    with atomic_write(workspace.model(run.name)) as out:
         for (seed, fold), result in zip(members, results, strict=True):
             name = run.member(seed, fold)
             if isinstance(result, str):

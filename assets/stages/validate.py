@@ -3,11 +3,11 @@
 from collections.abc import Sequence
 from dataclasses import asdict
 
-from assets.study import Study
-from assets.workspace import Workspace
-from operadata.errors import InputError
-from operadata.files import write_json
-from operadata.progress import say
+from assets.study.parameters import Study
+from assets.study.workspace import Workspace
+from operadata.common.errors import InputError
+from operadata.common.files import write_json
+from operadata.common.progress import say
 from operadata.validation.study import validate
 
 

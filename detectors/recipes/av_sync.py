@@ -5,7 +5,7 @@ from detectors.recipe import BatchSize, Epochs, Modality, Rate, Recipe, Size, re
 
 @register("av-sync")
 class AvSync(Recipe):
-    implementation = "detectors.synchrony.detector:SyncDetector"
+    implementation = "detectors.models.synchrony.detector:SyncDetector"
     supervision = "reals only"
 
     size: Size = 32

@@ -45,7 +45,7 @@ class OnResNet(Baseline):
 
 @register("ae-cnn")
 class AeCnn(Baseline):
-    implementation = "detectors.baselines.autoencoder:AutoencoderDetector"
+    implementation = "detectors.models.baselines.autoencoder:AutoencoderDetector"
 
     size: Halvable = 256
     lr: Rate = 1e-3
@@ -55,7 +55,7 @@ class AeCnn(Baseline):
 
 @register("deep-svdd")
 class DeepSvdd(Plotted):
-    implementation = "detectors.baselines.deep_svdd:DeepSvddDetector"
+    implementation = "detectors.models.baselines.deep_svdd:DeepSvddDetector"
 
     size: Halvable = 256
     lr: Rate = 1e-4
@@ -68,7 +68,7 @@ class DeepSvdd(Plotted):
 
 @register("ganomaly")
 class Ganomaly(Baseline):
-    implementation = "detectors.baselines.ganomaly:GanomalyDetector"
+    implementation = "detectors.models.baselines.ganomaly:GanomalyDetector"
 
     size: PowerOfTwo = 256
     width: Width = 64
@@ -77,7 +77,7 @@ class Ganomaly(Baseline):
 
 @register("anogan")
 class AnoGan(Baseline):
-    implementation = "detectors.baselines.anogan:AnoGanDetector"
+    implementation = "detectors.models.baselines.anogan:AnoGanDetector"
 
     size: PowerOfTwo = 64
     width: Width = 64
@@ -87,7 +87,7 @@ class AnoGan(Baseline):
 
 @register("draem")
 class Draem(Baseline):
-    implementation = "detectors.baselines.draem:DraemDetector"
+    implementation = "detectors.models.baselines.draem:DraemDetector"
     supervision = "reals with synthetic defects"
 
     size: Halvable = 256
@@ -99,7 +99,7 @@ class Draem(Baseline):
 
 @register("patchcore")
 class PatchCore(OnResNet, Plotted):
-    implementation = "detectors.baselines.patchcore:PatchCoreDetector"
+    implementation = "detectors.models.baselines.patchcore:PatchCoreDetector"
 
     epochs: Literal[0] = 0
     statistics_crops: Count = 1000
@@ -109,7 +109,7 @@ class PatchCore(OnResNet, Plotted):
 
 @register("fastflow")
 class FastFlow(OnResNet):
-    implementation = "detectors.baselines.flows:FastFlowDetector"
+    implementation = "detectors.models.baselines.flows:FastFlowDetector"
 
     backbone: Literal["resnet18", "wide_resnet50_2"] = "resnet18"
     lr: Rate = 1e-3
@@ -119,7 +119,7 @@ class FastFlow(OnResNet):
 
 @register("cflow")
 class CFlow(OnResNet):
-    implementation = "detectors.baselines.flows:CFlowDetector"
+    implementation = "detectors.models.baselines.flows:CFlowDetector"
 
     lr: Rate = 1e-4
     depth: Depth = 8
@@ -127,14 +127,14 @@ class CFlow(OnResNet):
 
 @register("reverse-distillation")
 class ReverseDistillation(OnResNet):
-    implementation = "detectors.baselines.reverse_distillation:DistillationDetector"
+    implementation = "detectors.models.baselines.reverse_distillation:DistillationDetector"
 
     lr: Rate = 5e-3
 
 
 @register("cutpaste")
 class CutPaste(Baseline, TimmRecipe):
-    implementation = "detectors.baselines.cutpaste:CutPasteDetector"
+    implementation = "detectors.models.baselines.cutpaste:CutPasteDetector"
     supervision = "reals with synthetic defects"
 
     backbone: str = "resnet18.a1_in1k"
@@ -145,7 +145,7 @@ class CutPaste(Baseline, TimmRecipe):
 
 @register("diffusion-ad")
 class DiffusionAd(Plotted):
-    implementation = "detectors.baselines.diffusion:DiffusionDetector"
+    implementation = "detectors.models.baselines.diffusion:DiffusionDetector"
     supervision = "reals with synthetic defects"
 
     size: Halvable = 128
@@ -161,7 +161,7 @@ class Classifying(BlendingRecipe, Baseline):  # type: ignore[override]
 
 @register("fatnet-style")
 class FatnetStyle(Classifying):
-    implementation = "detectors.baselines.fatnet_style:FatnetStyleDetector"
+    implementation = "detectors.models.baselines.fatnet_style:FatnetStyleDetector"
 
     size: Halvable = 256
     lr: Rate = 1e-4
@@ -172,7 +172,7 @@ class FatnetStyle(Classifying):
 
 @register("repdfd")
 class RepDfd(Classifying):
-    implementation = "detectors.baselines.repdfd:RepDfdDetector"
+    implementation = "detectors.models.baselines.repdfd:RepDfdDetector"
 
     size: Size = 156
     """Of the face inside CLIP's picture. The rest is the learned border."""

@@ -9,7 +9,7 @@ from detectors.recipe import Modality, Rate, TimmRecipe, Weight, register
 
 @register("han-visual")
 class HanVisual(TimmRecipe):
-    implementation = "detectors.han.visual:VisualDetector"
+    implementation = "detectors.models.han.visual:VisualDetector"
     supervision = "true fakes"
 
     trunk_lr: Rate | None = None
@@ -22,7 +22,7 @@ class HanVisual(TimmRecipe):
 
 @register("han-multimodal")
 class HanMultimodal(HanVisual):
-    implementation = "detectors.han.multimodal:MultimodalDetector"
+    implementation = "detectors.models.han.multimodal:MultimodalDetector"
     first_stage = "visual"
 
     branches: Annotated[list[Literal["audio", "motion"]], Field(min_length=1)] = Field(["audio", "motion"])

@@ -5,7 +5,7 @@ from detectors.recipe import BatchSize, Epochs, Rate, TimmRecipe, Weight, regist
 
 @register("layernorm-tuned")
 class LayerNormTuned(TimmRecipe):
-    implementation = "detectors.layernorm_tuned:LayerNormDetector"
+    implementation = "detectors.models.layernorm_tuned:LayerNormDetector"
     supervision = "true fakes"
 
     backbone: str = "vit_small_patch14_dinov2.lvd142m"

@@ -5,7 +5,7 @@ from detectors.recipe import Rate, Recipe, Weight, register
 
 @register("mesonet")
 class MesoNet(Recipe):
-    implementation = "detectors.mesonet:MesoDetector"
+    implementation = "detectors.models.mesonet:MesoDetector"
     supervision = "true fakes"
     architecture = ("size",)
 

@@ -9,7 +9,7 @@ from detectors.recipe import Epochs, Rate, Size, TimmRecipe, Weight, register
 
 @register("sbi")
 class Sbi(TimmRecipe):
-    implementation = "detectors.sbi.detector:SbiDetector"
+    implementation = "detectors.models.sbi.detector:SbiDetector"
     supervision = "reals with synthetic defects"
 
     backbone: str = "tf_efficientnet_b4.ap_in1k"

@@ -8,7 +8,7 @@ from operadata.settings import Share
 
 @register("sdda")
 class Sdda(Recipe):
-    implementation = "detectors.sdda.model:SddaDetector"
+    implementation = "detectors.models.sdda.model:SddaDetector"
     supervision = "reals only"
     architecture = ("without", "targets", "spectrum", "size")
 

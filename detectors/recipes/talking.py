@@ -9,7 +9,7 @@ from detectors.recipe import BatchSize, BlendingRecipe, Modality, Rate, Size, Ti
 
 @register("mouth")
 class Mouth(BlendingRecipe, TimmRecipe):
-    implementation = "detectors.talking.mouth:MouthDetector"
+    implementation = "detectors.models.talking.mouth:MouthDetector"
 
     size: Size = 256
     """Of the whole crop. The network sees the middle half, from the eyes to the chin."""
@@ -20,7 +20,7 @@ class Mouth(BlendingRecipe, TimmRecipe):
 
 @register("dynamics")
 class Dynamics(BlendingRecipe):
-    implementation = "detectors.talking.dynamics:DynamicsDetector"
+    implementation = "detectors.models.talking.dynamics:DynamicsDetector"
     differentiable = False
 
     size: Size = 32
@@ -36,7 +36,7 @@ class Dynamics(BlendingRecipe):
 
 @register("mouth-dynamics")
 class MouthDynamics(Mouth):
-    implementation = "detectors.talking.both:MouthDynamicsDetector"
+    implementation = "detectors.models.talking.ensemble:MouthDynamicsDetector"
     first_stage = "mouth"
 
     start_from: str

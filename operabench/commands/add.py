@@ -6,13 +6,13 @@ from collections.abc import Sequence
 from pathlib import Path
 from typing import Any
 
-from assets.graph import Graph
-from assets.params import edit_params
-from assets.study import NAME_PATTERN, Dataset
-from assets.sync import sync
-from assets.workspace import PARAMS, Workspace
+from assets.graph.graph import Graph
+from assets.study.parameters import NAME_PATTERN, Dataset
+from assets.study.params_file import edit_params
+from assets.study.workspace import PARAMS, Workspace
+from assets.versioning.sync import sync
 from operadata.clips import FAKE, Listing
-from operadata.errors import InputError
+from operadata.common.errors import InputError
 from operadata.forgers.registry import FORGERS
 from operadata.layouts import LAYOUTS, detect_layout, read_layout
 

@@ -2,18 +2,18 @@
 
 from collections.abc import Sequence
 
-from assets.footage import generator_hash
-from assets.graph import Graph
-from assets.runs import Run, plan_runs
-from assets.stage import Stage
-from assets.study import Study
+from assets.graph.graph import Graph
+from assets.graph.stage import Stage
+from assets.study.footage import generator_hash
+from assets.study.parameters import Study
+from assets.study.runs import Run, plan_runs
 from operadata.clips import REAL
-from operadata.errors import InputError
+from operadata.common.errors import InputError
 from operadata.forgers.registry import FORGERS
-from operadata.inventory import read_inventory
+from operadata.layouts.inventory import read_inventory
 
 
-def rehearse(graph: Graph, work: Sequence[str], stale: Sequence[str]) -> None:
+def print_plan(graph: Graph, work: Sequence[str], stale: Sequence[str]) -> None:
     for name in work:
         print(f"{name}{_amount(graph, graph.stages[name])}{'' if name in stale else ' (if its inputs change)'}")
     study, everything = graph.study, plan_runs(graph.study, graph.study.datasets)
@@ -35,7 +35,7 @@ def rehearse(graph: Graph, work: Sequence[str], stale: Sequence[str]) -> None:
 def _check_models(study: Study, runs: Sequence[Run]) -> dict[str, str]:
     """The weights that cannot be had, each with the reason."""
     from detectors.base import implementation
-    from detectors.hardware import choose_device
+    from detectors.engine.devices import choose_device
 
     if not study.compute.ray_address:
         print(f"Device: {choose_device(study.compute.device)}")

@@ -10,18 +10,18 @@ import numpy as np
 import torch
 from sklearn.metrics import roc_auc_score
 
-from assets.splits import read_splits
-from assets.workspace import CURVES, NOT_RUN, Workspace
-from detectors import export as onnx
+from assets.stages.shared.splits import read_splits
+from assets.study.workspace import CURVES, NOT_RUN, Workspace
 from detectors.base import Detector
-from detectors.cards import CARD, WEIGHTS, training_datasets
-from detectors.model_card import README
-from detectors.runtime import open_session
-from detectors.saving import load_model
-from detectors.spool import open_crops
+from detectors.data.crop_store import open_crops
+from detectors.deploy import export as onnx
+from detectors.deploy.cards import CARD, WEIGHTS, training_datasets
+from detectors.deploy.model_card import README
+from detectors.deploy.saving import load_model
+from detectors.engine.onnx_runtime import open_session
 from operabench.models import Model
-from operadata.errors import InputError
-from operadata.files import replacing, write_json
+from operadata.common.errors import InputError
+from operadata.common.files import atomic_write, write_json
 
 GRAPH, INT8, FACTS = "model.onnx", "model.int8.onnx", "export.json"
 EXPORTED = (GRAPH, INT8, FACTS, CARD, WEIGHTS, README, CURVES, NOT_RUN)
@@ -44,7 +44,7 @@ def export(folder: Path, out: Path | None, int8: bool) -> None:
         raise InputError(f"{out} holds other files, such as {min(others)}. Name a new folder with --out.")
     workspace = _home(model, run) if int8 else None
     facts = {}
-    with replacing(out) as partial:
+    with atomic_write(out) as partial:
         shutil.copytree(folder, partial)
         for member, card in model.cards.items():
             detector, copy = load_model(member, torch.device("cpu")), partial / member.relative_to(folder)
@@ -76,7 +76,7 @@ def _quantise(
     clips = read_splits(workspace, card["protocol"], names)
     clips = clips[(clips["fold"] == (card["fold"] or 0)) & (clips["split"] != "train")]
     folders, sampling = {name: workspace.data(name) for name in names}, model.preprocessing.frames.name
-    with open_crops(folders, clips, sampling, workspace.cache("spool"), model.recipe.reads_windows) as crops:
+    with open_crops(folders, clips, sampling, workspace.cache("crops"), model.recipe.reads_windows) as crops:
         val, test = (crops.of_clips(clips[clips["split"] == split]) for split in ("val", "test"))
         small, test = (
             onnx.quantised(graph, detector, detector.read(val.at_most(CALIBRATION_CROPS))),

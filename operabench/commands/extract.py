@@ -3,14 +3,14 @@
 from collections.abc import Sequence
 from pathlib import Path
 
-from assets.extraction import extraction_version
-from operadata.errors import InputError
+from assets.stages.shared.extraction import extraction_version
+from operadata.common.errors import InputError
+from operadata.common.files import remove
 from operadata.extraction.dataset import extract_dataset
 from operadata.extraction.job import Extraction, Faces
 from operadata.faces.packs import fetch_pack, pack_hash
-from operadata.files import remove
-from operadata.inventory import with_hashes
 from operadata.layouts import dataset_root, detect_layout, loose_clips, read_layout
+from operadata.layouts.inventory import with_hashes
 from operadata.settings import FaceSettings, Sampling
 
 WORK = ".unfinished"

@@ -4,17 +4,17 @@ import re
 from pathlib import Path
 from typing import Any
 
-from assets.imports import scores_in
-from assets.params import edit_params
-from assets.runs import present_roles
-from assets.splits import read_splits
-from assets.study import NAME_PATTERN, require
-from assets.sync import sync
-from assets.workspace import PARAMS, Workspace
-from operadata.errors import InputError
-from operadata.files import write_text
-from operadata.spreadsheets import csv_text
-from reports.imported import missing, placed
+from assets.stages.import_inputs import scores_in
+from assets.stages.shared.splits import read_splits
+from assets.study.parameters import NAME_PATTERN, require
+from assets.study.params_file import edit_params
+from assets.study.runs import present_roles
+from assets.study.workspace import PARAMS, Workspace
+from assets.versioning.sync import sync
+from operadata.common.errors import InputError
+from operadata.common.files import write_text
+from operadata.common.spreadsheets import csv_text
+from reports.scores.imported import missing, placed
 
 
 def import_scores(

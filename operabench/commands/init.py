@@ -5,14 +5,14 @@ import subprocess
 import sys
 from pathlib import Path
 
-from assets.environment import tool_environment
-from assets.graph import Graph
-from assets.params import edit_params
-from assets.sync import sync
-from assets.workspace import PARAMS, Workspace
-from operadata.errors import InputError
+from assets.graph.graph import Graph
+from assets.study.environment import tool_environment
+from assets.study.params_file import edit_params
+from assets.study.workspace import PARAMS, Workspace
+from assets.versioning.sync import sync
+from operadata.common.errors import InputError
+from operadata.common.files import write_text
 from operadata.faces.packs import fetch_pack
-from operadata.files import write_text
 
 TEMPLATES = Path(__file__).parent.parent / "templates"
 FILES = {

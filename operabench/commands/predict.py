@@ -4,14 +4,14 @@ import json
 from collections.abc import Iterator, Sequence
 from pathlib import Path
 
-from detectors.verdicts import Verdict
+from detectors.deploy.verdicts import Verdict
 from operabench.prediction import Prediction, Predictor
 from operadata.clips import is_footage
-from operadata.errors import InputError
-from operadata.files import digest
+from operadata.common.errors import InputError
+from operadata.common.files import digest
+from operadata.common.progress import say
 from operadata.layouts.files import walk
 from operadata.layouts.listing import examples
-from operadata.progress import say
 
 
 def predict(

@@ -2,11 +2,11 @@
 
 from pathlib import Path
 
-from assets.staleness import read_records
-from assets.sync import sync
-from assets.workspace import Workspace
+from assets.study.workspace import Workspace
+from assets.versioning.staleness import read_records
+from assets.versioning.sync import sync
 from operabench.commands.status import stale_stages
-from operadata.errors import InputError
+from operadata.common.errors import InputError
 from operadata.publishing.release import write_release
 from operadata.publishing.sheets import write_sheets
 

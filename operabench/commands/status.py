@@ -2,10 +2,10 @@
 
 from collections.abc import Mapping
 
-from assets.graph import Graph
-from assets.staleness import Record, read_records
-from assets.sync import sync
-from assets.workspace import Workspace
+from assets.graph.graph import Graph
+from assets.study.workspace import Workspace
+from assets.versioning.staleness import Record, read_records
+from assets.versioning.sync import sync
 
 MOST_REASONS = 3
 

@@ -3,10 +3,10 @@
 import os
 import sys
 
-from assets.environment import tool_environment
-from assets.staleness import is_busy, read_records
-from assets.sync import sync
-from assets.workspace import Workspace
+from assets.study.environment import tool_environment
+from assets.study.workspace import Workspace
+from assets.versioning.staleness import is_busy, read_records
+from assets.versioning.sync import sync
 from dagster_project.launch import dagster_home, open_instance
 from dagster_project.mirror import mirror
 

@@ -8,11 +8,12 @@ from typing import Any
 
 import numpy as np
 
-from operadata.audio import log_mel, standardised
 from operadata.clips import Clip
-from operadata.errors import ClipError
+from operadata.common.errors import ClipError
 from operadata.extraction import cues
+from operadata.extraction.audio import log_mel, standardised
 from operadata.extraction.job import Extraction
+from operadata.extraction.motion import MOUTH, Motion
 from operadata.extraction.pictures import Pictures, main_person
 from operadata.faces.tracking import tracker_for
 from operadata.media.footage import Footage, open_footage
@@ -22,7 +23,6 @@ from operadata.media.sound import is_silent, onset, read_sound
 from operadata.media.timeline import Passage
 from operadata.media.video import Video
 from operadata.media.writer import SAMPLE_RATE
-from operadata.motion import MOUTH, Motion
 
 Rows = dict[str, list[dict[str, Any]]]
 """Rows by table name, without the columns that name the clip."""

@@ -6,10 +6,10 @@ from typing import Any
 import cv2
 import numpy as np
 
+from operadata.extraction.motion import OPENING, Motion
 from operadata.faces.geometry import Face
 from operadata.faces.tracking import Tracker, look
 from operadata.media.writer import FPS
-from operadata.motion import OPENING, Motion
 
 FRAMES = 5
 GRID = 64

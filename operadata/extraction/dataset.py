@@ -12,15 +12,15 @@ import pyarrow.compute as pc
 
 from operadata import schemas
 from operadata.clips import Clip
-from operadata.errors import ClipError
+from operadata.common.errors import ClipError
+from operadata.common.files import atomic_write, remove
+from operadata.common.tables import ShardWriter, write_table
+from operadata.common.workers import run_each
 from operadata.extraction.clip import extract_clip
 from operadata.extraction.job import Extraction
 from operadata.extraction.store import TABLES, entry_path, has_entry, load_entry, save_entry
-from operadata.files import remove, replacing
+from operadata.layouts.exclusions import Exclusions
 from operadata.media.footage import CANNOT_OPEN, reading
-from operadata.review import Exclusions
-from operadata.tables import ShardWriter, write_table
-from operadata.workers import run_each
 
 FOLDERS = ("frames", "audio", "motion", "cues")
 NAMING = ("clip_id", "path", "identity", "label", "method")
@@ -92,7 +92,7 @@ def extract_dataset(
     listed, rejects = [], []
     with ExitStack() as stack:
         # All are written to their ends before any takes its place.
-        partials = {name: stack.enter_context(replacing(out / name)) for name in FOLDERS}
+        partials = {name: stack.enter_context(atomic_write(out / name)) for name in FOLDERS}
         writers = {name: stack.enter_context(ShardWriter(partials[name], TABLES[name])) for name in FOLDERS}
         for clip in clips:
             naming = _columns(clip, NAMING)

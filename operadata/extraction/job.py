@@ -4,8 +4,8 @@ from dataclasses import dataclass
 from pathlib import Path
 
 from operadata.clips import Clip
+from operadata.common.files import digest
 from operadata.faces.finders import Finder, load_finder
-from operadata.files import digest
 from operadata.settings import FaceSettings, Sampling
 
 

@@ -10,7 +10,7 @@ from pathlib import Path
 import numpy as np
 
 from operadata.clips import REAL, Clip
-from operadata.errors import ClipError
+from operadata.common.errors import ClipError
 from operadata.extraction.clip import Rows, open_clip, person_rows
 from operadata.extraction.job import Extraction, Faces
 from operadata.extraction.pictures import Pictures, main_person

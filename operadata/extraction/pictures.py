@@ -7,7 +7,7 @@ from typing import Any
 
 import numpy as np
 
-from operadata import motion
+from operadata.extraction import motion
 from operadata.extraction.cues import FRAMES, PictureCues
 from operadata.extraction.job import Extraction
 from operadata.faces.geometry import Face, aligned_crop

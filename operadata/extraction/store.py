@@ -6,8 +6,8 @@ import pyarrow as pa
 import pyarrow.feather as feather
 
 from operadata import schemas
+from operadata.common.files import atomic_write
 from operadata.extraction.clip import Rows
-from operadata.files import replacing
 
 TABLES = {
     "clips": schemas.CLIPS,
@@ -35,7 +35,7 @@ def has_entry(path: Path) -> bool:
 
 
 def save_entry(path: Path, rows: Rows) -> None:
-    with replacing(path) as partial:
+    with atomic_write(path) as partial:
         feather.write_feather(pa.Table.from_pylist([rows], ENTRY), partial, compression="uncompressed")
 
 

@@ -7,7 +7,7 @@ from pathlib import Path
 import cv2
 import numpy as np
 
-from operadata.errors import InputError
+from operadata.common.errors import InputError
 from operadata.faces.geometry import Face, aligned_crop, square
 
 REGION = 2.0

@@ -5,7 +5,7 @@ from pathlib import Path
 
 import numpy as np
 
-from operadata.errors import ClipError
+from operadata.common.errors import ClipError
 
 COLUMNS = ["frame_index", *(f"{axis}{point}" for point in range(5) for axis in "xy")]
 

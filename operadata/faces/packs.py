@@ -2,8 +2,8 @@
 
 from pathlib import Path
 
-from operadata.errors import InputError
-from operadata.files import digest, sha256
+from operadata.common.errors import InputError
+from operadata.common.files import digest, sha256
 
 PACKS = Path("~/.insightface/models")
 

@@ -7,9 +7,9 @@ from pathlib import Path
 
 import numpy as np
 
-from operadata.errors import ClipError
+from operadata.common.errors import ClipError
+from operadata.common.files import atomic_write
 from operadata.faces.keypoint_files import read_keypoints, write_keypoints
-from operadata.files import replacing
 from operadata.forgers import voice
 from operadata.forgers.job import Order
 from operadata.forgers.mark import mark_as_built
@@ -72,7 +72,7 @@ def _program(order: Order, scratch: Path) -> Program | None:
 
 def _track(order: Order, source: Source) -> Track:
     if not order.track_file.exists():
-        with replacing(order.track_file) as partial:
+        with atomic_write(order.track_file) as partial:
             np.save(partial, follow(source, order.job.faces).rows)
     track = Track(np.load(order.track_file))
     seen, frames = int(track.seen.sum()), len(source.indices)
@@ -98,7 +98,7 @@ def _write(
                 row[:] = points
             yield image
 
-    with replacing(entry) as folder:
+    with atomic_write(entry) as folder:
         folder.mkdir(exist_ok=True)
         if source.is_still:
             (folder / STILL).write_bytes(to_jpeg(next(images()), JPEG_QUALITY))

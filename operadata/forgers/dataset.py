@@ -10,16 +10,16 @@ from operator import attrgetter
 from pathlib import Path
 
 from operadata.clips import FAKE, REAL, Clip, is_still
-from operadata.errors import ClipError, InputError
-from operadata.files import remove, replacing, sha256
+from operadata.common.errors import ClipError, InputError
+from operadata.common.files import atomic_write, remove, sha256
+from operadata.common.workers import run_each
 from operadata.forgers.clip import HAS_SOUND, KEYPOINTS, STILL, VIDEO, build
 from operadata.forgers.job import Forging, Order
 from operadata.forgers.naming import built_stem
 from operadata.forgers.registry import FORGERS, locate
 from operadata.forgers.source import MAX_MINUTES
-from operadata.inventory import CLIP_LIST, inventory_text
-from operadata.review import Exclusions
-from operadata.workers import run_each
+from operadata.layouts.exclusions import Exclusions
+from operadata.layouts.inventory import CLIP_LIST, inventory_text
 
 VIDEOS = "videos"
 
@@ -52,7 +52,7 @@ def forge_dataset(
 
     for abandoned in out.glob(f".partial-*-{VIDEOS}"):
         remove(abandoned)
-    with replacing(out / VIDEOS) as folder:
+    with atomic_write(out / VIDEOS) as folder:
         folder.mkdir()
         listed = []
         for clip in sorted([*clips, *fakes], key=attrgetter("clip_id")):

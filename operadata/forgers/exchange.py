@@ -7,7 +7,7 @@ from pathlib import Path
 import cv2
 import numpy as np
 
-from operadata.errors import ClipError
+from operadata.common.errors import ClipError
 from operadata.forgers.program import Program
 from operadata.forgers.source import frames_at
 from operadata.media.footage import open_footage

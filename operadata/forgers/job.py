@@ -5,8 +5,8 @@ from dataclasses import dataclass
 from pathlib import Path
 
 from operadata.clips import Clip
+from operadata.common.files import digest
 from operadata.extraction.job import Faces, content_of
-from operadata.files import digest
 from operadata.forgers.registry import FORGERS
 from operadata.settings import ForgeSettings, Generator
 

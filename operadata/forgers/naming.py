@@ -5,7 +5,7 @@ import unicodedata
 from pathlib import PurePosixPath
 
 from operadata.clips import FAKE, Clip, is_footage
-from operadata.files import digest
+from operadata.common.files import digest
 
 READABLE = 48
 """Characters kept from the end of a `clip_id`, which is where clips differ. At 4 bytes each, a name still fits."""

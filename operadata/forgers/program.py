@@ -9,7 +9,7 @@ from contextlib import contextmanager
 from dataclasses import dataclass
 from pathlib import Path
 
-from operadata.errors import ClipError
+from operadata.common.errors import ClipError
 from operadata.forgers.registry import Installation
 
 LOG = "output.log"

@@ -6,7 +6,7 @@ from dataclasses import dataclass
 from pathlib import Path
 from typing import TYPE_CHECKING
 
-from operadata.errors import InputError
+from operadata.common.errors import InputError
 from operadata.settings import Generator
 
 if TYPE_CHECKING:

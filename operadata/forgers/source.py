@@ -7,7 +7,7 @@ import cv2
 import numpy as np
 
 from operadata.clips import Clip
-from operadata.errors import ClipError
+from operadata.common.errors import ClipError
 from operadata.media.footage import Footage, Stills, open_footage
 from operadata.media.sound import is_silent, read_sound
 from operadata.media.timeline import Passage

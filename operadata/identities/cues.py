@@ -7,7 +7,7 @@ import numpy as np
 import pandas as pd
 
 from operadata.clips import REAL
-from operadata.tables import batches
+from operadata.common.tables import batches
 
 COLUMNS = ("embedding", "look", "movement")
 

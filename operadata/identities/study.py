@@ -10,16 +10,16 @@ import numpy as np
 import pandas as pd
 
 from operadata import schemas
+from operadata.common.tables import read_table
 from operadata.identities.audit import match_notes, match_table, shortened, summary
+from operadata.identities.block_assignment import deal
 from operadata.identities.corrections import Correction
 from operadata.identities.cues import read_cues
-from operadata.identities.dealing import deal
 from operadata.identities.duplicates import duplicates
 from operadata.identities.faces import Faces, audit_faces, shared_people
 from operadata.identities.links import Match, certain_sets, copies_of
 from operadata.identities.similarity import Sets
 from operadata.identities.verdicts import Person, Verdicts, refiled, resolve
-from operadata.tables import read_table
 
 TEXTS = ["clip_id", "identity", "donor", "source", "origin", "official_split", "sha256", "member"]
 NUMBERS = ["label", "start_s", "end_s", "duration_s", "width"]

@@ -5,13 +5,13 @@ from pathlib import Path
 
 import pandas as pd
 
-from operadata.errors import InputError
+from operadata.common.errors import InputError
+from operadata.common.spreadsheets import csv_text, from_cell
 from operadata.identities import CORRECTIONS_HEADER
 from operadata.identities.corrections import Correction
 from operadata.layouts.files import readable
 from operadata.layouts.listing import fold
 from operadata.layouts.table import read_header, read_rows
-from operadata.spreadsheets import csv_text, from_cell
 
 __all__ = ["BLOCKS", "CORRECTIONS_HEADER", "Correction", "blocks_text", "read_blocks", "read_corrections"]
 

@@ -6,7 +6,7 @@ from difflib import get_close_matches
 
 import pandas as pd
 
-from operadata.errors import InputError
+from operadata.common.errors import InputError
 from operadata.identities.corrections import Correction
 from operadata.layouts.listing import fold
 

@@ -7,8 +7,8 @@ import zlib
 from collections.abc import Callable
 from pathlib import Path
 
-from operadata.clips import Clip, Listing, is_clutter
-from operadata.errors import InputError
+from operadata.clips import Clip, Listing, is_system_file
+from operadata.common.errors import InputError
 from operadata.layouts.listing import note
 
 BLOCK = tarfile.BLOCKSIZE
@@ -32,7 +32,7 @@ def members(root: Path, archive: str, label: int, listing: Listing) -> list[str]
         parts = [part for part in name.split("/") if part not in ("", ".")]
         if name.startswith("/") or ".." in parts:
             unsafe.append(name)
-        elif not any(map(is_clutter, parts)):
+        elif not any(map(is_system_file, parts)):
             kept.append("/".join(parts))
     note(listing, f"Members of {archive} passed over because their names lead out of it", unsafe)
     return kept

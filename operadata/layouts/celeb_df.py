@@ -5,7 +5,7 @@ from dataclasses import replace
 from pathlib import Path
 
 from operadata.clips import FAKE, REAL, Clip, Listing
-from operadata.errors import InputError
+from operadata.common.errors import InputError
 from operadata.layouts.files import numbered_lines, parent, read_text, stem
 from operadata.layouts.listing import note
 from operadata.layouts.published import VIDEOS, Videos, misnamed, note_shortfall

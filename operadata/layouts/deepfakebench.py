@@ -5,7 +5,7 @@ from dataclasses import replace
 from pathlib import Path
 
 from operadata.clips import Listing
-from operadata.errors import InputError
+from operadata.common.errors import InputError
 from operadata.layouts import celeb_df, deeperforensics, dfdc, faceforensics
 from operadata.layouts.files import join, subfolders
 from operadata.layouts.published import Videos, choose

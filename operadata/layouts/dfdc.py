@@ -5,7 +5,7 @@ from dataclasses import replace
 from pathlib import Path
 
 from operadata.clips import FAKE, REAL, Clip, Listing
-from operadata.errors import InputError
+from operadata.common.errors import InputError
 from operadata.layouts import cells
 from operadata.layouts.files import exists, join, read_json, stem
 from operadata.layouts.listing import SPLIT_NAMES, note

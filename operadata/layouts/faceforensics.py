@@ -5,7 +5,7 @@ from functools import partial
 from pathlib import Path
 
 from operadata.clips import FAKE, REAL, SPLITS, Clip, Listing
-from operadata.errors import InputError
+from operadata.common.errors import InputError
 from operadata.layouts.files import read_json, stem, subfolders
 from operadata.layouts.listing import note
 from operadata.layouts.published import VIDEOS, Videos, choose, misnamed, note_shortfall

@@ -5,7 +5,7 @@ import re
 from pathlib import Path
 
 from operadata.clips import FAKE, REAL, Clip, Listing
-from operadata.errors import InputError
+from operadata.common.errors import InputError
 from operadata.layouts.files import join, numbered_lines, read_text, stem
 from operadata.layouts.listing import note
 from operadata.layouts.published import VIDEOS, misnamed

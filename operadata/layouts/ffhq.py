@@ -5,7 +5,7 @@ import re
 from pathlib import Path
 
 from operadata.clips import REAL, Clip, Listing, is_still
-from operadata.errors import InputError
+from operadata.common.errors import InputError
 from operadata.layouts.files import exists, join, readable, stem, subfolders, walk
 from operadata.layouts.listing import note
 from operadata.layouts.published import choose, misnamed, note_shortfall

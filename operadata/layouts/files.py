@@ -7,8 +7,8 @@ from contextlib import contextmanager
 from pathlib import Path
 from typing import Any
 
-from operadata.clips import is_clutter
-from operadata.errors import InputError
+from operadata.clips import is_system_file
+from operadata.common.errors import InputError
 
 MISSING = "file missing"
 
@@ -98,7 +98,7 @@ def _entries(folder: Path) -> list[os.DirEntry[str]]:
         if not folder.is_dir():
             return []
         with os.scandir(folder) as entries:
-            return sorted((entry for entry in entries if not is_clutter(entry.name)), key=lambda entry: entry.name)
+            return sorted((entry for entry in entries if not is_system_file(entry.name)), key=lambda entry: entry.name)
 
 
 def _is_folder(entry: os.DirEntry[str]) -> bool:

@@ -6,7 +6,7 @@ from dataclasses import replace
 from pathlib import Path
 
 from operadata.clips import FAKE, REAL, Clip, Listing
-from operadata.errors import InputError
+from operadata.common.errors import InputError
 from operadata.layouts.files import files_in, join, parent, stem, walk
 from operadata.layouts.listing import SPLIT_NAMES, examples, fold, note, unify_spellings
 from operadata.layouts.loose import absence, footage_among

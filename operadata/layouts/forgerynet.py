@@ -5,7 +5,7 @@ from collections.abc import Iterator
 from pathlib import Path
 
 from operadata.clips import FAKE, REAL, Clip, Listing, is_footage, is_still
-from operadata.errors import InputError
+from operadata.common.errors import InputError
 from operadata.layouts.archives import is_archive, members, texts
 from operadata.layouts.files import files_in, join, numbered_lines, parent, read_text, subfolders, walk
 from operadata.layouts.listing import note

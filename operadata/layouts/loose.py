@@ -5,7 +5,7 @@ from collections.abc import Iterable, Sequence
 from pathlib import Path
 
 from operadata.clips import REAL, Clip, Listing, is_footage
-from operadata.errors import InputError
+from operadata.common.errors import InputError
 from operadata.layouts.files import MISSING, dataset_root, exists, join, require, walk
 from operadata.layouts.listing import examples, finish, note
 

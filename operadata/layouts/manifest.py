@@ -7,7 +7,7 @@ from dataclasses import replace
 from pathlib import Path
 
 from operadata.clips import FAKE, REAL, Clip, Listing, is_footage
-from operadata.errors import InputError
+from operadata.common.errors import InputError
 from operadata.layouts import cells
 from operadata.layouts.files import MISSING, dataset_root, exists, files_in
 from operadata.layouts.listing import examples, fold, note, unify_spellings

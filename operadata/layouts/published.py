@@ -4,7 +4,7 @@ from collections.abc import Collection, Mapping
 from pathlib import Path
 
 from operadata.clips import Clip, Listing, is_footage, is_still
-from operadata.errors import InputError
+from operadata.common.errors import InputError
 from operadata.layouts.files import files_in, join, subfolders, walk
 
 

@@ -4,7 +4,7 @@ from pathlib import Path
 from types import MappingProxyType
 
 from operadata.clips import Listing
-from operadata.errors import InputError
+from operadata.common.errors import InputError
 from operadata.layouts.files import require, subfolders
 from operadata.layouts.listing import finish
 from operadata.layouts.registry import LAYOUTS, Layout, Options

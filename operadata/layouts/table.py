@@ -8,7 +8,7 @@ from itertools import islice
 from pathlib import Path
 
 from operadata.clips import is_footage
-from operadata.errors import InputError
+from operadata.common.errors import InputError
 from operadata.layouts.files import readable
 from operadata.layouts.listing import fold
 

@@ -8,7 +8,7 @@ from typing import BinaryIO
 import av
 from av.container import InputContainer
 
-from operadata.errors import ClipError
+from operadata.common.errors import ClipError
 
 Opener = Callable[[], BinaryIO]
 

@@ -5,7 +5,7 @@ import cv2
 import numpy as np
 from av.video.reformatter import VideoReformatter
 
-from operadata.errors import ClipError
+from operadata.common.errors import ClipError
 from operadata.media.images import check_size
 
 

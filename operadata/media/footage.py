@@ -13,9 +13,9 @@ from typing import BinaryIO, cast
 
 import numpy as np
 
-from operadata.clips import is_clutter, is_still
-from operadata.errors import ClipError
-from operadata.files import files_in
+from operadata.clips import is_still, is_system_file
+from operadata.common.errors import ClipError
+from operadata.common.files import files_in
 from operadata.media.container import Opener
 from operadata.media.images import read_still
 from operadata.media.video import Video
@@ -105,7 +105,7 @@ def _archive(path: Path, _modified: int) -> tuple[tarfile.TarFile, dict[PurePosi
     with suppress(tarfile.ReadError, EOFError):  # What lies before a cut is whole.
         for entry in archive:
             name = PurePosixPath(entry.name)
-            if entry.isfile() and not is_clutter(name.name):
+            if entry.isfile() and not is_system_file(name.name):
                 contents[name].append(entry)
                 if is_still(name):
                     contents[name.parent].append(entry)

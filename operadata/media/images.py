@@ -6,7 +6,7 @@ import cv2
 import numpy as np
 from PIL import Image, ImageOps
 
-from operadata.errors import ClipError
+from operadata.common.errors import ClipError
 
 MAX_PIXELS = 80_000_000
 

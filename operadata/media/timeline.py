@@ -4,7 +4,7 @@ from dataclasses import dataclass
 
 import numpy as np
 
-from operadata.errors import ClipError
+from operadata.common.errors import ClipError
 from operadata.media.writer import FPS
 from operadata.schemas import TOLERANCE_S, WINDOW_S
 from operadata.settings import Sampling

@@ -9,7 +9,7 @@ import numpy as np
 from av.container import InputContainer
 from av.video.stream import VideoStream
 
-from operadata.errors import ClipError
+from operadata.common.errors import ClipError
 from operadata.media.container import Opener, decoded, open_container, packets
 from operadata.media.display import Display
 from operadata.media.images import check_size

@@ -12,7 +12,7 @@ import pandas as pd
 from jinja2 import Environment, FileSystemLoader, StrictUndefined
 
 from operadata.clips import FAKE, REAL, SPLITS
-from operadata.tables import count_rows, read_table
+from operadata.common.tables import count_rows, read_table
 
 STAND_INS = ("mouth-redraw", "portrait-puppet")
 MOST_ROWS = 30

@@ -3,7 +3,7 @@
 import re
 import unicodedata
 
-from operadata.files import digest
+from operadata.common.files import digest
 
 _PLAIN = re.compile(r"(?!(con|prn|aux|nul|com\d|lpt\d)$)[a-z0-9][a-z0-9_-]{0,59}")
 

@@ -9,12 +9,12 @@ import numpy as np
 import pandas as pd
 
 from operadata.clips import REAL, SPLITS
-from operadata.errors import InputError
-from operadata.files import replacing
-from operadata.progress import progress
+from operadata.common.errors import InputError
+from operadata.common.files import atomic_write
+from operadata.common.progress import progress
+from operadata.common.spreadsheets import csv_text
+from operadata.common.tables import batches, read_table, shards
 from operadata.publishing.names import safe_name
-from operadata.spreadsheets import csv_text
-from operadata.tables import batches, read_table, shards
 
 UNNAMED_METHOD = "fake"
 OF_CLIP = ["label", "method", "identity", "donor", "source"]
@@ -39,7 +39,7 @@ def write_release(folder: Path, out: Path) -> str:
             raise InputError(f"{out} is inside the dataset's own folder. Name one outside it.")
         if out == Path.cwd():
             raise InputError(f"{out} is the current folder, which cannot be replaced. Name a new one.")
-        with replacing(out) as partial:
+        with atomic_write(out) as partial:
             partial.mkdir()
             videos = _copy_videos(folder, clips, partial)
             for table in ("audio", "motion"):

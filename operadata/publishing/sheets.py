@@ -13,13 +13,13 @@ import cv2
 import numpy as np
 from jinja2 import Environment, FileSystemLoader, StrictUndefined
 
-from operadata.errors import InputError
-from operadata.files import digest, remove, replacing
+from operadata.common.errors import InputError
+from operadata.common.files import atomic_write, digest, remove
+from operadata.common.progress import progress
+from operadata.common.spreadsheets import csv_text
+from operadata.common.tables import batches, read_arrow
+from operadata.layouts.exclusions import EXCLUSIONS_HEADER
 from operadata.media.images import from_bytes, to_jpeg
-from operadata.progress import progress
-from operadata.review import EXCLUSIONS_HEADER
-from operadata.spreadsheets import csv_text
-from operadata.tables import batches, read_arrow
 
 TILE, CAPTION, COLUMNS = 128, 18, 8
 PAGE_CLIPS = 100
@@ -50,7 +50,7 @@ def write_sheets(folder: Path, out: Path) -> Path:
 
 
 def _write(path: Path, data: bytes) -> Path:
-    with replacing(path) as partial:
+    with atomic_write(path) as partial:
         partial.write_bytes(data)
     return path
 

@@ -8,7 +8,7 @@ from great_expectations.render.renderer import ValidationResultsPageRenderer
 from great_expectations.render.view import DefaultJinjaPageView
 from jinja2 import Environment, FileSystemLoader, StrictUndefined
 
-from operadata.files import replacing
+from operadata.common.files import atomic_write
 from operadata.validation.checks import EXPECTATIONS, Check
 from operadata.validation.suite import Result
 
@@ -22,7 +22,7 @@ def write_docs(docs: Path, checks: Mapping[str, list[Check]], results: Mapping[t
     template = pages.get_template("docs.html.j2")
     view, renderer = DefaultJinjaPageView(), ValidationResultsPageRenderer()
     links = {}
-    with replacing(docs) as partial:
+    with atomic_write(docs) as partial:
         partial.mkdir()
         for number, ((dataset, table), result) in enumerate(results.items()):
             links[dataset, table, EXPECTATIONS] = link = f"{number:03}-{table}.html"

@@ -5,8 +5,8 @@ from collections.abc import Collection, Iterator, Mapping
 import pandas as pd
 
 from operadata.validation.checks import some
+from operadata.validation.duplicate_pairs import FILE, twins
 from operadata.validation.loading import Dataset
-from operadata.validation.twins import FILE, twins
 
 NEEDED = ("clips", "groups", "splits")
 # For each kind of tie, the columns that share its names: a donor is somebody's identity, and a source is a clip.

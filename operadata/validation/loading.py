@@ -8,10 +8,10 @@ import pyarrow as pa
 import pyarrow.parquet as pq
 
 from operadata import schemas
-from operadata.errors import InputError
-from operadata.tables import batches, read_table, shards
+from operadata.common.errors import InputError
+from operadata.common.tables import batches, read_table, shards
 from operadata.validation.checks import CHECKS
-from operadata.validation.heavy import HEAVY
+from operadata.validation.streamed_checks import HEAVY
 from operadata.validation.summaries import summarise
 
 

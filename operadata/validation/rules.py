@@ -5,7 +5,7 @@ from collections.abc import Callable, Mapping
 import pandas as pd
 
 from operadata.clips import FAKE, REAL, SPLITS
-from operadata.validation.heavy import HEAVY, HUGE
+from operadata.validation.streamed_checks import HEAVY, HUGE
 from operadata.validation.suite import Suite
 from operadata.validation.summaries import extreme
 

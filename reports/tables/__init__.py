@@ -1,7 +1,7 @@
 """The study's tables. Each is one function, named as in `reports.names`."""
 
 from reports.names import TITLES
-from reports.results import Results
+from reports.scores.results import Results
 from reports.tables import claims, general, han, sdda
 from reports.tables.base import Table
 

@@ -5,7 +5,7 @@ from dataclasses import dataclass
 
 import pandas as pd
 
-from reports.results import Results
+from reports.scores.results import Results
 
 RENDERED = "Rendered footage: these figures check the pipeline, and say nothing about real deepfakes."
 UNDEFINED = "A figure is undefined where a test set held one class or one person, or a verdict had no threshold."

@@ -7,13 +7,13 @@ from typing import Any
 
 import pandas as pd
 
-from detectors.conditions import TRAINED
-from reports.casting import Han, Sdda
-from reports.measuring import CLEAN
-from reports.results import Results
-from reports.statistics import LEVEL, Estimate, compare, holm
+from detectors.data.conditions import TRAINED
+from reports.metrics.measuring import CLEAN
+from reports.metrics.statistics import LEVEL, Estimate, compare, holm
+from reports.scores.results import Results
 from reports.tables.base import LINK, Table, links, table
 from reports.tables.general import TEST, under
+from reports.tables.paper_rows import Han, Sdda
 
 CHANCE = "chance"
 RULE = (

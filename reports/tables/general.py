@@ -3,11 +3,11 @@
 import numpy as np
 import pandas as pd
 
-from detectors.conditions import ATTACK, HELD_OUT, TRAINED
-from reports.measuring import ALL, CLEAN, COUNTS
-from reports.metrics import METRICS
-from reports.results import Results
-from reports.statistics import Estimate, compare, holm
+from detectors.data.conditions import ATTACK, HELD_OUT, TRAINED
+from reports.metrics.definitions import METRICS
+from reports.metrics.measuring import ALL, CLEAN, COUNTS
+from reports.metrics.statistics import Estimate, compare, holm
+from reports.scores.results import Results
 from reports.tables.base import BEHIND, LINK, RENDERED, STATED, Table, not_run, table, with_spread
 
 NAMING = ["protocol", "dataset", "recipe"]
@@ -19,7 +19,7 @@ PROBE = "shortcut probe"
 
 
 def benchmark(results: Results) -> Table:
-    rows = results.clean[results.clean["at_home"]]
+    rows = results.clean[results.clean["in_domain"]]
     probes = [
         {"protocol": protocol, "dataset": name, "recipe": f"probe: {probe.probe}", "supervision": PROBE}
         | {"video_auc": probe.auc, "clips": probe.n_clips}
@@ -50,7 +50,7 @@ def perturbation(results: Results) -> Table:
 
 def ablation(results: Results) -> Table:
     pairs = [(name, recipe) for name, recipes in results.ablations.items() for recipe in recipes]
-    rows = pd.DataFrame(pairs, columns=["ablation", "recipe"], dtype=str).merge(results.clean.query("at_home"))
+    rows = pd.DataFrame(pairs, columns=["ablation", "recipe"], dtype=str).merge(results.clean.query("in_domain"))
     within = ["ablation", "protocol", "dataset"]
     rows = rows[rows.groupby(within)["recipe"].transform("size") > 1]
     rows = tested(results, rows.assign(against=rows.groupby(within)["recipe"].transform("first")), within)

@@ -2,12 +2,12 @@
 
 import pandas as pd
 
-from detectors.conditions import TRAINED
-from reports.casting import Cast, Han
-from reports.published import beside
-from reports.results import Results
+from detectors.data.conditions import TRAINED
+from reports.scores.results import Results
 from reports.tables.base import BEHIND, STATED, Table, cast_rows, table, with_spread
 from reports.tables.general import TEST, tested
+from reports.tables.paper_rows import Cast, Han
+from reports.tables.published import beside
 
 FIGURES = with_spread("accuracy", "f1", "frame_auc")
 ABSENT = "The study lacks the recipes for this table, or a `{}` dataset."

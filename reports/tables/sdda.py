@@ -2,9 +2,7 @@
 
 import pandas as pd
 
-from reports.casting import Cast, Sdda
-from reports.published import beside
-from reports.results import Results
+from reports.scores.results import Results
 from reports.tables.base import (
     BEHIND,
     LINK,
@@ -19,6 +17,8 @@ from reports.tables.base import (
     with_spread,
 )
 from reports.tables.general import TEST, tested
+from reports.tables.paper_rows import Cast, Sdda
+from reports.tables.published import beside
 
 ABSENT = "The study has trained none of these recipes."
 

@@ -1,0 +1,159 @@
+"""The stages that a study calls for."""
+
+from collections.abc import Iterator, Mapping, Sequence
+from typing import Any
+
+from assets.graph import catalog
+from assets.graph.catalog import data
+from assets.graph.stage import FACE_MODELS, Asset, Stage
+from assets.study.parameters import Study
+from assets.study.runs import Run, plan_runs, present_roles
+from detectors.data.conditions import Condition
+from operadata.forgers.registry import FORGERS
+from operadata.settings import Role
+
+EXTRACTED = ("clips", "frames", "audio", "motion", "cues", "rejects")
+GROUPED = ("groups", "matches", "identities")
+SPLIT = ("splits", "dropped")
+Assets = tuple[Asset, ...]
+
+
+def plan_stages(study: Study, present: Sequence[str]) -> Iterator[Stage]:
+    roles = {protocol: present_roles(study, protocol, present) for protocol in study.protocols}
+    protocols = {name: [protocol for protocol in roles if name in roles[protocol]] for name in present}
+    used = [name for name in present if protocols[name]]
+    for name in sorted(present, key=lambda name: bool(study.datasets[name].fakes_from)):
+        yield from _building(study, present, name, protocols[name])
+    if present:
+        inputs = (*_each(present, "clips", "cues"), catalog.corrections)
+        yield Stage("group", "group", {"datasets": present}, inputs, (*_each(present, *GROUPED), catalog.blocks))
+    for name in used:
+        mine = {protocol: roles[protocol] for protocol in protocols[name]}
+        inputs = _each(sorted({other for others in mine.values() for other in others}), "clips", "groups")
+        params = tuple(f"protocols.{protocol}.{key}" for protocol in mine for key in ("split", "methods"))
+        yield Stage(f"split-{name}", "split", {"dataset": name, "roles": mine}, inputs, data(name, *SPLIT), params)
+    if used:
+        inputs = _each(used, *EXTRACTED, "groups", "matches", *SPLIT)
+        params = tuple(f"protocols.{protocol}.split.kind" for protocol in roles)
+        yield Stage("validate", "validate", {"datasets": used}, inputs, _each(used, "validation"), params)
+    for name in used:
+        inputs = data(name, "clips", "cues", "rejects", *GROUPED, *SPLIT, "validation")
+        params = (f"datasets.{name}", "faces.detector", "forging")
+        yield Stage(f"audit-{name}", "audit", {"dataset": name}, inputs, data(name, "shortcuts", "card"), params)
+    runs = plan_runs(study, present)
+    possible = [run for run in runs if run.training]
+    for name in used:
+        yield from _recompressing(study, present, possible, roles, name)
+    for run in possible:
+        yield from _running(study, run, roles[run.protocol])
+    imports = {name: given for name, given in study.imports.items() if set(given.datasets) <= set(used)}
+    for name, given in imports.items():
+        inputs = (catalog.imported(name), *_each(given.datasets, "clips", "rejects", "splits"))
+        outputs = (catalog.scores(f"{given.protocol}-{name}"),)
+        yield Stage(f"import-{name}", "imported", {"name": name}, inputs, outputs, (f"imports.{name}",))
+    yield _reporting(study, runs, used, list(imports))
+
+
+def _reporting(study: Study, runs: Sequence[Run], datasets: Sequence[str], imports: Sequence[str]) -> Stage:
+    inputs = (
+        *(asset(run.name) for run in runs if run.training for asset in (catalog.scores, catalog.costs)),
+        *(catalog.scores(f"{study.imports[name].protocol}-{name}") for name in imports),
+        *_each(datasets, "clips", "rejects", "groups", "shortcuts", "card"),
+        *_each([name for name in datasets if study.datasets[name].faces_shown], "frames"),
+    )
+    outputs = (*catalog.tables(), catalog.figures, catalog.metrics, catalog.report)
+    params = tuple(key for key in Study.model_fields if key != "compute")
+    return Stage("report", "report", {"runs": runs, "datasets": datasets, "imports": imports}, inputs, outputs, params)
+
+
+def _building(study: Study, present: Sequence[str], name: str, protocols: Sequence[str]) -> Iterator[Stage]:
+    dataset = study.datasets[name]
+    footage = catalog.footage(name, rendered=bool(dataset.render))
+    if dataset.render:
+        yield Stage(f"render-{name}", "render", {"dataset": name}, (), (footage,), (f"datasets.{name}.render",))
+    if dataset.built:
+        external = tuple(forger for forger in dataset.forge if FORGERS[forger].external)
+        yield Stage(
+            f"forge-{name}",
+            "forge",
+            {"dataset": name},
+            (footage, catalog.exclusions(name)),
+            data(name, "videos"),
+            ("faces", "forging", f"datasets.{name}.forge", *(f"generators.{forger}.flags" for forger in external)),
+            weights=_face_models(study, name) + external,
+            footage=() if dataset.render else (name,),
+        )
+    yield _extracting(
+        study, present, "extract", name, protocols, {"embed": dataset.embeds_faces}, (), data(name, *EXTRACTED)
+    )
+
+
+def _recompressing(
+    study: Study, present: Sequence[str], runs: Sequence[Run], roles: Mapping[str, Mapping[str, Role]], name: str
+) -> Iterator[Stage]:
+    wanted = [
+        (run.protocol, condition)
+        for run in runs
+        if name in run.in_domain(roles[run.protocol])
+        for condition in _perturbed(study, run)
+        if condition.crf
+    ]
+    if wanted:
+        protocols, conditions = (sorted(set(values), key=repr) for values in zip(*wanted, strict=True))
+        inputs, outputs = data(name, "clips", "splits"), data(name, "recompressed")
+        yield _extracting(study, present, "recompress", name, protocols, {"conditions": conditions}, inputs, outputs)
+
+
+def _extracting(
+    study: Study,
+    present: Sequence[str],
+    kind: str,
+    name: str,
+    protocols: Sequence[str],
+    args: dict[str, Any],
+    inputs: Assets,
+    outputs: Assets,
+) -> Stage:
+    lender = study.datasets[name].fakes_from if study.datasets[name].fakes_from in present else None
+    sources = {source: study.datasets[source] for source in (name, lender) if source}
+    clips = (
+        data(source, "videos")[0] if dataset.built else catalog.footage(source, rendered=bool(dataset.render))
+        for source, dataset in sources.items()
+    )
+    return Stage(
+        f"{kind}-{name}",
+        kind,
+        {"dataset": name, "lender": lender, "protocols": protocols, **args},
+        (*clips, *map(catalog.exclusions, sources), *inputs),
+        outputs,
+        ("faces", *(f"protocols.{protocol}.frames" for protocol in protocols)),
+        weights=_face_models(study, name),
+        footage=tuple(source for source, dataset in sources.items() if not (dataset.built or dataset.render)),
+    )
+
+
+def _running(study: Study, run: Run, roles: dict[str, Role]) -> Iterator[Stage]:
+    recipe, protocol, model = study.recipes[run.recipe], f"protocols.{run.protocol}", catalog.model(run.name)
+    crops = ("clips", "frames", *(("audio", "motion") if recipe.reads_windows else ()), "splits", "validation")
+    code = recipe.detector, recipe.modules
+    inputs = (*_each(run.training, *crops), *(catalog.model(parent.name) for parent in run.parents.values()))
+    sampling = tuple(f"{protocol}.{key}" for key in ("frames", "scored_crops", "balanced"))
+    params: tuple[str, ...] = (f"recipes.{run.recipe}", f"{protocol}.seeds", *sampling, "faces")
+    yield Stage(f"train-{run.name}", "train", {"run": run}, inputs, (model, catalog.costs(run.name)), params, *code)
+    perturbed = _perturbed(study, run)
+    recompressed = _each(run.in_domain(roles), "recompressed") if any(c.crf for c in perturbed) else ()
+    inputs, outputs = (model, *_each(list(roles), *crops), *recompressed), (catalog.scores(run.name),)
+    args, params = {"run": run, "roles": roles, "perturbed": perturbed}, ("conditions.attack_crops", *sampling)
+    yield Stage(f"score-{run.name}", "score", args, inputs, outputs, params, *code)
+
+
+def _perturbed(study: Study, run: Run) -> list[Condition]:
+    return study.conditions.perturbed(run.protocol, run.recipe, study.recipes[run.recipe])
+
+
+def _face_models(study: Study, dataset: str) -> tuple[str, ...]:
+    return (FACE_MODELS,) if study.faces.detector == "insightface" and not study.datasets[dataset].render else ()
+
+
+def _each(datasets: Sequence[str], *names: str) -> Assets:
+    return tuple(asset for dataset in datasets for asset in data(dataset, *names))

@@ -1,0 +1,163 @@
+"""Scoring some of a run's models, in whichever process was given them."""
+
+import gc
+from collections.abc import Callable, Iterator, Mapping, Sequence
+from contextlib import AbstractContextManager, ExitStack
+from dataclasses import dataclass
+from functools import cache, partial
+from pathlib import Path
+from typing import Any
+
+import numpy as np
+import pandas as pd
+import torch
+
+from assets.stages.shared.splits import read_splits
+from assets.study.parameters import Study
+from assets.study.runs import Run
+from assets.study.workspace import Workspace
+from assets.versioning.fingerprints import code_of
+from detectors.data.conditions import ATTACK, CLEAN, Condition
+from detectors.data.crop_store import open_crops
+from detectors.data.crops import Crops
+from detectors.deploy.cards import read_card
+from detectors.deploy.saving import load_model
+from detectors.engine.devices import choose_device
+from detectors.engine.onnx_runtime import accelerate
+from detectors.engine.score_table import EMBEDDINGS, SCORES
+from detectors.engine.scoring import embed_crops, score_under
+from detectors.engine.thresholds import decide
+from operadata.common.files import atomic_write, digest
+from operadata.common.progress import progress
+from operadata.common.tables import open_writer, to_arrow
+from operadata.settings import Role
+
+EMBEDDED_CROPS = 400
+"""Of each dataset, by the run's first model."""
+Pass = tuple[Crops, Sequence[Condition]]
+
+
+@dataclass(frozen=True)
+class Scored:
+    """The files of one model."""
+
+    scores: Path
+    embeddings: Path
+
+
+@dataclass(frozen=True)
+class Scoring:
+    workspace: Workspace
+    study: Study
+    run: Run
+    roles: Mapping[str, Role]
+    perturbed: Sequence[Condition]
+    out: Path
+    """The folder that takes each model's files."""
+
+    def __call__(self, members: Sequence[Path]) -> list[Scored]:
+        recipe, clips = self.study.recipes[self.run.recipe], self._clips()
+        device = choose_device(self.study.compute.device)
+        code = code_of(score_under.__module__, accelerate.__module__, *recipe.modules).fingerprint()
+        kept, written = self.workspace.cache("score"), []
+        with ExitStack() as stack:
+            plain = stack.enter_context(self._open(self.workspace.data, clips))
+            recompressed = {
+                c: stack.enter_context(
+                    self._open(partial(self.workspace.recompressed, condition=c.name), clips[clips["in_domain"]])
+                )
+                for c in self.perturbed
+                if c.crf
+            }
+            for member in progress(members, self.run.name, "model"):
+                card = read_card(member)
+                mine = clips if card["fold"] is None else clips[clips["fold"] == card["fold"]]
+                passes = list(self._passes(mine, plain, recompressed))
+                work = sum(len(crops) * len(conditions) for crops, conditions in passes)
+                written.append(self._write(_Model(member, card, device, work, kept, code), passes))
+                gc.collect()  # A converted network refers to itself, and would otherwise stay beside the next.
+        return written
+
+    def _clips(self) -> pd.DataFrame:
+        run, clips = self.run, read_splits(self.workspace, self.run.protocol, self.roles)
+        clips = clips[(clips["split"] == "test") | ((clips["split"] == "val") & clips["dataset"].isin(run.training))]
+        if not run.per_fold:  # One model for all folds: only the targets' test clips differ from fold to fold.
+            clips = clips[(clips["fold"] == 0) | (clips["dataset"].map(self.roles) == "target")]
+        return clips.assign(in_domain=(clips["split"] == "test") & clips["dataset"].isin(run.in_domain(self.roles)))
+
+    def _open(self, folder_of: Callable[[str], Path], clips: pd.DataFrame) -> AbstractContextManager[Crops]:
+        sampling, recipe = self.study.protocols[self.run.protocol].frames.name, self.study.recipes[self.run.recipe]
+        folders = {name: folder_of(name) for name in self.roles}
+        return open_crops(folders, clips, sampling, self.workspace.cache("crops"), recipe.reads_windows)
+
+    def _passes(self, clips: pd.DataFrame, plain: Crops, recompressed: Mapping[Condition, Crops]) -> Iterator[Pass]:
+        """Each set of crops, with all the conditions that start from it."""
+        protocol, attacked = self.study.protocols[self.run.protocol], self.study.conditions.attack_crops
+
+        def eval_subset(source: Crops, chosen: pd.DataFrame) -> Crops:
+            return source.of_clips(chosen).eval_subset(protocol.scored_crops, protocol.balanced)
+
+        for (_, _, _, in_domain), same in clips.groupby(["dataset", "split", "fold", "in_domain"]):
+            perturbed = self.perturbed if in_domain else []
+            crops = eval_subset(plain, same)
+            passes: list[Pass] = [
+                (crops, [CLEAN, *(c for c in perturbed if not c.crf and c.family != ATTACK)]),
+                *((eval_subset(recompressed[c], same), [c]) for c in perturbed if c.crf),
+                (crops.thinned(attacked) if attacked else crops, [c for c in perturbed if c.family == ATTACK]),
+            ]
+            yield from ((crops, conditions) for crops, conditions in passes if len(crops) and conditions)
+
+    def _write(self, model: _Model, passes: Sequence[Pass]) -> Scored:
+        recipe, name = self.study.recipes[self.run.recipe], model.folder.name
+        files = Scored(self.out / f"{name}-scores", self.out / f"{name}-embeddings")
+        embeds = recipe.embeds and model.folder == min(model.folder.parent.glob("seed-*"))
+        with open_writer(files.scores, SCORES) as scores, open_writer(files.embeddings, EMBEDDINGS) as embeddings:
+            for crops, conditions in passes:
+                rows = crops.rows.assign(recipe=self.run.recipe, detector=recipe.detector)
+                for condition, found in model.scores(crops, conditions):
+                    named = _with_scores(rows.assign(condition=condition.name), found, model.card)
+                    scores.write_table(to_arrow(named, SCORES))
+                if embeds and CLEAN in conditions and crops.rows["in_domain"].all():
+                    shown = crops.at_most(EMBEDDED_CROPS)
+                    embeddings.write_table(to_arrow(shown.rows.join(model.embeddings(shown)), EMBEDDINGS))
+        return files
+
+
+class _Model:
+    """Its answers are kept by content, so no crop is scored twice. It is loaded only for one that is missing."""
+
+    def __init__(
+        self, folder: Path, card: Mapping[str, Any], device: torch.device, work: int, kept: Path, code: str
+    ) -> None:
+        self.folder, self.card, self._kept = folder, card, kept
+        self._key = digest(self.card["sha256"], self.card["recipe"], code, device.type)
+        self._detector = cache(lambda: accelerate(load_model(folder, device), work))
+
+    def scores(self, crops: Crops, conditions: Sequence[Condition]) -> Iterator[tuple[Condition, pd.DataFrame]]:
+        content = crops.digest("label") if conditions[0].family == ATTACK else crops.digest()
+        paths = {condition: self._path(content, condition.name) for condition in conditions}
+        if missing := [condition for condition, path in paths.items() if not path.exists()]:
+            for condition, scores in score_under(self._detector(), crops, missing).items():
+                _keep(paths[condition], scores)
+        return ((condition, pd.read_parquet(path)) for condition, path in paths.items())
+
+    def embeddings(self, crops: Crops) -> pd.DataFrame:
+        if not (path := self._path(crops.digest(), "embeddings")).exists():
+            _keep(path, pd.DataFrame({"embedding": list(embed_crops(self._detector(), crops))}))
+        return pd.read_parquet(path)
+
+    def _path(self, content: str, what: str) -> Path:
+        return self._kept / f"{digest(self._key, content, what)}.parquet"
+
+
+def _keep(path: Path, rows: pd.DataFrame) -> None:
+    with atomic_write(path) as partial_path:
+        rows.to_parquet(partial_path)
+
+
+def _with_scores(rows: pd.DataFrame, scores: pd.DataFrame, card: Mapping[str, Any]) -> pd.DataFrame:
+    named = scores.drop(columns="score")
+    names = list(named.columns)
+    parts = [[pair for pair in zip(names, row, strict=True) if not np.isnan(pair[1])] for row in named.to_numpy()]
+    about = {key: card[key] for key in ("run", "supervision", "pretraining", "trained_on", "seed")}
+    return rows.assign(**about, score=scores["score"], parts=parts).join(decide(scores, card["rules"]))

@@ -1,0 +1,60 @@
+"""What the stages that extract have in common."""
+
+from collections.abc import Callable, Sequence
+from dataclasses import replace
+from pathlib import Path
+
+from assets.study.footage import face_models, source_clips
+from assets.study.parameters import Study
+from assets.study.workspace import Workspace
+from assets.versioning.fingerprints import code_of
+from operadata.clips import FAKE, Clip
+from operadata.common.files import digest
+from operadata.extraction.dataset import extract_dataset
+from operadata.extraction.job import Extraction, Faces
+from operadata.layouts.exclusions import Exclusions, read_exclusions
+from operadata.layouts.inventory import CLIP_LIST, read_inventory
+
+
+def clips_to_extract(
+    workspace: Workspace, study: Study, dataset: str, lender: str | None
+) -> tuple[list[Clip], Callable[[Clip], Path], Exclusions]:
+    """The clips after any forging, the folder that each one's path starts from, and what a person has ruled out."""
+    clips, root = _own_clips(workspace, study, dataset)
+    theirs, their_root = source_clips(workspace, study, lender) if lender else ([], root)
+    lent = {clip.clip_id: clip for clip in (_borrowed(clip, lender) for clip in theirs if clip.label == FAKE)}
+    clips += lent.values()
+    exclusions = read_exclusions(workspace.exclusions(dataset), {clip.clip_id for clip in clips})
+    if lender:
+        inherited = read_exclusions(workspace.exclusions(lender), {clip.clip_id for clip in theirs})
+        exclusions.clips |= {f"{lender}:{name}": reason for name, reason in inherited.clips.items()}
+        for name, frames in inherited.frames.items():
+            exclusions.frames.setdefault(f"{lender}:{name}", {}).update(frames)
+    return clips, lambda clip: their_root if clip.clip_id in lent else root, exclusions
+
+
+def _own_clips(workspace: Workspace, study: Study, dataset: str) -> tuple[list[Clip], Path]:
+    if study.datasets[dataset].built:
+        return read_inventory(workspace.data(dataset) / "videos" / CLIP_LIST), workspace.data(dataset)
+    return source_clips(workspace, study, dataset)
+
+
+def _borrowed(clip: Clip, lender: str | None) -> Clip:
+    """Its names say whose it is, and its `path` stays relative to that dataset."""
+    names = {
+        key: f"{lender}:{value}"
+        for key in ("clip_id", "identity", "donor", "source", "driver")
+        if (value := getattr(clip, key))
+    }
+    return replace(clip, **names)  # type: ignore[arg-type]
+
+
+def extraction_job(
+    workspace: Workspace, study: Study, dataset: str, protocols: Sequence[str], embed: bool
+) -> Extraction:
+    settings, models, models_hash = face_models(workspace, study, dataset)
+    return Extraction(Faces(settings, models), study.samplings(protocols), extraction_version(models_hash), embed)
+
+
+def extraction_version(models_hash: str | None) -> str:
+    return digest(code_of(extract_dataset.__module__).fingerprint(), models_hash)

@@ -1,0 +1,64 @@
+"""A dataset's files on this machine: listing them, and the face models that read them."""
+
+from pathlib import Path
+
+from assets.study.parameters import Study
+from assets.study.workspace import Workspace
+from operadata.clips import Clip, Listing
+from operadata.common.errors import InputError
+from operadata.common.files import digest
+from operadata.common.hashing import cached_hashes
+from operadata.faces.packs import fetch_pack, pack_folder
+from operadata.forgers.registry import generator_files
+from operadata.layouts import dataset_root, read_layout
+from operadata.layouts.inventory import CLIP_LIST, read_inventory, with_hashes
+from operadata.settings import FaceSettings
+
+
+def require_location(workspace: Workspace, dataset: str) -> Path:
+    location = workspace.location(dataset)
+    if location is None:
+        raise InputError(
+            f"The footage of {dataset} is not on this machine. Say where it is: operabench add {dataset} PATH"
+        )
+    return location
+
+
+def list_footage(workspace: Workspace, study: Study, dataset: str) -> Listing:
+    """The dataset as it is on disk now, with hashes."""
+    location, settings = require_location(workspace, dataset), study.datasets[dataset]
+    assert settings.layout
+    listing = read_layout(settings.layout, location, settings.options)
+    memo = workspace.cache("hashes") / f"footage-{dataset}.json"
+    return Listing(with_hashes(listing.clips, dataset_root(location), memo), listing.notes)
+
+
+def source_clips(workspace: Workspace, study: Study, dataset: str) -> tuple[list[Clip], Path]:
+    """The clips before any forging, and the folder that their paths start from."""
+    if study.datasets[dataset].render:
+        return read_inventory(workspace.rendered(dataset) / CLIP_LIST), workspace.rendered(dataset)
+    return read_inventory(workspace.inventory(dataset)), dataset_root(require_location(workspace, dataset))
+
+
+def face_models(workspace: Workspace, study: Study, dataset: str) -> tuple[FaceSettings, Path | None, str | None]:
+    """How the dataset's faces are found: the settings, the folder of models and its hash."""
+    if study.datasets[dataset].render:
+        return study.faces.model_copy(update={"detector": "given"}), None, None
+    if study.faces.detector != "insightface":
+        return study.faces, None, None
+    return study.faces, fetch_pack(study.faces.models, workspace.root), face_models_hash(workspace, study)
+
+
+def face_models_hash(workspace: Workspace, study: Study) -> str | None:
+    return _hash_of(workspace, "face-models", sorted(pack_folder(study.faces.models, workspace.root).glob("*.onnx")))
+
+
+def generator_hash(workspace: Workspace, study: Study, name: str) -> str | None:
+    if name not in study.generators:
+        raise InputError(f"The {name} forger runs your own checkout. Set `generators.{name}` in params.yaml.")
+    return _hash_of(workspace, name, generator_files(name, study.generators[name], workspace.root))
+
+
+def _hash_of(workspace: Workspace, name: str, files: list[Path]) -> str | None:
+    hashes = cached_hashes([str(file) for file in files], workspace.root, workspace.cache("hashes") / f"{name}.json")
+    return digest(list(hashes.values()))[:16] if hashes else None

@@ -1,0 +1,1 @@
+"""Fingerprints, the files that DVC reads, and what is stale."""

@@ -1,0 +1,34 @@
+"""Refreshing the generated files that stages depend on."""
+
+from assets.graph.graph import Graph
+from assets.graph.stage import FACE_MODELS
+from assets.study.footage import list_footage
+from assets.study.params_file import check_study, read_params
+from assets.study.workspace import CODE, CORRECTIONS, PARAMS, PIPELINE, Workspace
+from assets.versioning.dvc_files import code_text, pipeline_text
+from operadata.common.files import write_text
+from operadata.common.spreadsheets import csv_text
+from operadata.faces.packs import fetch_pack
+from operadata.identities import CORRECTIONS_HEADER
+from operadata.layouts.exclusions import EXCLUSIONS_HEADER
+from operadata.layouts.inventory import inventory_text
+
+
+def sync(workspace: Workspace, download: bool = False) -> tuple[Graph, list[str]]:
+    """The graph, and the files that changed. A dataset that is not on this machine keeps its inventory."""
+    root = workspace.root
+    study = check_study(read_params(root / PARAMS), root / PARAMS)
+    changed = []
+    here = [name for name, dataset in study.datasets.items() if dataset.layout and workspace.location(name)]
+    for name in here:
+        if write_text(workspace.inventory(name), inventory_text(list_footage(workspace, study, name).clips)):
+            changed.append(workspace.relative(workspace.inventory(name)))
+    graph = Graph.of(workspace)
+    if download and here and any(FACE_MODELS in stage.weights for stage in graph.stages.values()):
+        fetch_pack(study.faces.models, root)
+    texts = {PIPELINE: pipeline_text(graph), CODE: code_text(graph)}
+    for asset in graph.sources():
+        if asset.key.startswith("review/") and not (root / asset.paths[0]).exists():
+            empty = CORRECTIONS_HEADER if asset.paths[0] == CORRECTIONS else csv_text(EXCLUSIONS_HEADER, [])
+            texts[asset.paths[0]] = empty
+    return graph, changed + [path for path, text in texts.items() if write_text(root / path, text)]

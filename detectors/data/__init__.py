@@ -1,0 +1,1 @@
+"""From the extracted tables to batches of crops and windows."""

@@ -1,0 +1,79 @@
+"""One window of motion and sound: how it is packed in the spool, and how a perturbation reaches it."""
+
+from collections.abc import Sequence
+from dataclasses import dataclass, replace
+
+import cv2
+import numpy as np
+import torch
+from numpy.lib.stride_tricks import sliding_window_view
+
+from detectors.data.batch import Windows
+from detectors.data.perturbations import Step, applied
+from operadata.extraction.motion import MOUTH, OPENING, pixel_features
+from operadata.faces.geometry import CROP_SIZE
+from operadata.media.images import from_bytes
+from operadata.schemas import FACE_PIXELS, MEL_BANDS, MEL_FRAMES, MOTION_FEATURES, MOTION_FRAMES
+
+STACK, MEL_STACK = 5, 16
+"""Five video frames last as long as 16 mel frames."""
+MEL_STARTS = np.arange(MOTION_FRAMES - STACK + 1) * MEL_STACK // STACK
+MIN_PAIRS = 5
+"""A window with fewer runs of both face and sound counts as having no sound."""
+MOTION = np.dtype([("features", "f4", (MOTION_FRAMES, MOTION_FEATURES)), ("mask", "?", MOTION_FRAMES)])
+SOUND = np.dtype([("mel", "f4", (MEL_BANDS, MEL_FRAMES)), ("paired", "?", len(MEL_STARTS))])
+
+
+def pack_motion(features: np.ndarray, mask: np.ndarray, faces_png: bytes) -> bytes:
+    return np.array((features.reshape(MOTION_FRAMES, -1), mask), MOTION).tobytes() + faces_png
+
+
+def pack_sound(mel: np.ndarray, heard: np.ndarray, seen: np.ndarray) -> bytes:
+    paired = sliding_window_view(seen, STACK).all(1) & sliding_window_view(heard, MEL_STACK)[MEL_STARTS].all(1)
+    return np.array((mel.reshape(MEL_BANDS, -1), paired), SOUND).tobytes() if paired.sum() >= MIN_PAIRS else b""
+
+
+@dataclass(frozen=True)
+class Window:
+    faces: np.ndarray
+    features: np.ndarray
+    mask: np.ndarray
+    mel: np.ndarray
+    paired: np.ndarray
+
+    @classmethod
+    def unpack(cls, motion: bytes, sound: bytes) -> "Window":
+        moving, heard = np.frombuffer(motion, MOTION, 1)[0], np.frombuffer(sound or bytes(SOUND.itemsize), SOUND)[0]
+        faces = from_bytes(motion[MOTION.itemsize :], grey=True).reshape(MOTION_FRAMES, FACE_PIXELS, FACE_PIXELS)
+        return cls(faces, moving["features"], moving["mask"], heard["mel"], heard["paired"])
+
+    def perturbed(self, steps: Sequence[Step], rng: np.random.Generator, flow: bool = True) -> "Window":
+        """Each face is perturbed at the size of a crop, so that a level is as severe here as there."""
+        faces = self.faces.copy()
+        for tick in np.flatnonzero(self.mask):
+            large = cv2.resize(faces[tick], (CROP_SIZE, CROP_SIZE), interpolation=cv2.INTER_CUBIC)
+            if (changed := applied(steps, large, rng)) is large:
+                return self
+            faces[tick] = cv2.resize(changed, (FACE_PIXELS, FACE_PIXELS), interpolation=cv2.INTER_AREA)
+        if flow:
+            return replace(self, faces=faces, features=remeasured(self.features, faces, self.mask))
+        features = self.features.copy()
+        features[:, OPENING:] = np.nan
+        return replace(self, faces=faces, features=features)
+
+
+def remeasured(features: np.ndarray, faces: np.ndarray, mask: np.ndarray) -> np.ndarray:
+    """The features, with those that come from pixels taken from these faces."""
+    return np.concatenate([features[:, :OPENING], pixel_features(faces, mask)], axis=1)
+
+
+def stacked(windows: Sequence[Window | None]) -> Windows | None:
+    """One window or None per crop, as tensors."""
+    distinct = {id(window): window for window in windows if window}
+    if not distinct:
+        return None
+    places = {key: place for place, key in enumerate(distinct)}
+    names = ("faces", "features", "mask", "mel", "paired")
+    tensors = {name: torch.from_numpy(np.stack([getattr(w, name) for w in distinct.values()])) for name in names}
+    index = torch.tensor([places.get(id(window), -1) for window in windows])
+    return Windows(index=index, mouths=tensors["faces"][MOUTH] / 255, **tensors)

@@ -1,0 +1,1 @@
+"""Using a trained model: saving, cards, export, verdicts and explanations."""

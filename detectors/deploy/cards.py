@@ -1,0 +1,47 @@
+"""A model's JSON card. Reading one needs no torch."""
+
+import json
+from collections.abc import Iterable, Mapping, Sequence
+from pathlib import Path
+from typing import Any
+
+from pydantic import ValidationError
+
+from detectors.recipe import Recipe, recipe_types
+from operadata.common.errors import InputError
+
+FORMAT_VERSION = 1
+WEIGHTS, CARD = "weights.safetensors", "model.json"
+
+
+def read_card(folder: Path) -> dict[str, Any]:
+    try:
+        card: dict[str, Any] = json.loads((folder / CARD).read_bytes())
+        newer = card["format"] > FORMAT_VERSION
+    except (OSError, ValueError, KeyError, TypeError) as error:
+        raise InputError(f"{folder / CARD} cannot be read: {error!r}") from error
+    if newer:
+        raise InputError(
+            f"{folder} has format {card['format']}, and this OperaBench reads {FORMAT_VERSION}. Upgrade it."
+        )
+    return card
+
+
+def recipe_of(card: Mapping[str, Any], folder: Path) -> Recipe:
+    try:
+        name = card["recipe"]["detector"]
+        if name not in recipe_types():
+            raise InputError(f"{folder} holds the detector {name!r}, which is not installed here.")
+        return recipe_types()[name].model_validate(card["recipe"])
+    except (KeyError, TypeError, ValidationError) as error:
+        raise InputError(f"{folder / CARD} is damaged, or from a newer OperaBench: {error}") from error
+
+
+def trained_on(stages: Iterable[Sequence[str]]) -> str:
+    """From the datasets of each stage of training."""
+    return " > ".join(dict.fromkeys("+".join(datasets) for datasets in stages))
+
+
+def training_datasets(text: str) -> list[list[str]]:
+    """The inverse of `trained_on`. A dataset's name holds neither sign."""
+    return [stage.split("+") for stage in text.split(" > ")]

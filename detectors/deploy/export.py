@@ -1,0 +1,126 @@
+"""A whole detector as one ONNX graph, from crops and their windows to the score and its parts."""
+
+import tempfile
+from collections.abc import Iterable
+from pathlib import Path
+from typing import Any
+
+import numpy as np
+import torch
+from torch import Tensor, nn
+from torch.nn.functional import interpolate
+
+from detectors.base import Detector
+from detectors.data.batch import Batch, Windows
+from detectors.data.windows import MEL_STARTS
+from detectors.engine.onnx_runtime import open_session, to_onnx
+from detectors.models.han.multimodal import MultimodalDetector
+from operadata.common.errors import InputError
+from operadata.schemas import MEL_BANDS, MEL_FRAMES, MOTION_FEATURES, MOTION_FRAMES, MOUTH_PIXELS
+
+TOLERANCE = 1e-3
+WINDOW = {
+    "mouths": (MOTION_FRAMES, MOUTH_PIXELS, MOUTH_PIXELS),
+    "mel": (MEL_BANDS, MEL_FRAMES),
+    "paired": (len(MEL_STARTS),),
+    "features": (MOTION_FRAMES, MOTION_FEATURES),
+    "mask": (MOTION_FRAMES,),
+}
+MASKS = ("paired", "mask")
+
+
+class _Graph(nn.Module):
+    def __init__(self, detector: Detector) -> None:
+        super().__init__()
+        self.detector = detector
+
+    def forward(self, images: Tensor, *window: Tensor) -> tuple[Tensor, ...]:
+        detector = self.detector
+        if not isinstance(detector, MultimodalDetector):
+            return tuple(detector.score(Batch(images, images, images[:, 0, 0, 0])).values())
+        # A graph cannot skip a branch, so an absent modality is read as if whole, and its answer is dropped.
+        given = dict(zip(WINDOW, window, strict=True))
+        whole = {name: given[name] | ~given[name].any(1, keepdim=True) for name in MASKS}
+        real, filled = (Windows(index=images, faces=images, **given | masks) for masks in ({}, whole))
+        others = []
+        for branch in detector.branches.values():
+            there = branch.present(real) & branch.active
+            others.append((branch(filled, branch.present(filled)) * there[:, None], there))
+        fused, each, known = detector.fused(detector.embed(images), others)
+        return fused.sigmoid(), *each.sigmoid().masked_fill(~known, torch.nan).unbind(1)
+
+
+def export(detector: Detector) -> tuple[bytes, float]:
+    """The graph, and its largest difference from PyTorch on other inputs than it was traced with."""
+    name, traced, other = detector.recipe.detector, _probe(detector, 2), _probe(detector, 5)
+    if detector.recipe.reads_windows and not isinstance(detector, MultimodalDetector):
+        raise InputError(f"{name} cannot be exported. Of the detectors that read windows, only han-multimodal can.")
+    with torch.no_grad():
+        expected = detector.eval().score(other)
+    try:
+        graph = to_onnx(_Graph(detector), inputs_of(detector, traced), list(expected))
+        found = run_graph(open_session(graph), detector, other)
+    except Exception as error:  # The exporter's and the runtime's errors share no narrower base.
+        raise InputError(f"{name} cannot be exported: {str(error).splitlines()[0]}") from error
+    wanted, got = (np.nan_to_num(np.stack([np.asarray(v[key]) for key in expected]), nan=-1) for v in (expected, found))
+    difference = float((np.abs(got - wanted) / np.maximum(1, np.abs(wanted))).max())
+    if not difference <= TOLERANCE:
+        raise InputError(f"{name} cannot be exported: its graph differs from PyTorch by {difference:.2g}.")
+    return graph, difference
+
+
+def quantised(graph: bytes, detector: Detector, batches: Iterable[Batch]) -> bytes:
+    """With 8-bit weights and activations in its convolutions, whose ranges are taken from these batches."""
+    import onnx
+    from onnxruntime.quantization import CalibrationDataReader, QuantType, quantize_static
+
+    names = {value.name for value in open_session(graph).get_inputs()}
+    feeds = ({k: v.numpy() for k, v in inputs_of(detector, batch).items() if k in names} for batch in batches)
+
+    class Reader(CalibrationDataReader):
+        def get_next(self) -> dict[str, np.ndarray] | None:
+            return next(feeds, None)
+
+    with tempfile.TemporaryDirectory() as folder:
+        out = Path(folder, "int8.onnx")
+        quantize_static(
+            onnx.load_from_string(graph),
+            out,
+            Reader(),
+            op_types_to_quantize=["Conv"],
+            per_channel=True,
+            reduce_range=True,  # Without it, AVX2's 8-bit products overflow.
+            activation_type=QuantType.QUInt8,
+        )
+        return out.read_bytes()
+
+
+def run_graph(session: Any, detector: Detector, batch: Batch) -> dict[str, np.ndarray]:
+    inputs = inputs_of(detector, batch)
+    values = session.run(None, {value.name: inputs[value.name].numpy() for value in session.get_inputs()})
+    return dict(zip((output.name for output in session.get_outputs()), values, strict=True))
+
+
+def inputs_of(detector: Detector, batch: Batch) -> dict[str, Tensor]:
+    """Each crop brings its own window. One that has none brings zeros."""
+    inputs, windows = {"images": batch.images.contiguous()}, batch.windows
+    for name, shape in WINDOW.items() if detector.recipe.reads_windows else ():
+        inputs[name] = torch.zeros(len(batch.images), *shape, dtype=torch.bool if name in MASKS else torch.float32)
+        if windows:
+            inputs[name][windows.index >= 0] = getattr(windows, name)[windows.index[windows.index >= 0]]
+    return inputs
+
+
+def _probe(detector: Detector, count: int) -> Batch:
+    """Smooth pictures with a little noise. The windows are whole, short, broken, without sound, and absent."""
+    draw = torch.Generator().manual_seed(count)
+    size = detector.recipe.size
+    images = 0.9 * interpolate(torch.rand(count, 3, 7, 7, generator=draw), size, mode="bilinear")
+    images = images + 0.1 * torch.rand(images.shape, generator=draw)
+    values = {name: torch.rand(count, *shape, generator=draw) for name, shape in WINDOW.items()}
+    for name in MASKS:
+        values[name] = torch.ones_like(values[name], dtype=torch.bool)
+        values[name][1:2, 30:] = values[name][2:3, 10:22] = False
+    values["paired"][3:4] = False
+    index = torch.arange(count).masked_fill(torch.arange(count) == 4, -1)
+    return Batch(images, images, torch.zeros(count), Windows(index=index, faces=images, **values))

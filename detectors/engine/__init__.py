@@ -1,0 +1,1 @@
+"""Training, scoring, attacks and thresholds, which all detectors share."""

@@ -1,0 +1,42 @@
+"""Choosing a device and a precision."""
+
+import ctypes
+import os
+import platform
+from contextlib import AbstractContextManager
+
+import torch
+
+from operadata.common.errors import InputError
+
+
+def choose_device(wanted: str, keep_memory: bool = True) -> torch.device:
+    """`auto` takes the fastest. A device that is named but absent is an error, never a silent CPU run."""
+    present = {"cuda": torch.cuda.is_available(), "mps": torch.backends.mps.is_available(), "cpu": True}
+    if wanted == "auto":
+        wanted = next(name for name, there in present.items() if there)
+    if not present[wanted]:
+        raise InputError(f"`compute.device` is {wanted}, but PyTorch finds no such device here.")
+    if wanted == "cuda":
+        os.environ.setdefault("CUBLAS_WORKSPACE_CONFIG", ":4096:8")
+        torch.use_deterministic_algorithms(True, warn_only=True)
+    if keep_memory:
+        _keep_freed_memory()
+    return torch.device(wanted)
+
+
+def training_precision(device: torch.device, allowed: bool) -> AbstractContextManager[object]:
+    """bfloat16 where the hardware has it. Emulated, it is about ten times slower than float32."""
+    if device.type == "cuda":
+        native = torch.cuda.is_bf16_supported(including_emulation=False)
+    else:
+        native = device.type == "cpu" and bool(torch.cpu.get_capabilities().get("avx512_bf16"))
+    return torch.autocast(device.type, torch.bfloat16, enabled=native and allowed)
+
+
+def _keep_freed_memory() -> None:
+    """glibc returns each large tensor to the kernel and faults it in again, which takes a fifth of CPU training."""
+    if platform.libc_ver()[0] == "glibc":
+        trim_threshold, mmap_threshold = -1, -3
+        for setting in (trim_threshold, mmap_threshold):
+            ctypes.CDLL(None).mallopt(setting, 1 << 30)

@@ -1,0 +1,61 @@
+"""Scoring crops with a trained detector."""
+
+from collections.abc import Sequence
+from itertools import cycle
+
+import numpy as np
+import pandas as pd
+import torch
+
+from detectors.base import Detector
+from detectors.data.conditions import ATTACK, CLEAN, Condition
+from detectors.data.crops import Crops
+from detectors.data.perturbations import change_for
+from detectors.engine.attacks import attack
+from detectors.recipe import Recipe
+from operadata.common.errors import InputError
+from operadata.common.progress import progress
+
+
+def readable(recipe: Recipe, crops: Crops) -> pd.Series:
+    """Which crops have enough for this detector."""
+    needed = ["image"] if "visual" in recipe.reads else recipe.reads
+    return pd.concat([crops.has(piece) for piece in needed], axis=1).all(axis=1)
+
+
+def score_crops(detector: Detector, crops: Crops, condition: Condition = CLEAN) -> pd.DataFrame:
+    """One row per crop, with `score` and its parts, all NaN for a crop that is not `readable`."""
+    return score_under(detector, crops, [condition])[condition]
+
+
+@torch.no_grad()
+def score_under(detector: Detector, crops: Crops, conditions: Sequence[Condition]) -> dict[Condition, pd.DataFrame]:
+    """`score_crops` for each condition, in one pass. Always in float32, so that scores hold from machine to machine."""
+    detector.eval()
+    known = readable(detector.recipe, crops)
+    chosen = crops.where(known)
+    parts: dict[Condition, list[dict[str, np.ndarray]]] = {condition: [] for condition in conditions}
+    batches = detector.read(chosen, [change_for(condition) for condition in conditions])
+    total = len(detector.reading_groups(chosen)) * len(conditions)
+    for batch, condition in zip(progress(batches, "scoring", "batch", total), cycle(conditions)):
+        shown = attack(detector.score, batch, condition.level / 255) if condition.family == ATTACK else batch
+        parts[condition].append({name: value.cpu().numpy() for name, value in detector.score(shown).items()})
+    return {condition: _table(detector, crops, known, found) for condition, found in parts.items()}
+
+
+def _table(detector: Detector, crops: Crops, known: pd.Series, parts: list[dict[str, np.ndarray]]) -> pd.DataFrame:
+    parts = parts or [{"score": np.zeros(0)}]
+    values = {name: np.concatenate([part[name] for part in parts]) for name in parts[0]}
+    scores = pd.DataFrame(values, crops.rows.index[known], dtype=float)
+    broken = ~np.isfinite(scores["score"])
+    if broken.any():
+        clip = crops.rows["clip_id"][broken.idxmax()]
+        raise InputError(f"{detector.recipe.detector} gave {broken.sum()} scores that are not finite, first on {clip}.")
+    return scores.reindex(crops.rows.index)
+
+
+@torch.no_grad()
+def embed_crops(detector: Detector, crops: Crops) -> np.ndarray:
+    """(crops, width), by a detector whose recipe `embeds`."""
+    detector.eval()
+    return torch.cat([detector.embed(batch.images).float().cpu() for batch in detector.read(crops)]).numpy()

@@ -1,0 +1,1 @@
+"""The networks and losses, one module or folder per detector."""

@@ -1,0 +1,79 @@
+"""Trunks from timm."""
+
+import math
+from typing import Any
+
+import timm
+import torch
+from torch import Tensor, nn
+
+from detectors.classifier import Classifier
+from detectors.recipe import TimmRecipe
+from operadata.common.errors import InputError
+
+
+class Trunk(nn.Module):
+    """A timm model without its classifier, on (B, 3, size, size) pixels in [0, 1]."""
+
+    mean: Tensor
+    deviation: Tensor
+
+    def __init__(self, name: str, size: int, averaged: bool = False) -> None:
+        super().__init__()
+        if not timm.is_model(name):
+            raise InputError(f"timm has no backbone named {name!r}.")
+        self.name, self.size, self.averaged = name, size, averaged
+        self.net = self._create(pretrained=False)
+        self.tap = nn.Identity()
+        """The last feature map passes through it, for heat maps."""
+        self.register_buffer("mean", torch.tensor(self.net.pretrained_cfg["mean"]).view(3, 1, 1))
+        self.register_buffer("deviation", torch.tensor(self.net.pretrained_cfg["std"]).view(3, 1, 1))
+
+    def forward(self, images: Tensor) -> Tensor:
+        """(B, net.head_hidden_size): what the model's own classifier is given, such as a ViT's class token.
+
+        If `averaged`, (B, net.num_features): the last feature map, or the last tokens, averaged over positions.
+        """
+        maps = self.tap(self.net.forward_features((images - self.mean) / self.deviation))
+        if not self.averaged:
+            return self.net.forward_head(maps)
+        return maps.mean((2, 3)) if self.channels_first(maps) else maps.flatten(1, -2).mean(1)
+
+    def channels_first(self, maps: Tensor) -> bool:
+        return maps.ndim == 4 and getattr(self.net, "output_fmt", "NCHW") == "NCHW"
+
+    def load_pretrained(self) -> None:
+        """Weights that cannot be had are an error, never a silent random start."""
+        self.net.load_state_dict(self._create(pretrained=True).state_dict())
+
+    def _create(self, pretrained: bool) -> Any:
+        try:
+            config = timm.models.get_pretrained_cfg(self.name)
+            sized = {"img_size": self.size} if config and config.fixed_input_size else {}
+            return timm.create_model(self.name, pretrained, num_classes=0, **sized)  # type: ignore[arg-type]
+        except Exception as error:  # The hub's and the network's errors share no narrower base.
+            what = "Its weights could not be loaded from Hugging Face" if pretrained else "timm cannot build it"
+            raise InputError(f"{self.name}: {what}: {error}") from error
+
+
+class TrunkClassifier[T: TimmRecipe](Classifier[T]):
+    def __init__(self, recipe: T, averaged: bool = False, size: int | None = None) -> None:
+        super().__init__(recipe)
+        self.trunk = Trunk(recipe.backbone, size or recipe.size, averaged)
+
+    def load_pretrained(self) -> None:
+        if self.recipe.pretrained:
+            self.trunk.load_pretrained()
+
+    def heat_layer(self) -> nn.Module:
+        """In a ViT, the tokens that enter the last block, since only the class token leaves it for some heads."""
+        net = self.trunk.net
+        return net.blocks[-1].norm1 if hasattr(net, "num_prefix_tokens") else self.trunk.tap
+
+    def as_maps(self, output: Tensor) -> Tensor:
+        if output.ndim == 3:
+            patches = output[:, self.trunk.net.num_prefix_tokens :]
+            output = patches.unflatten(1, (math.isqrt(patches.shape[1]), -1))
+        elif self.trunk.channels_first(output):
+            return output
+        return output.movedim(-1, 1)

@@ -1,0 +1,26 @@
+"""What the detectors that draw real crops towards a fixed centre have in common."""
+
+from itertools import islice
+
+import numpy as np
+import torch
+from torch import Tensor
+
+from detectors.base import Detector
+from detectors.data.crops import Crops
+
+WARM_UP_BATCHES = 30
+LEAST = 0.1
+
+
+def centre_of(embeddings: Tensor) -> Tensor:
+    """Their mean, kept away from zero, which zero weights would reach for any input (Ruff et al. 2018)."""
+    centre = embeddings.mean(0)
+    return torch.where(centre.abs() < LEAST, torch.where(centre < 0, -LEAST, LEAST), centre)
+
+
+def settle_statistics(detector: Detector, train: Crops) -> None:
+    """Sets the batch normalisation's statistics. Crops are stored clip by clip, so they are shuffled first."""
+    order = np.random.default_rng(0).permutation(len(train))
+    batches = islice(train.batches(detector.needs, detector.recipe.batch, order), WARM_UP_BATCHES)
+    torch.optim.swa_utils.update_bn((batch.images for batch in batches), detector, detector.device)

@@ -1,0 +1,51 @@
+"""A classifier of real crops against their own blends, trained with sharpness-aware SGD."""
+
+from collections.abc import Callable, Iterable, Iterator
+from typing import Any
+
+import numpy as np
+import torch
+from torch import Tensor, nn
+
+from detectors.data.batch import Batch
+from detectors.data.crops import Crops
+from detectors.models.backbones import TrunkClassifier
+from detectors.models.sbi.pairs import with_blends
+from detectors.recipes.sbi import Sbi
+
+
+class SbiDetector(TrunkClassifier[Sbi]):
+    def __init__(self, recipe: Sbi) -> None:
+        super().__init__(recipe)
+        self.head = nn.Sequential(nn.Linear(self.trunk.net.head_hidden_size, 1), nn.Flatten(0))
+
+    def forward(self, images: Tensor) -> Tensor:
+        return self.head(self.trunk(images)).float()
+
+    def draw(self, train: Crops, count: int, rng: np.random.Generator) -> Iterator[Batch]:
+        return with_blends(train, self.recipe, self.recipe.batch, self.order(train, count // 2, rng), rng)
+
+    def optimizer(self) -> torch.optim.Optimizer:
+        return SharpnessAware(self.parameters(), self.recipe.lr, self.recipe.weight_decay, self.recipe.rho)
+
+
+class SharpnessAware(torch.optim.SGD):
+    """Steps down the gradient that it finds a distance `rho` uphill."""
+
+    def __init__(self, weights: Iterable[Tensor], lr: float, weight_decay: float, rho: float) -> None:
+        super().__init__(weights, lr, momentum=0.9, weight_decay=weight_decay)
+        self.rho = rho
+
+    def step(self, closure: Callable[[], Any]) -> Any:  # type: ignore[override]
+        loss = closure()
+        if self.rho:
+            weights = [weight for weight in self.param_groups[0]["params"] if weight.grad is not None]
+            scale = self.rho / (nn.utils.get_total_norm([weight.grad for weight in weights]) + 1e-12)
+            before = [weight.data.clone() for weight in weights]
+            for weight in weights:
+                weight.data += scale * weight.grad
+            closure()
+            for weight, value in zip(weights, before, strict=True):
+                weight.data.copy_(value)
+        super().step()
+        return loss

@@ -1,0 +1,38 @@
+"""Batches of real crops beside the fakes that are made from them."""
+
+from collections.abc import Iterator
+
+import numpy as np
+import torch
+
+from detectors.data.batch import Batch
+from detectors.data.crops import Crops
+from detectors.data.loading import Needs
+from detectors.data.perturbations import Step, augment
+from detectors.models.sbi.blending import self_blend, shared_jitter
+from detectors.recipe import Recipe
+
+
+def with_blends(
+    reals: Crops,
+    recipe: Recipe,
+    batch: int,
+    order: np.ndarray,
+    rng: np.random.Generator,
+    blend: Step = self_blend,
+    jitter: Step = shared_jitter,
+) -> Iterator[Batch]:
+    """Half of each batch is crops in `order`, and half their blends."""
+
+    def real(rng: np.random.Generator) -> list[Step]:
+        return [jitter, *(augment(rng) if recipe.augment else [])]
+
+    def blended(rng: np.random.Generator) -> list[Step]:
+        # The blend draws from a generator of its own, which leaves the pair the same jitter.
+        return [lambda image, rng: blend(image, rng.spawn(1)[0]), *real(rng)]
+
+    seed = int(rng.integers(2**31))
+    halves = (reals.batches(Needs(recipe.size), batch // 2, order, how, seed) for how in (real, blended))
+    for plain, fakes in zip(*halves, strict=True):
+        images = torch.cat([plain.images, fakes.images])
+        yield Batch(images, images, torch.cat([plain.labels, 1 - plain.labels]))

@@ -1,0 +1,44 @@
+"""Imitating, on one real crop, a generator that redraws part of the face at a lower resolution."""
+
+import cv2
+import numpy as np
+from numpy.random import Generator
+
+from detectors.models.sbi.blending import PIXELS, SHAPE, blend_mask, self_blend, shared_jitter
+from operadata.faces.geometry import CROP_SIZE, template
+
+_NOSE = template()[2]
+
+
+def redrawn(image: np.ndarray, rng: Generator) -> np.ndarray:
+    """One in five is a plain self-blend, which stands for face swaps."""
+    if rng.random() < 0.2:
+        return self_blend(image, rng)
+    sway = cv2.resize(
+        rng.normal(0, rng.uniform(0, 2.5), (8, 8, 2)).astype(np.float32), SHAPE, interpolation=cv2.INTER_CUBIC
+    )
+    drawn = cv2.remap(image, PIXELS + sway, None, cv2.INTER_LINEAR, borderMode=cv2.BORDER_REPLICATE)
+    drawn = _shrunk(drawn, rng.uniform(2, 4.5), median=rng.random() < 0.5)
+    drawn = cv2.transform(drawn, np.column_stack([np.eye(3) * rng.uniform(0.96, 1.04), rng.uniform(-4, 4, 3)]))
+    mask = _lower_box(rng) if rng.random() < 0.5 else blend_mask(rng)
+    mask = mask / mask.max()
+    return cv2.blendLinear(drawn, image, mask, 1 - mask)
+
+
+def degraded(image: np.ndarray, rng: Generator) -> np.ndarray:
+    """What both classes go through, so that a soft mouth counts only beside sharper eyes."""
+    return shared_jitter(_shrunk(image, rng.uniform(1, 2.5)) if rng.random() < 0.3 else image, rng)
+
+
+def _shrunk(image: np.ndarray, factor: float, median: bool = False) -> np.ndarray:
+    side = round(CROP_SIZE / factor)
+    small = cv2.resize(image, (side, side), interpolation=cv2.INTER_AREA)
+    return cv2.resize(cv2.medianBlur(small, 3) if median else small, SHAPE)
+
+
+def _lower_box(rng: Generator) -> np.ndarray:
+    """From about the nose to the chin, as lip-sync networks paste it."""
+    left, right, top, bottom = (np.array([-62, 62, _NOSE[1] - 135, 100]) + 128 + rng.uniform(-14, 14, 4)).astype(int)
+    box = np.zeros(SHAPE, np.float32)
+    box[top:bottom, left:right] = 1
+    return cv2.GaussianBlur(box, (0, 0), rng.uniform(0.5, 5))

@@ -1,0 +1,42 @@
+"""Hashing many files without reading the unchanged ones again."""
+
+import json
+from collections.abc import Sequence
+from concurrent.futures import ThreadPoolExecutor
+from pathlib import Path
+
+from operadata.common.files import files_in, sha256, write_text
+from operadata.common.progress import progress
+
+
+def cached_hashes(paths: Sequence[str], root: Path, memo: Path) -> dict[str, str]:
+    """Each path's SHA-256, or "" if it cannot be read. The file `memo` remembers them by size and times."""
+    known = json.loads(memo.read_bytes()) if memo.exists() else {}
+    stamps = {path: _stamp(root / path) for path in paths}
+    changed = [path for path in paths if path not in known or known[path][0] != stamps[path]]
+    pool = ThreadPoolExecutor(4)
+    try:
+        hashes = pool.map(lambda path: _hash(root / path), changed)
+        for path, value in zip(progress(changed, "hashing", "file"), hashes, strict=True):
+            known[path] = [stamps[path], value]
+    finally:
+        pool.shutdown(cancel_futures=True)
+        if changed:
+            write_text(memo, json.dumps({path: known[path] for path in paths if path in known and known[path][1]}))
+    return {path: known[path][1] for path in paths}
+
+
+def _stamp(path: Path) -> list[int]:
+    # The change time catches a replacement that keeps the size and the modification time, as `cp -p` does.
+    try:
+        stats = [path.stat(), *(file.stat() for file in (files_in(path) if path.is_dir() else ()))]
+    except OSError:
+        return []
+    return [sum(s.st_size for s in stats), sum(s.st_mtime_ns for s in stats), max(s.st_ctime_ns for s in stats)]
+
+
+def _hash(path: Path) -> str:
+    try:
+        return sha256(path)
+    except OSError:
+        return ""

@@ -1,0 +1,177 @@
+"""Turning groups and blocks into a protocol's train, val and test sets."""
+
+from collections.abc import Mapping, Sequence
+from fractions import Fraction
+
+import numpy as np
+import pandas as pd
+
+from operadata import schemas
+from operadata.clips import FAKE, SPLITS
+from operadata.common.errors import InputError
+from operadata.common.files import digest
+from operadata.settings import Role, SplitSettings
+
+COLUMNS = ["clip_id", "label", "method", "official_split", "person", "group", "block", "donor_group"]
+NEEDED = {"pretrain": SPLITS[:2], "target": SPLITS, "test": SPLITS[2:]}
+PERSON_ELSEWHERE = "its group is in another split"
+DONOR_ELSEWHERE = "its donor is in another split"
+HELD_OUT = "its method is held out"
+UNASSIGNED = "not in the official split"
+
+
+def split_protocol(
+    protocol: str,
+    settings: SplitSettings,
+    roles: Mapping[str, Role],
+    clips: Mapping[str, pd.DataFrame],
+    methods: Sequence[str] | None,
+) -> dict[str, tuple[pd.DataFrame, pd.DataFrame]]:
+    """Each dataset's rows of `schemas.SPLITS` and `schemas.DROPPED`. Every clip is in one of them once a fold."""
+    if not roles:
+        return {}
+    parts = [clips[name][COLUMNS].assign(dataset=name, role=role) for name, role in roles.items()]
+    study = pd.concat(parts, ignore_index=True).astype({"donor_group": str, "official_split": str, "method": str})
+    published = study.official_split.notna().groupby(study.dataset).transform("any")
+    study["official"] = (published | (study.role == "test")) & (settings.kind == "official")
+    study["donor_block"] = _donor_blocks(study)
+    unseen = _unseen(protocol, study, methods)
+
+    folds = []
+    for fold in range(settings.n_folds):
+        rows = study.assign(protocol=protocol, fold=np.int8(fold), split="", reason="")
+        strict, official = study[~study.official], study[study.official]
+        rows.loc[strict.index, ["split", "reason"]] = _strict(strict, settings, fold)
+        for _, own in official.groupby("dataset"):
+            rows.loc[own.index, "split"] = _official(own, settings)
+        rows.loc[rows.split == "", "reason"] = UNASSIGNED
+        # Last, so that protocols that differ only in their methods have the same test sets.
+        rows.loc[unseen & (rows.split != "test") & (rows.reason == ""), "reason"] = HELD_OUT
+        for name, role in roles.items():
+            _require_sets(protocol, name, role, rows[rows.dataset == name], settings, fold)
+        folds.append(rows.assign(leaks=_leaks(rows[rows.reason == ""]).reindex(rows.index, fill_value=False)))
+    rows = pd.concat(folds, ignore_index=True)
+    kept = rows.reason == ""
+    return {
+        name: (
+            rows.loc[kept & (rows.dataset == name), schemas.SPLITS.names].reset_index(drop=True),
+            rows.loc[~kept & (rows.dataset == name), schemas.DROPPED.names].reset_index(drop=True),
+        )
+        for name in roles
+    }
+
+
+def split_of(blocks: np.ndarray, settings: SplitSettings, fold: int | np.ndarray) -> np.ndarray:
+    """The split of each block. It depends on nothing but the block's number, so new people move nobody."""
+    place, part = np.divmod(blocks.astype(int), settings.folds)
+    share = Fraction(settings.val).limit_denominator(10_000) or Fraction(1, 10_000)
+    in_val = (part == (fold + 1) % settings.folds) & (place * share.numerator % share.denominator < share.numerator)
+    return np.select([part == fold, in_val], ["test", "val"], "train")
+
+
+def _donor_blocks(study: pd.DataFrame) -> pd.Series:
+    """The donor's own block or, if they have no clips in datasets of that role, that of a group that they gave to."""
+    given = study.loc[study.donor_group.notna(), ["role", "donor_group", "group", "block"]]
+    owners = (
+        study[["role", "group", "block"]].drop_duplicates(["role", "group"]).rename(columns={"group": "donor_group"})
+    )
+    takers = given.merge(owners[["role", "donor_group"]], how="left_anti").drop_duplicates()
+    # Chosen by lot: the group with most clips would nearly always be in train, leaving test with no fakes.
+    lots = [digest(*pair) for pair in zip(takers.donor_group, takers.group, strict=True)]
+    homes = pd.concat([owners, takers.iloc[np.argsort(lots, kind="stable")][owners.columns]])
+    found = study[["role", "donor_group"]].merge(homes.drop_duplicates(["role", "donor_group"]), how="left")
+    return found.block.fillna(0).astype(int)
+
+
+def _strict(clips: pd.DataFrame, settings: SplitSettings, fold: int) -> pd.DataFrame:
+    pretrain, tested = (clips.role == "pretrain").to_numpy(), (clips.role == "test").to_numpy()
+    turn = np.where(pretrain, 0, fold)
+    split, donor_split = (
+        pd.Series(np.where(tested, "test", split_of(blocks.to_numpy(), settings, turn)), clips.index, dtype=str)
+        for blocks in (clips.block, clips.donor_block)
+    )
+    gave = clips.donor_group.notna().to_numpy()
+    # Pretraining is settled within its own datasets, so that neither the fold nor the targets can change it.
+    misplaced = pretrain & gave & (split != donor_split).to_numpy()
+    first, targets = pretrain & (split != "test").to_numpy(), ~pretrain & ~tested
+    claims = pd.concat(
+        [
+            side[rows].set_axis(names[rows])
+            for tier in (first, targets, ~first & ~targets)
+            for names, side, rows in (
+                (clips.group, split, tier),
+                (clips.donor_group, donor_split, tier & gave & ~misplaced),
+            )
+        ]
+    )
+    claims = claims[~claims.index.duplicated()]
+    person_elsewhere = (clips.group.map(claims) != split).to_numpy()
+    donor_elsewhere = misplaced | (gave & (clips.donor_group.map(claims) != split).to_numpy())
+    reason = np.select([person_elsewhere, donor_elsewhere], [PERSON_ELSEWHERE, DONOR_ELSEWHERE], "")
+    return pd.DataFrame({"split": split, "reason": pd.Series(reason, clips.index, dtype=str)})
+
+
+def _official(clips: pd.DataFrame, settings: SplitSettings) -> pd.Series:
+    """One dataset's splits; empty for a clip that has none."""
+    split = clips.official_split.fillna("")
+    if clips.role.iloc[0] == "test":
+        return split.where(split == "test", "" if (split == "test").any() else "test")
+    if (split == "val").any():
+        return split
+    train = split == "train"
+    val = train & (split_of(clips.block.to_numpy(), settings, 0) == "val")
+    if not val.any() or val.equals(train):
+        val = train & (clips.block == clips.block[train].max())
+    return split.mask(val, "val")
+
+
+def _unseen(protocol: str, study: pd.DataFrame, methods: Sequence[str] | None) -> pd.Series:
+    fake = study.label == FAKE
+    present = set(study.method[fake & (study.role != "test")].dropna())
+    if methods and present and present.isdisjoint(methods):
+        raise InputError(
+            f"protocols.{protocol}.methods: no fake was made by {' or '.join(methods)}. "
+            f"The methods are {', '.join(sorted(present))}."
+        )
+    return fake & (methods is not None) & ~study.method.isin(methods or ())
+
+
+def _leaks(kept: pd.DataFrame) -> pd.Series:
+    rank = pd.Index(SPLITS).get_indexer(kept.split)
+    people = pd.concat([kept.group, kept.donor_group], ignore_index=True)
+    earliest = pd.Series(np.tile(rank, 2)).groupby(people).transform("min").to_numpy().reshape(2, -1)
+    return pd.Series((earliest < rank).any(axis=0), kept.index)
+
+
+def _require_sets(protocol: str, name: str, role: Role, rows: pd.DataFrame, settings: SplitSettings, fold: int) -> None:
+    filled = set(rows.split[rows.reason == ""].unique())
+    if not (empty := [split for split in NEEDED[role] if split not in filled]):
+        return
+    key, groups, blocks = f"protocols.{protocol}", rows.group.nunique(), rows.block.nunique()
+    needed = {"test": 1, "pretrain": 3, "target": max(settings.n_folds, 3)}[role]
+    text = (
+        f"{name}: fold {fold} of protocol {protocol} has no {' or '.join(empty)} clips. "
+        f"It has {groups} separate {'identity' if groups == 1 else 'identities'} and needs at least {needed}."
+    )
+    if len(dropped := rows.reason[rows.split == empty[0]]):
+        reason = dropped.mode()[0]
+        remedy = (
+            f"Widen {key}.methods" if reason == HELD_OUT else f"Add other people, or set {key}.split.kind: official"
+        )
+        text += f" Every {empty[0]} clip was dropped, most because {reason}. {remedy}."
+    elif rows.official.any() and not (rows.official_split == empty[0].replace("val", "train")).any():
+        text += f" It publishes no {empty[0]} split. Set {key}.split.kind: strict."
+    elif groups >= needed and blocks >= needed:
+        text += " Its people sit unevenly in the blocks. Delete blocks.csv to deal everyone afresh, or add people."
+    else:
+        if blocks < groups:
+            text += f" They fill only {blocks} of the blocks, since people who swap faces are dealt together."
+        fewer = f", lower {key}.split.folds to {blocks}" if blocks >= 3 else ""
+        text += f" Add people{fewer}, or give it the role test." if role != "test" else " Add clips."
+    people = rows.groupby("group").person.nunique()
+    if len(people) and people.max() > 1:
+        text += (
+            f" The largest group, {people.idxmax()}, joins {people.max()} identities. If their faces were matched "
+            "wrongly (see matches.parquet), mark them as different in corrections.csv."
+        )
+    raise InputError(text)

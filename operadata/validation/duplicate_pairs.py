@@ -1,0 +1,57 @@
+"""Pairs of clips that are the same footage: one file, overlapping passages, one face."""
+
+from collections.abc import Iterator, Mapping
+from typing import Any
+
+import numpy as np
+import pandas as pd
+
+from operadata.common.tables import read_table
+from operadata.validation.loading import Dataset
+
+FILE = ["sha256", "member"]
+
+
+def twins(clips: pd.DataFrame, datasets: Mapping[str, Dataset]) -> pd.DataFrame:
+    """Columns `one` and `other` hold labels of the index of `clips`."""
+    spans = clips.fillna({"start_s": 0.0, "end_s": np.inf}).sort_values("start_s", kind="stable")
+    pairs = [pair for _, passages in spans.groupby(FILE, dropna=False) for pair in _overlaps(passages)]
+    tracks = _tracks(spans.loc[sorted({clip.Index for pair in pairs for clip in pair})], datasets)
+    same = [(one.Index, other.Index) for one, other in pairs if _same_face(one, other, tracks)]
+    return pd.DataFrame(same, columns=["one", "other"], dtype=int)
+
+
+def _overlaps(passages: pd.DataFrame) -> Iterator[tuple[Any, Any]]:
+    playing: list[Any] = []
+    for clip in passages.itertuples():
+        playing = [earlier for earlier in playing if earlier.end_s > clip.start_s]
+        yield from ((earlier, clip) for earlier in playing)
+        playing.append(clip)
+
+
+def _tracks(clips: pd.DataFrame, datasets: Mapping[str, Dataset]) -> dict[int, np.ndarray]:
+    """Rows of time in the user's file and box as a share of the picture, which a transcode keeps."""
+    tracks = {}
+    for name, own in clips.groupby("dataset"):
+        if "frames" not in datasets[name].tables:
+            continue
+        wanted = [("clip_id", "in", own["clip_id"].dropna().tolist())]
+        frames = read_table(datasets[name].folder / "frames", ["clip_id", "time_s", "box"], wanted).dropna()
+        crops = dict(iter(frames[frames["box"].map(len) == 4].groupby("clip_id")))
+        for clip in own.itertuples():
+            if (seen := crops.get(clip.clip_id)) is not None:
+                times = seen["time_s"] + (clip.start_s if pd.notna(clip.built) else 0)
+                tracks[clip.Index] = np.column_stack([times, np.stack(seen["box"]) / ([clip.width, clip.height] * 2)])
+    return tracks
+
+
+def _same_face(one: Any, other: Any, tracks: Mapping[int, np.ndarray]) -> bool:
+    """Whether the boxes coincide at the two crops nearest in time. Without boxes, the worse is assumed."""
+    if one.Index not in tracks or other.Index not in tracks:
+        return True
+    first, second = tracks[one.Index], tracks[other.Index]
+    gaps = np.abs(first[:, :1] - second[:, 0])
+    row, column = np.unravel_index(gaps.argmin(), gaps.shape)
+    boxes = np.stack([first[row, 1:], second[column, 1:]]).reshape(2, 2, 2)
+    apart = np.abs(np.subtract(*boxes.mean(axis=1)))
+    return not (apart > np.ptp(boxes, axis=1).max(axis=0) / 2).any()

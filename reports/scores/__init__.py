@@ -1,0 +1,1 @@
+"""The report's inputs: scores of our runs and imported ones."""

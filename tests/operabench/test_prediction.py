@@ -1,0 +1,194 @@
+"""Predicting, explaining, exporting and inspecting, with the models of a small study."""
+
+import json
+import shutil
+from pathlib import Path
+
+import cv2
+import numpy as np
+import pytest
+import torch
+
+import operabench
+from detectors.base import build
+from detectors.deploy.explanation import grad_cam, heat_map
+from detectors.deploy.export import export, run_graph
+from detectors.deploy.saving import load_model
+from detectors.deploy.verdicts import stretches
+from detectors.engine.onnx_runtime import open_session
+from detectors.engine.scoring import score_crops
+from operabench.commands.export import export as export_command
+from operadata.common.errors import InputError
+from operadata.common.tables import read_table
+from operadata.media.footage import open_footage
+from operadata.media.images import to_png
+from operadata.media.writer import write_video
+from tests.browsing import browser_page, serving
+from tests.detectors.training import CPU, recipe_of, trained, without
+from tests.workspaces import call
+
+
+@pytest.fixture(scope="module")
+def clips(studied):
+    """A real test clip as it was filmed, and a fake, each with its stored scores."""
+    scores = read_table(studied.scores("main-han")).query("split == 'test' and condition == 'clean'")
+    listed = read_table(studied.data("plain") / "clips.parquet").set_index("clip_id")
+    real, fake = (scores[scores["clip_id"] == scores["clip_id"][scores["label"] == n].iloc[0]] for n in (0, 1))
+    paths = (
+        studied.rendered("plain") / listed["path"][real["clip_id"].iloc[0]],
+        studied.data("plain") / listed["built"][fake["clip_id"].iloc[0]],
+    )
+    return dict(zip(paths, (real, fake), strict=True))
+
+
+def with_faces(model, folder, **faces):
+    """A copy of a model that finds faces itself, and that was trained on footage as it came."""
+    copy = shutil.copytree(model / "seed-0-fold-0", folder / "model")
+    card = json.loads((copy / "model.json").read_text())
+    card["preprocessing"] |= {"transcode_crf": None, "faces": card["preprocessing"]["faces"] | faces}
+    (copy / "model.json").write_text(json.dumps(card))
+    return copy
+
+
+def test_a_copied_model_gives_the_stored_scores(studied, clips, tmp_path):
+    model = operabench.load(shutil.copytree(studied.model("main-han"), tmp_path / "elsewhere"))
+    for path, stored in clips.items():
+        found = model.predict(path)
+        (person,) = found.people
+        assert found.score == pytest.approx(stored["score"].mean(), abs=1e-5)
+        assert [point["score"] for point in person.timeline] == pytest.approx(stored["score"].tolist(), abs=1e-5)
+        assert found.verdict == ("fake" if stored["score"].mean() >= stored["threshold"].mean() else "real")
+        assert set(person.branches) == {"visual", "audio", "motion"} and person.first_verdict in ("real", "fake")
+    assert "rendered footage" in (tmp_path / "elsewhere/README.md").read_text()
+
+
+def test_one_bad_file_stops_nothing(studied, clips, tmp_path):
+    model = with_faces(studied.model("main-visual"), tmp_path, detector="cascade")
+    (tmp_path / "in").mkdir()
+    (tmp_path / "in/a broken.mp4").write_text("not a video")
+    cv2.imwrite(str(tmp_path / "in/blank.png"), np.full((200, 200), 128, np.uint8))
+    fake = list(clips)[1]
+    done = call(tmp_path, "operabench", "predict", model, "in", "absent.mp4", fake, "--json", "--explain", check=False)
+    broken, blank, absent, scored = map(json.loads, done.stdout.splitlines())
+    assert done.returncode == 1 and "2 of 4 files could not be scored" in done.stderr
+    assert broken["error"].startswith("unreadable") and "No such file" in absent["error"]
+    assert (blank["verdict"], blank["score"]) == ("no face", None)
+    assert cv2.imread(str(tmp_path / scored["people"][0]["heat_map"])).shape == (256, 256, 3)
+
+
+def test_each_person_is_scored_and_a_long_clip_gets_a_denser_timeline(studied, shared, tmp_path):
+    model = operabench.load(
+        with_faces(studied.model("main-visual"), tmp_path, detector="insightface"), str(shared / "face-models")
+    )
+    faces = [
+        next(open_footage(shared / f"data/talking-heads/{name}/real.mp4")[0].frames([20]))[1] for name in ("p01", "p02")
+    ]
+    (tmp_path / "two.png").write_bytes(to_png(np.hstack(faces)))
+    assert sorted(person.box[0] > 256 for person in model.predict(tmp_path / "two.png").people) == [False, True]
+    write_video(tmp_path / "cut.mp4", [faces[0]] * 300 + [faces[1]] * 200, None)
+    first, second = model.predict(tmp_path / "cut.mp4").people
+    assert max(point["time_s"] for point in first.timeline) < 12 <= min(point["time_s"] for point in second.timeline)
+    assert len(first.timeline) >= 5
+
+
+@pytest.mark.parametrize(
+    ("spoil", "message"),
+    [
+        (lambda card, weights: card.update(format=9), "has format 9"),
+        (lambda card, weights: card.pop("rules"), "is damaged"),
+        (lambda card, weights: card["recipe"].update(detector="os.system"), "not installed here"),
+        (lambda card, weights: card["recipe"].update(backbone="hf-hub:some/where"), "no backbone named"),
+        (lambda card, weights: weights.write_bytes(weights.read_bytes()[:-1] + b"x"), "its checksum"),
+    ],
+)
+def test_a_spoiled_model_is_refused(studied, clips, tmp_path, spoil, message):
+    folder = shutil.copytree(studied.model("main-visual") / "seed-0-fold-0", tmp_path / "model")
+    card = json.loads((folder / "model.json").read_text())
+    spoil(card, folder / "weights.safetensors")
+    (folder / "model.json").write_text(json.dumps(card))
+    with pytest.raises(InputError, match=message):
+        operabench.load(folder).predict(tmp_path / "any.png")
+
+
+def test_stretches():
+    flagged = np.array([1, 1, 0, 1, 1, 1], bool)
+    assert stretches(np.array([0.0, 1, 2, 3, 4, 20]), flagged) == [(0, 1.5), (2.5, 4.5), (19.5, 20)]
+
+
+def test_sddas_terms_add_up(studied, clips):
+    (person,) = operabench.load(studied.model("main-sdda")).predict(list(clips)[1], explain=True).people
+    assert list(person.terms) == ["distance", "lsd", "gpd", "lrd", "tcd"] and person.heat_map is None
+    assert sum(person.terms.values()) == pytest.approx(person.score, rel=1e-4)
+
+
+@pytest.mark.parametrize("name", ["han-visual", "layernorm-tuned", "mesonet", "mouth", "fatnet-style", "repdfd"])
+def test_every_classifier_has_a_heat_map(data, name):
+    torch.manual_seed(0)
+    overlay = heat_map(build(recipe_of(name), CPU).eval(), data.test.at_most(1))
+    assert overlay.shape == (256, 256, 3) and overlay.std() > 5
+
+
+def test_heat_lies_on_the_evidence():
+    detector, image = build(recipe_of("mesonet", size=128), CPU).eval(), torch.zeros(1, 3, 128, 128)
+    for name, weight in detector.named_parameters():  # The logit then grows with brightness.
+        weight.data.fill_(0 if name.endswith("bias") else 0.1 if weight.ndim > 1 else 1)
+    image[..., :40, -40:] = 1
+    heat = grad_cam(detector, image)
+    assert heat[:40, -40:].mean() > 0.5 and heat[80:].max() < 0.05 and heat[:, :48].max() < 0.05
+
+
+@pytest.mark.parametrize("name", ["visual", "han", "sdda", "features"])
+def test_the_onnx_graph_scores_real_crops_as_pytorch_does(studied, data, name):
+    if name == "features":
+        detector = trained(data, "han-multimodal", fusion="feature")[0]
+    else:
+        detector = load_model(studied.model(f"main-{name}") / "seed-0-fold-0", CPU)
+    crops = data.test.at_most(9)
+    crops = without(without(crops, "audio", where=crops.rows.index < 4), "motion", where=crops.rows.index < 2)
+    (batch,) = crops.batches(detector.needs, len(crops))
+    found, expected = run_graph(open_session(export(detector)[0]), detector, batch), score_crops(detector, crops)
+    np.testing.assert_allclose(np.column_stack([found[part] for part in expected]), expected, rtol=1e-3, atol=1e-4)
+
+
+def test_export_leaves_the_model_alone_and_measures_int8(studied, tmp_path):
+    model = studied.model("main-visual")
+    export_command(model, tmp_path / "out", int8=True)
+    facts = json.loads((tmp_path / "out/export.json").read_text())["seed-0-fold-0"]
+    stored = read_table(studied.scores("main-visual")).query("split == 'test' and condition == 'clean'")
+    pairs = stored.query("label == 1")["score"].to_numpy()[:, None] > stored.query("label == 0")["score"].to_numpy()
+    assert facts["auc"] == pytest.approx(pairs.mean(), abs=0.02) and 0 <= facts["int8_auc"] <= 1
+    assert len(list(tmp_path.glob("out/*/*.onnx"))) == 2 and not list(model.rglob("*.onnx"))
+    with pytest.raises(InputError, match="holds other files"):
+        export_command(model, tmp_path, int8=False)
+    export_command(model, tmp_path / "out", int8=False)
+    (mine := tmp_path / "out/seed-0-fold-0/notes.txt").write_text("mine")
+    for taken in (tmp_path / "out", mine):
+        with pytest.raises(InputError, match=r"notes\.txt"):
+            export_command(model, taken, int8=False)
+    assert mine.read_text() == "mine"
+    with pytest.raises(InputError, match="holds the model"):
+        export_command(tmp_path / "out/seed-0-fold-0", tmp_path / "out", int8=False)
+
+
+def test_the_page_inspects_uploads(studied, shared, tmp_path):
+    model = with_faces(studied.model("main-han"), tmp_path, detector="insightface")
+    (tmp_path / "<b>notes.mp4").write_text("not a video")
+    real, pack = next(shared.glob("data/grid/*/*.mp4")), shared / "face-models"
+    footage, _ = open_footage(shared / "data/talking-heads/p01/wav2lip.mp4")
+    write_video(tmp_path / "fake.mp4", (image for _, image in footage.frames(range(60))), None)
+    expected = operabench.load(model, str(pack))
+    with serving(tmp_path, "app", model, "--face-models", pack) as address, browser_page() as page:
+        for path in (real, tmp_path / "fake.mp4", tmp_path / "<b>notes.mp4"):
+            wanted = expected.predict(path)
+            page.goto(address)
+            page.locator("#upload input[type=file]").set_input_files(path)
+            assert page.locator("#verdict h2").inner_text() == (wanted.verdict or "not scored").capitalize()
+            with page.expect_download() as download:
+                page.locator("#download").click()
+            assert json.loads(Path(download.value.path()).read_text())["score"] == pytest.approx(wanted.score, abs=1e-4)
+            if wanted.people:
+                page.locator("#branches").get_by_text("motion").last.wait_for()
+                page.locator("#pictures img").nth(1).wait_for()
+                page.locator("#timeline img").wait_for()
+        assert "unreadable" in page.locator("#verdict").inner_text() and not page.locator("#pictures img").count()
+        assert not page.outside

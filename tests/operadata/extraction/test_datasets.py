@@ -1,0 +1,182 @@
+"""Many clips: the tables, the cache, and runs that go wrong."""
+
+import os
+import subprocess
+import sys
+import time
+from dataclasses import replace
+from itertools import count
+from pathlib import Path
+
+import pandas as pd
+import psutil
+import pytest
+from PIL import Image
+
+from operadata.extraction.store import TABLES
+from operadata.layouts.exclusions import Exclusions
+from tests.operadata.extracting import build, contents, job, listed
+from tests.operadata.layouts.trees import BUILDERS, forgerynet, put
+from tests.operadata.making import encode, singer, tone
+
+
+def writer():
+    """Writes a different small still or video each time."""
+    numbers = count()
+
+    def write(path):
+        number = next(numbers)
+        images = [image[48:272, 48 + number // 40 :][:, :224] for image in singer()[0][number % 40 :][:3]]
+        if path.suffix in (".png", ".jpg"):
+            Image.fromarray(images[0]).save(path, compress_level=1)
+        else:
+            encode(path, images)
+
+    return write
+
+
+def table(out, name):
+    return pd.read_parquet(out / name if (out / name).is_dir() else out / f"{name}.parquet")
+
+
+@pytest.fixture
+def in_process(monkeypatch):
+    """For tests that are not about workers, which take a second to start."""
+
+    def run_each(work, items, *_):
+        for item in items:
+            work(item)
+        return {}
+
+    monkeypatch.setattr("operadata.extraction.dataset.run_each", run_each)
+
+
+@pytest.mark.parametrize("layout", [*BUILDERS, "forgerynet packed"])
+def test_every_layout_extracts(tmp_path, in_process, layout):
+    root, out = tmp_path / "set", tmp_path / "out"
+    BUILDERS[layout](root, writer()) if layout in BUILDERS else forgerynet(root, writer(), packed=True)
+    clips = listed(root, layout.split()[0])
+    summary = build(root, out, job(count=1, detector="given"), clips=clips)
+    assert [clip_id for clip_id, _ in summary.rejected_clips] == [clip.clip_id for clip in clips if clip.problem]
+    clips = [clip for clip in clips if not clip.problem]
+    assert summary.decoded == len(clips) > 0
+    assert table(out, "clips")[["clip_id", "label"]].to_numpy().tolist() == [[c.clip_id, c.label] for c in clips]
+    assert table(out, "frames")["clip_id"].tolist() == [clip.clip_id for clip in clips]
+
+
+def test_awkward_names_and_bad_files(tmp_path):
+    root, out = tmp_path / "my 数据", tmp_path / "out"
+    good = "梅 兰芳/贵妃醉酒 1:2 %d.MP4"
+    put(root, [good], lambda path: encode(path, singer()[0], sound={"samples": tone(440, 2)}))
+    put(
+        root,
+        ["梅 兰芳/.DS_Store", "梅 兰芳/._clip.mp4", "b/page.mp4", "b/page.jpg"],
+        lambda path: path.write_text("no"),
+    )
+    put(root, ["b/stage.mp4"], lambda path: encode(path, [singer()[0][0][:32]] * 3))
+    summary = build(root, out, job(windows=True))
+    assert (summary.clips, summary.crops, len(summary.rejected_clips)) == (1, 8, 3)
+    rejects = dict(table(out, "rejects")[["path", "reason"]].to_numpy())
+    assert rejects == {"b/page.mp4": "unreadable", "b/page.jpg": "unreadable", "b/stage.mp4": "no face"}
+    for name, schema in TABLES.items():
+        assert list(table(out, name)) == schema.names
+        assert name == "rejects" or set(table(out, name)["clip_id"]) == {good}
+    assert table(out, "clips").loc[0, ["identity", "width", "fps", "audio"]].tolist() == ["梅 兰芳", 320, 25, "present"]
+
+
+def test_tables_without_rows_still_open(tmp_path, in_process):
+    build(put(tmp_path / "set", ["a/empty.mp4"]), tmp_path / "out")
+    for name, schema in TABLES.items():
+        assert table(tmp_path / "out", name).shape == (name == "rejects", len(schema))
+
+
+def test_only_what_changed_is_decoded(tmp_path, in_process):
+    root, out, write = tmp_path / "set", tmp_path / "out", writer()
+    assert build(put(root, ["a/1.mp4", "b/2.mp4"], write), out).decoded == 2
+    assert build(put(root, ["a/0.mp4"], write), out).decoded == 1
+    (root / "b").rename(root / "c")
+    assert build(root, out).decoded == 0
+    write(root / "a/1.mp4")
+    assert build(root, out).decoded == 1
+    build(root, tmp_path / "fresh")
+    assert contents(out) == contents(tmp_path / "fresh")
+    for changed in (job(count=2), job(min_size=32), replace(job(), version="next")):
+        assert build(root, out, changed).decoded == 3
+
+
+def test_a_damaged_cache_entry_is_made_again(tmp_path, in_process):
+    root, out = put(tmp_path / "set", ["a/1.mp4", "b/2.mp4"], writer()), tmp_path / "out"
+    build(root, out)
+    before = contents(out)
+    os.truncate(next(tmp_path.glob("out-cache/*/*")), 1000)
+    assert build(root, out).decoded == 1 and contents(out) == before
+
+
+def test_a_file_that_was_out_of_reach_is_tried_again(tmp_path):
+    root, out = put(tmp_path / "set", ["a/1.mp4"], writer()), tmp_path / "out"
+    clips = listed(root)
+    root.rename(tmp_path / "unplugged")
+    assert [error.reason for _, error in build(root, out, clips=clips).rejected_clips] == ["file cannot be opened"]
+    (tmp_path / "unplugged").rename(root)
+    assert build(root, out, clips=clips).clips == 1
+
+
+def test_clips_without_hashes_are_refused(tmp_path):
+    root = put(tmp_path / "set", ["a/1.mp4"])
+    with pytest.raises(ValueError, match="no hash"):
+        build(root, tmp_path / "out", clips=[replace(listed(root)[0], sha256="")])
+
+
+def test_exclusions_decode_nothing(tmp_path, in_process):
+    root, out = put(tmp_path / "set", ["a/1.mp4", "b/2.mp4"], writer()), tmp_path / "out"
+    build(root, out)
+    assert build(root, out, exclusions=Exclusions({"a/1.mp4": "mime"}, {"b/2.mp4": {1: "sleeve"}})).decoded == 0
+    assert table(out, "frames")["frame_index"].tolist() == [0, 2]
+    assert table(out, "rejects")["detail"].tolist() == ["mime", "sleeve"]
+
+
+def wait_for(condition):
+    for _ in range(2400):
+        if condition():
+            return
+        time.sleep(0.05)
+    pytest.fail("it never happened")
+
+
+def has_ended(process):
+    try:
+        return process.status() == psutil.STATUS_ZOMBIE
+    except psutil.NoSuchProcess:
+        return True
+
+
+def start(root, out, prelude=""):
+    code = f"""from pathlib import Path
+from tests.operadata.extracting import build, listed
+root, out = Path({str(root)!r}), Path({str(out)!r})
+clips = listed(root)
+{prelude}
+build(root, out, clips=clips)"""
+    return subprocess.Popen([sys.executable, "-c", code], cwd=Path(__file__).parents[3])
+
+
+@pytest.mark.skipif(not hasattr(os, "mkfifo"), reason="a named pipe holds a worker still")
+def test_a_killed_run_leaves_no_worker_and_resumes(tmp_path):
+    root, out = put(tmp_path / "set", ["a/1.mp4", "a/2.mp4", "a/3.mp4"], writer()), tmp_path / "out"
+    os.mkfifo(tmp_path / "pipe")
+    parent = start(root, out, "from dataclasses import replace; clips[2] = replace(clips[2], keypoints='../pipe')")
+    try:
+        wait_for(lambda: len(list(tmp_path.glob("out-cache/*/[!.]*"))) == 2)
+        children = psutil.Process(parent.pid).children(recursive=True)
+    finally:
+        parent.kill()
+        parent.wait()
+    assert children
+    wait_for(lambda: all(map(has_ended, children)))
+    assert build(root, out).decoded == 1
+
+    dying = "from operadata import tables; import os; tables.ShardWriter.write = lambda *_: os.kill(os.getpid(), 9)"
+    assert start(root, out, dying).wait() == -9 and list(out.glob(".partial-*"))
+    assert build(root, out).decoded == 0
+    build(root, tmp_path / "fresh")
+    assert contents(out) == contents(tmp_path / "fresh")

@@ -1,0 +1,226 @@
+import subprocess
+import sys
+from dataclasses import replace
+from types import SimpleNamespace
+
+import av
+import numpy as np
+import pytest
+
+from operadata.clips import FAKE, REAL, Clip
+from operadata.common.errors import ClipError, InputError
+from operadata.common.files import sha256
+from operadata.faces.keypoint_files import read_keypoints, write_keypoints
+from operadata.forgers import dataset, source
+from operadata.forgers.naming import built_stem
+from operadata.layouts.exclusions import Exclusions
+from operadata.layouts.inventory import read_inventory
+from operadata.layouts.reading import read_layout
+from operadata.media.images import to_png
+from operadata.media.sound import onset
+from tests.operadata.forgers.studio import BUILT_INS, KEPT, TRIMMED, contents, film, forge, heard, job_for, pictures
+
+GAP = range(12, 16)
+
+
+def film_at_50_fps(path):
+    """Frame n has the grey level 3n."""
+    with av.open(str(path), "w") as container:
+        stream = container.add_stream("mpeg4", rate=50, width=64, height=64, bit_rate=4_000_000)
+        for index in range(80):
+            image = np.full((64, 64, 3), 3 * index, np.uint8)
+            container.mux(stream.encode(av.VideoFrame.from_ndarray(image)))
+        container.mux(stream.encode(None))
+
+
+@pytest.fixture(scope="module")
+def study(tmp_path_factory, singer):
+    """One run over every kind of clip."""
+    root, work = tmp_path_factory.mktemp("footage"), tmp_path_factory.mktemp("work")
+    images, points = singer.images, singer.keypoints
+    late = np.where(np.arange(len(singer.sound)) < 6400, 0, singer.sound)
+    hum = 0.02 * np.sin(2 * np.pi * 3000 * np.arange(len(late)) / 16_000)
+    film_at_50_fps(root / "fast.avi")
+    (root / "broken.mp4").write_bytes(b"not a video")
+    (root / "still.png").write_bytes(to_png(images[0]))
+    write_keypoints(root / "still.csv", {0: points[0]})
+    song = film(root, "song", images, late, points, identity="mei", origin="gala", split="train")
+    clips = [
+        song,
+        film(root, "hum", images, hum, points, identity="mei", split="train"),
+        film(root, "gappy", images, None, {i: p for i, p in points.items() if i not in GAP}, identity="mei"),
+        film(root, "faceless", images, None, {10: points[10]}),
+        Clip("ready-made", "fast.avi", FAKE, method="other", start_s=0.2, end_s=1.4),
+        Clip("still", "still.png", REAL, keypoints="still.csv"),
+        Clip("broken", "broken.mp4", REAL),
+        Clip("absent", "absent.mp4", REAL, problem="file missing"),
+        replace(song, clip_id="unwanted"),
+    ]
+    exclusions = Exclusions({"unwanted": "blurred", "portrait-puppet/hum": "ugly"})
+    job = job_for(work)
+    built = forge(clips, root, work, job, exclusions)
+    return SimpleNamespace(
+        root=root, work=work, out=work / "out", clips=clips, job=job, exclusions=exclusions, built=built
+    )
+
+
+def test_the_listing_describes_the_folder(study):
+    listed = read_inventory(study.out / "videos/clips.csv")
+    assert listed == list(study.built.values())
+    assert list(study.built) == sorted(study.built)
+    named = {c.built: c.built_sha256 for c in listed if c.built}
+    named |= {c.keypoints: c.keypoints_sha256 for c in listed if c.built and c.keypoints}
+    found = {path.as_posix(): sha256(study.out / path) for path in contents(study.out) if path.name != "clips.csv"}
+    assert named == found
+
+
+def test_records(study):
+    fake, ready = study.built["mouth-redraw/song"], study.built["ready-made"]
+    assert (fake.label, fake.method, fake.source, fake.driver) == (FAKE, "mouth-redraw", "song", "song")
+    assert (fake.identity, fake.origin, fake.split) == ("mei", "gala", "train")
+    assert (fake.path, fake.sha256) == (fake.built, fake.built_sha256)
+    assert (ready.path, ready.sha256, ready.start_s) == ("fast.avi", sha256(study.root / "fast.avi"), 0.2)
+    assert "mouth-redraw/ready-made" not in study.built
+
+
+@pytest.mark.parametrize("forger", BUILT_INS)
+def test_only_the_face_and_the_order_of_the_sound_tell_a_fake(study, forger):
+    paths = [study.out / study.built[name].built for name in ("song", f"{forger}/song")]
+    real, fake = map(pictures, paths)
+    assert real.shape == fake.shape == (KEPT, 320, 320, 3)
+    x, y = read_keypoints(study.out / study.built["song"].keypoints)[0][3:].mean(axis=0).astype(int)
+    change = np.abs(real - fake)
+    assert change[:, y - 10 : y + 10, x - 20 : x + 20].mean() > 3 * change[:, :30, :30].mean()
+    real, fake = map(heard, paths)
+    assert 2000 < onset(real) == pytest.approx(onset(fake), abs=16)
+    assert [real.std(), fake.std()] == pytest.approx([0.05, 0.05], rel=0.08)
+    assert abs(np.corrcoef(real[6000:], fake[6000:])[0, 1]) < 0.5
+
+
+def test_a_passage_is_trimmed_and_brought_to_25_fps(study):
+    built = pictures(study.out / study.built["ready-made"].built)
+    assert built.mean(axis=(1, 2, 3)) / 3 == pytest.approx(np.arange(20, 60, 2), abs=1)
+
+
+def test_keypoints_follow_the_built_frames(study, singer):
+    real, puppet = (read_keypoints(study.out / study.built[n].keypoints) for n in ("song", "portrait-puppet/song"))
+    assert np.allclose(list(real.values()), [singer.keypoints[i + TRIMMED] for i in range(KEPT)], atol=0.01)
+    assert len(puppet) == KEPT
+    assert not np.allclose(puppet[KEPT - 1], real[KEPT - 1], atol=0.5)
+
+
+def test_unaltered_frames_show_no_face(study):
+    fake = study.built["mouth-redraw/gappy"]
+    gap = [index - TRIMMED for index in GAP]
+    assert np.flatnonzero(pictures(study.out / fake.built).std(axis=(1, 2)).max(axis=1) < 2).tolist() == gap
+    assert sorted(set(range(KEPT)) - set(read_keypoints(study.out / fake.keypoints))) == gap
+
+
+def test_soundless_clips_and_stills_stay_so(study):
+    assert heard(study.out / study.built["portrait-puppet/gappy"].built) is None
+    files = [(study.out / study.built[name].built).read_bytes() for name in ("still", "mouth-redraw/still")]
+    assert files[0] != files[1]
+    assert files[0][:600] == files[1][:600]  # The header and the quantisation tables.
+    assert study.built["still"].built.endswith(".jpg")
+
+
+def test_failures_and_exclusions_are_listed_unbuilt(study):
+    unbuilt = {name: clip.problem for name, clip in study.built.items() if not clip.built and "puppet" not in name}
+    assert unbuilt == {
+        "absent": "file missing",
+        "broken": "unreadable: not a video, or cut off before its index",
+        "unwanted": "",
+        "mouth-redraw/absent": "real clip unusable: file missing",
+        "mouth-redraw/broken": "real clip unusable: unreadable",
+        "mouth-redraw/unwanted": "real clip unusable: excluded",
+        "mouth-redraw/faceless": f"no face: 1 of {KEPT} frames had a face to alter",
+    }
+    excluded = study.built["portrait-puppet/hum"]
+    assert (excluded.built, excluded.problem) == ("", "")
+
+
+def test_a_rebuild_gives_the_same_bytes_and_drops_stale_files(study, tmp_path):
+    for stale in ("videos", ".partial-1-videos"):
+        (tmp_path / "out" / stale).mkdir(parents=True)
+        (tmp_path / "out" / stale / "old.mp4").touch()
+    forge(study.clips[::-1], study.root, tmp_path, study.job, study.exclusions)
+    assert contents(tmp_path / "out") == contents(study.out)
+
+
+@pytest.mark.parametrize(
+    ("change", "redone"),
+    [({}, []), ({"timeout_s": 5}, []), ({"seed": 1}, [*BUILT_INS]), ({"crf": 30}, ["", *BUILT_INS])],
+)
+def test_only_what_changed_is_redone(study, tmp_path, monkeypatch, change, redone):
+    asked = []
+
+    def refuse(work, orders, *_):
+        asked.extend(order.forger for order in orders)
+        return {position: ClipError("not run") for position, order in enumerate(orders) if order.forger}
+
+    monkeypatch.setattr(dataset, "run_each", refuse)
+    monkeypatch.setattr(dataset, "_placed", lambda clip, *_: clip)
+    (tmp_path / "cache").symlink_to(study.work / "cache")
+    forge([replace(study.clips[0], clip_id="renamed")], study.root, tmp_path, job_for(tmp_path, **change))
+    assert asked == redone
+
+
+def test_another_voice_comes_from_the_same_person(study, tmp_path):
+    (tmp_path / "cache").symlink_to(study.work / "cache")
+    clips = [
+        *study.clips[:2],
+        replace(study.clips[2], split="train"),
+        replace(study.clips[0], clip_id="z", identity=""),
+    ]
+    built = forge(clips, study.root, tmp_path, job_for(tmp_path, BUILT_INS[:1], voice="other"))
+    drivers = {clip.source: clip.driver for clip in built.values() if clip.source}
+    assert drivers == {"song": "hum", "hum": "song", "gappy": "gappy", "z": "z"}
+    tail = heard(tmp_path / "out" / built["mouth-redraw/song"].built)[-8000:]
+    assert np.abs(np.fft.rfft(tail)).argmax() * 2 == pytest.approx(3000, abs=20)
+
+
+def test_long_sound_is_read_in_seamless_pieces_up_to_a_limit(study, monkeypatch):
+    whole = source.Source(study.clips[0], study.root).sound()
+    monkeypatch.setattr(source, "CHUNK_FRAMES", 7)
+    assert np.array_equal(source.Source(study.clips[0], study.root).sound(), whole)
+    monkeypatch.setattr(source, "MAX_MINUTES", 1 / 60)
+    with pytest.raises(ClipError, match="too long"):
+        source.Source(study.clips[0], study.root)
+    source.Source(replace(study.clips[0], end_s=0.9), study.root)
+
+
+def test_names_are_safe_short_and_distinct():
+    ids = ["../../a", "a", "A", "a.mp4", "a#1:2", "..", "/", "con", "é", "e\u0301", "梅兰芳/贵妃醉酒.mp4", "𠀀" * 300]
+    stems = [built_stem(Clip(name, name, REAL)) for name in ids]
+    assert len({stem.casefold() for stem in stems}) == len(ids)
+    for folder, name in (stem.split("/") for stem in stems):
+        assert folder == "real"
+        assert name.replace("-", "").isalnum()
+        assert len(name.encode()) < 220
+    assert stems[-2].startswith("real/梅兰芳-贵妃醉酒-")
+
+
+@pytest.mark.parametrize(
+    ("forger", "message"),
+    [("wav2lips", "No forger"), ("wav2lip", "generators.wav2lip"), ("mouth-redraw", "in the dataset already")],
+)
+def test_bad_requests_are_named(study, tmp_path, forger, message):
+    clips = [study.clips[0], replace(study.clips[4], clip_id="mouth-redraw/song")]
+    with pytest.raises(InputError, match=message):
+        forge(clips, study.root, tmp_path, job_for(tmp_path, (forger,)))
+
+
+def test_the_registry_is_cheap_to_import():
+    code = "import sys, operadata.forgers.registry; sys.exit('numpy' in sys.modules)"
+    assert subprocess.call([sys.executable, "-c", code]) == 0
+
+
+def test_real_footage_is_forged_in_every_frame(shared, tmp_path):
+    root = shared / "data/grid"
+    clip = replace(read_layout("folders", root).clips[0], end_s=1.6)
+    job = job_for(tmp_path, BUILT_INS[:1], "insightface", shared / "face-models")
+    built = forge([clip], root, tmp_path, job)
+    fake, real = (pictures(tmp_path / "out" / clip.built) for clip in built.values())
+    assert fake.shape == real.shape
+    assert fake.std(axis=(1, 2)).min() > 10
+    assert np.abs(fake - real).max(axis=(1, 2, 3)).mean() > 50

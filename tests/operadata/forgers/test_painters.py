@@ -1,0 +1,133 @@
+import cv2
+import numpy as np
+import pytest
+
+from operadata.faces.geometry import Face
+from operadata.forgers import mouth_redraw, portrait_puppet
+from operadata.forgers.steadying import steadied
+from sample_footage import performance
+from tests.sample_footage.test_rendering import mouth_darkness
+
+FRAMES = 60
+each_painter = pytest.mark.parametrize("painter", [mouth_redraw, portrait_puppet], ids=["redraw", "puppet"])
+
+
+@pytest.fixture(scope="module")
+def take():
+    return performance("plain", 0, 2, FRAMES / 25)
+
+
+@pytest.fixture(scope="module")
+def shots(take):
+    """Read-only, so that a painter which writes to its input fails."""
+    frames = list(take.frames())
+    for image, keypoints in frames:
+        image.flags.writeable = keypoints.flags.writeable = False
+    return [(image, Face.from_keypoints(keypoints)) for image, keypoints in frames]
+
+
+def forge(painter, shots, loudness=0.8, seed=0):
+    return list(painter.paint(iter(shots), np.broadcast_to(loudness, len(shots)), np.random.default_rng(seed)))
+
+
+def approximate(face):
+    """As the cascade would place it: upright, too large and too low."""
+    return Face.from_centre(face.centre[0] + 3, face.centre[1] + 8, face.width * 1.1)
+
+
+@each_painter
+@pytest.mark.parametrize("measured", [True, False])
+def test_the_mouth_follows_the_driver_and_not_the_original(painter, measured, take, shots):
+    driver = np.random.default_rng(1).uniform(size=FRAMES)
+    original = take.song.loudness
+    driver -= np.polyfit(original, driver, 1)[0] * original
+    driver = (driver - driver.min()) / np.ptp(driver)
+    given = shots if measured else [(image, approximate(face)) for image, face in shots]
+    forged = forge(painter, given, driver)
+    truth = [face for _, face in (shots if painter is mouth_redraw else forge(painter, shots, driver))]
+    seen = [mouth_darkness(image, face.keypoints) for (image, _), face in zip(forged, truth, strict=True)]
+    assert np.corrcoef(seen, driver)[0, 1] > 0.8
+    assert abs(np.corrcoef(seen, original)[0, 1]) < 0.3
+
+
+@each_painter
+def test_a_still_is_opened_or_closed(painter, take, shots):
+    closed, opened = shots[take.song.loudness.argmin()], shots[take.song.loudness.argmax()]
+    [(image, face)] = forge(painter, [closed], 1.0)
+    assert mouth_darkness(image, face.keypoints) > mouth_darkness(closed[0], closed[1].keypoints) + 0.08
+    [(image, face)] = forge(painter, [opened], 0.0)
+    assert mouth_darkness(image, face.keypoints) < mouth_darkness(opened[0], opened[1].keypoints) / 2
+
+
+@each_painter
+def test_the_seed_fixes_the_forgery(painter, shots):
+    first, again, other = ([image for image, _ in forge(painter, shots[:3], seed=seed)] for seed in (0, 0, 1))
+    assert np.array_equal(first, again)
+    assert not np.array_equal(first, other)
+
+
+@each_painter
+@pytest.mark.parametrize("face", [None, Face(np.zeros(4), np.zeros((5, 2)))], ids=["absent", "collapsed"])
+def test_frames_before_any_face_pass_through(painter, face, shots):
+    forged = forge(painter, [(shots[0][0], face), (shots[1][0], face), shots[2]])
+    assert [np.array_equal(a[0], b[0]) for a, b in zip(forged, shots, strict=False)] == [True, True, False]
+    assert forged[0][1] is face
+    assert forge(painter, []) == []
+
+
+@each_painter
+@pytest.mark.parametrize("shift", [(-150, 0), (0, 95), (150, -160)])
+def test_a_face_at_the_edge_is_forged(painter, shift, shots):
+    matrix = np.column_stack([np.eye(2), shift])
+    cut = [(cv2.warpAffine(image, matrix, (321, 319)), face.moved(1, np.array(shift))) for image, face in shots[:3]]
+    for (image, _), (before, _) in zip(forge(painter, cut), cut, strict=True):
+        assert (image.shape, image.dtype) == (before.shape, np.uint8)
+        assert not np.array_equal(image, before)
+
+
+@each_painter
+def test_a_face_outside_the_frame_changes_nothing(painter, shots):
+    image, face = shots[0]
+    assert np.array_equal(forge(painter, [(image, face.moved(1, np.array([900, 0])))])[0][0], image)
+
+
+@each_painter
+def test_frames_are_streamed(painter, shots):
+    source = iter(shots)
+    next(painter.paint(source, np.ones(FRAMES), np.random.default_rng(0)))
+    assert len(list(source)) >= FRAMES - mouth_redraw.LOOK_AHEAD
+
+
+def test_redraw_changes_only_the_lower_face_of_frames_with_one(shots):
+    given = [(image, None if index % 7 == 3 else face) for index, (image, face) in enumerate(shots[:30])]
+    for (image, face), (before, given_face) in zip(forge(mouth_redraw, given), given, strict=True):
+        assert face is given_face
+        rows, columns = np.nonzero((image != before).any(axis=2))
+        if face is None:
+            assert not len(rows)
+        else:
+            assert face.keypoints[:2, 1].max() + 15 < rows.min() < rows.max() < face.box[3] + 25
+            assert face.box[0] - 10 < columns.min() < columns.max() < face.box[2] + 10
+
+
+def test_redraw_takes_a_new_reference_after_a_cut(shots):
+    other = [(image, Face.from_keypoints(points)) for image, points in performance("opera", 0, 3, 0.08).frames()]
+    after_cut = forge(mouth_redraw, shots[:4] + other, 0.0)[4][0]
+    x, y = (other[0][1].keypoints[3:].mean(axis=0) + np.array([0, 24])).astype(int)
+    assert cv2.absdiff(after_cut, other[0][0])[y - 2 : y + 3, x - 8 : x + 9].mean() < 30
+
+
+def test_the_puppet_sways_and_blinks_before_a_still_background(shots):
+    forged = forge(portrait_puppet, [shots[0], *[(shots[-1][0], None)] * 89])
+    assert all(np.array_equal(image[:, :20], shots[0][0][:, :20]) for image, _ in forged)
+    assert np.ptp([face.keypoints[2] for _, face in forged], axis=0).max() > 3
+    pupil = [cv2.getRectSubPix(image, (5, 5), face.keypoints[0].tolist()).mean() for image, face in forged]
+    assert 0 < np.mean(pupil > 1.5 * np.median(pupil)) < 0.15
+
+
+def test_steadying_removes_jitter_without_lag(shots):
+    rng = np.random.default_rng(0)
+    shaky = [(image, face.moved(1, rng.normal(0, 2, 2))) for image, face in shots]
+    truth = np.array([face.keypoints[:3] for _, face in shots])
+    steady = np.array([points[:3] for *_, points in steadied(shaky)])
+    assert np.abs(steady - truth).mean() < 0.6 * np.abs([face.keypoints[:3] for _, face in shaky] - truth).mean()

@@ -1,0 +1,93 @@
+import os
+
+import pytest
+
+from operadata.clips import FAKE, REAL, Clip
+from operadata.common.errors import InputError
+from operadata.layouts import detect_layout, loose_clips, read_layout
+from tests.operadata.layouts import trees
+from tests.operadata.layouts.trees import put
+
+
+def by_id(root):
+    return {clip.clip_id: clip for clip in read_layout("folders", root).clips}
+
+
+def test_people(tmp_path):
+    put(tmp_path, ["梅 兰芳/贵妃 醉酒.MP4", "Fakeye/1956/b.mpg", "c.jpg", "Fakeye/notes.txt"])
+    put(tmp_path, [".DS_Store", "Fakeye/._b.mp4", "__MACOSX/x/a.mp4"])
+    listing = read_layout(detect_layout(tmp_path), tmp_path)
+    people = [("Fakeye/1956/b.mpg", "Fakeye"), ("c.jpg", ""), ("梅 兰芳/贵妃 醉酒.MP4", "梅 兰芳")]
+    assert listing.clips == [Clip(path, path, REAL, person) for path, person in people]
+    assert listing.notes == ["Files passed over because they are not videos or images: 1 (Fakeye/notes.txt)."]
+
+
+def test_fakes_find_their_sources(tmp_path):
+    put(trees.folders(tmp_path), ["real/li/1/a.mp4", "real/li/2/a.mp4", "fake/swap/li/2/a.avi", "fake/swap/li/a.mp4"])
+    put(tmp_path, ["fake/swap/MEI/a.mp4"])
+    assert [(clip.method, clip.identity, clip.source) for clip in by_id(tmp_path).values() if clip.label == FAKE] == [
+        ("swap", "mei", "real/mei/a.mp4"),
+        ("swap", "cheng", ""),
+        ("swap", "li", "real/li/2/a.mp4"),
+        ("swap", "li", ""),
+        ("wav2lip", "mei", "real/mei/a.mp4"),
+    ]
+
+
+def test_two_flat_label_folders_are_labels_and_not_people(tmp_path):
+    listing = read_layout("folders", put(tmp_path, ["Real/a.mp4", "Fakes/b.mp4"]))
+    assert [(clip.label, clip.identity, clip.problem) for clip in listing.clips] == [(FAKE, "", ""), (REAL, "", "")]
+    assert "no method or no person" in listing.notes[0]
+
+
+def test_footage_out_of_shape_is_listed_with_a_problem(tmp_path):
+    strays = {"extra/a.mp4", "demo.mp4", "fake/swap/a.mp4"}
+    clips = by_id(put(trees.folders(tmp_path), [*strays, "fake/mei/a.mp4"]))
+    assert {path for path, clip in clips.items() if clip.problem} == strays
+    assert (clips["fake/mei/a.mp4"].identity, clips["fake/mei/a.mp4"].method) == ("mei", "")
+
+
+@pytest.mark.parametrize("folder", ["train/fake", "1_fake", "Deepfakes", "mei/wav2lip", "manipulated", "伪造视频"])
+def test_fakes_in_another_shape_are_refused(tmp_path, folder):
+    with pytest.raises(InputError, match=f"{folder} seems to hold fakes"):
+        by_id(put(tmp_path, ["mei/a.mp4", f"{folder}/a.mp4"]))
+
+
+def test_other_signs_of_a_wrong_shape(tmp_path):
+    with pytest.raises(InputError, match="seems to hold fakes"):
+        by_id(trees.folders(tmp_path / "a") / "fake")
+    with pytest.raises(InputError, match="seem to be splits"):
+        by_id(put(tmp_path / "b", ["train/mei/a.mp4", "test/li/a.mp4"]))
+    clips = by_id(put(tmp_path / "c", ["mei/a.mp4", "mei/a_fake.mp4"]))
+    assert [bool(clip.problem) for clip in clips.values()] == [False, True]
+
+
+def test_links_are_followed_but_not_round_in_circles(tmp_path):
+    put(tmp_path, ["set/mei/a.mp4", "disk/li/b.mp4"])
+    links = {"set/li": "disk/li", "disk/li/back": "set", "set/mei/up": ".", "set/mei/gone.mp4": "x", "set/o": "set/o"}
+    for link, target in links.items():
+        (tmp_path / link).symlink_to(tmp_path / target)
+    problems = {path: clip.problem for path, clip in by_id(tmp_path / "set").items()}
+    assert problems == {"li/b.mp4": "", "mei/a.mp4": "", "mei/gone.mp4": "file missing"}
+
+
+def test_a_name_that_is_not_utf8_is_a_problem_that_can_be_stored(tmp_path):
+    try:
+        put(tmp_path, ["mei/a.mp4", os.fsdecode("梅兰芳/a.mp4".encode("gbk"))])
+    except OSError:
+        pytest.skip("this file system allows only UTF-8 names")
+    (clip,) = (clip for clip in by_id(tmp_path).values() if clip.problem)
+    assert clip.problem == "file name is not UTF-8"
+    assert (clip.clip_id + clip.identity).encode().endswith(b"/a.mp4")
+
+
+def test_loose_clips(tmp_path):
+    put(tmp_path, ["x/one/a.mp4", "x/one/b.mp4", "x/two/deep/c.png", "x/two/d.txt"])
+    root, listing = loose_clips([tmp_path / "x/two", tmp_path / "x/one/a.mp4", tmp_path / "x/two/deep/c.png"])
+    assert root == tmp_path / "x"
+    assert listing.clips == [Clip(path, path, REAL) for path in ("one/a.mp4", "two/deep/c.png")]
+    assert "two/d.txt" in listing.notes[0]
+    assert loose_clips([tmp_path / "x/one/a.mp4"])[0] == tmp_path / "x/one"
+    for name, message in [("x/two/d.txt", "no videos or images"), ("gone.mp4", "does not exist")]:
+        with pytest.raises(InputError, match=f"{name}.* {message}"):
+            loose_clips([tmp_path / name])

@@ -1,0 +1,100 @@
+from dataclasses import replace
+
+import pandas as pd
+import pytest
+
+from operadata import schemas
+from operadata.common.tables import write_table
+from operadata.extraction.dataset import extract_dataset
+from operadata.extraction.job import Extraction, Faces
+from operadata.layouts import read_layout
+from operadata.layouts.inventory import with_hashes
+from operadata.settings import FaceSettings, Sampling
+from operadata.validation import shortcuts
+from operadata.validation.shortcuts import probe_shortcuts, shortcut_lines
+from tests.operadata.datasets import make_noise, rows_of, save
+
+
+def flagged(table):
+    return set(table.loc[table["verdict"] == "shortcut", ["probe", "method"]].itertuples(index=False, name=None))
+
+
+def mark_fakes(folder, table, **values):
+    save(folder, table, [row | values if "swap" in row["clip_id"] else row for row in rows_of(folder, table)])
+
+
+def test_raw_talking_heads_give_their_labels_away(shared, tmp_path):
+    root = shared / "data/talking-heads"
+    clips = with_hashes(read_layout("manifest", root).clips, root, tmp_path / "hashes.json")
+    job = Extraction(Faces(FaceSettings(), shared / "face-models"), (Sampling(count=1, windows=False),), "", False)
+    # One crop and no sound: the bitrate alone has to do it.
+    openings = [replace(clip, start_s=0.0, end_s=1.0) for clip in clips]
+    extract_dataset(openings, root, tmp_path / "heads", tmp_path / "cache", job)
+    table = probe_shortcuts(tmp_path / "heads")
+    assert ("metadata", "wav2lip") in flagged(table)
+    assert any("`transcode: true`" in line for line in shortcut_lines(table))
+
+
+@pytest.mark.parametrize("shape", [{}, {"people": 16, "takes": 8, "paired": False}], ids=["paired", "near copies"])
+def test_noise_is_rarely_flagged(tmp_path, shape):
+    tables = pd.concat(probe_shortcuts(make_noise(tmp_path / "noise", seed, **shape)) for seed in range(12))
+    assert (tables["verdict"] == "none found").mean() > 0.97
+    assert abs(tables["auc"].mean() - 0.5) < 0.08
+
+
+@pytest.mark.parametrize(
+    ("table", "values", "probe"),
+    [
+        ("clips", {"codec": "mpeg4"}, "metadata"),
+        ("cues", {"spectrum": None}, "audio"),
+        ("cues", {"leading_silence_s": 0}, "leading silence"),
+        ("cues", {"audio_lag_s": 9}, "audio lag"),
+        ("cues", {"background": [9] * 12}, "background"),
+    ],
+)
+def test_each_probe_finds_its_own_cue_only(tmp_path, table, values, probe):
+    folder = make_noise(tmp_path / "noise", 0, people=20)
+    mark_fakes(folder, table, **values)
+    found = probe_shortcuts(folder)
+    assert flagged(found) == {(probe, "all"), (probe, "swap")}
+    assert ("transcode" in " ".join(shortcut_lines(found))) == (probe in ("metadata", "leading silence"))
+
+
+def test_an_auc_needs_enough_people_behind_it(tmp_path):
+    def lag(people):
+        folder = make_noise(tmp_path / "noise", 1, people)
+        cues = rows_of(folder, "cues")
+        save(folder, "cues", [row | {"audio_lag_s": row["audio_lag_s"] + ("swap" in row["clip_id"])} for row in cues])
+        return probe_shortcuts(folder).set_index(["probe", "method"]).loc["audio lag", "all"]
+
+    few, many = lag(12), lag(100)
+    assert min(few["auc"], many["auc"]) > 0.6
+    assert (few["verdict"], many["verdict"]) == ("none found", "shortcut")
+
+
+def test_what_cannot_be_checked_says_why(folder, tmp_path):
+    few = probe_shortcuts(folder)
+    assert set(few["verdict"]) == {"not checked"}
+    assert shortcut_lines(few)[0].startswith("shortcuts not checked: too few groups")
+    write_table(folder / "shortcuts.parquet", few, schemas.SHORTCUTS)
+
+    mute = make_noise(tmp_path / "mute", 0)
+    save(mute, "cues", [row | {"spectrum": None} for row in rows_of(mute, "cues")])
+    assert shortcut_lines(probe_shortcuts(mute))[-1] == "audio not checked: no clip's sound was heard"
+    save(mute, "clips", [row for row in rows_of(mute, "clips") if not row["label"]])
+    assert set(probe_shortcuts(mute)["note"]) == {"there are no fakes"}
+
+
+def test_groups_outrank_names(tmp_path):
+    folder = make_noise(tmp_path / "noise", 0)
+    save(folder, "groups", [row | {"group": "one"} for row in rows_of(folder, "clips")])
+    assert set(probe_shortcuts(folder)["verdict"]) == {"not checked"}
+
+
+def test_the_sample_is_capped_and_ignores_the_order_of_rows(tmp_path, monkeypatch):
+    monkeypatch.setattr(shortcuts, "MAX_CLIPS", 15)
+    folder = make_noise(tmp_path / "noise", 0, takes=3)
+    first = probe_shortcuts(folder)
+    save(folder, "clips", rows_of(folder, "clips")[::-1])
+    assert set(first["n_clips"]) == {30}
+    assert first.equals(probe_shortcuts(folder))
