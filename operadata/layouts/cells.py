@@ -1,7 +1,9 @@
 """The values in a manifest's cells. A `ValueError` says what is wrong with one and how to fix it."""
 
+import math
 import re
 import unicodedata
+from collections.abc import Iterable
 
 from operadata.clips import FAKE, REAL
 from operadata.layouts.listing import SPLIT_NAMES, fold
@@ -14,9 +16,10 @@ LABELS = {"real": REAL, "0": REAL, "0.0": REAL, "fake": FAKE, "1": FAKE, "1.0": 
 _SPOILT = re.compile(r"#(REF!|VALUE!|NAME\?|DIV/0!|NUM!|NULL!|##+)|\d[.,]\d+E\+[1-9]\d")
 _AS_TEXT = re.compile(r'="(.*)"|\'(\d+)')
 _CLOCK = re.compile(r"(?:(\d+):(?=[0-5]?\d:))?(\d+):([0-5]\d(?:[.,]\d+)?)")
-_PLAIN = re.compile(r"\+?(\d+[.,]?\d*|[.,]\d+)([eE][+-]?\d{1,2})?")
-_GROUPED = re.compile(r"[1-9]\d{0,2}(?:([,.' ’])\d{3})(?:\1\d{3})*(?:(?!\1)[.,]\d+)?")
-_EITHER_WAY = re.compile(r"[1-9]\d{0,2}([.,])\d{3}")
+_PLAIN = re.compile(r"[+-]?(\d+([.,]\d*)?|[.,]\d+)([eE][+-]?\d{1,3})?")
+_GROUPED = re.compile(r"[+-]?[1-9]\d{0,2}(?:([,.' ’])\d{3})(?:\1\d{3})*(?:(?!\1)[.,]\d+)?")
+_AMBIGUOUS = re.compile(r"[+-]?[1-9]\d{0,2}([.,])\d{3}")
+_DECIMAL_COMMA = re.compile(r"[+−-]?([\d.:]*,(\d{1,2}|\d{4,})|0,\d+|\d,\d+[eE][+-]?\d+)")
 
 
 def text(cell: str) -> str:
@@ -42,29 +45,40 @@ def split(cell: str) -> str:
     return SPLIT_NAMES[fold(cell)]
 
 
-def shows_decimal_comma(cell: str) -> bool:
-    """Whether the cell holds a comma that cannot be marking thousands."""
-    return bool(re.fullmatch(r"[\d.:]*,(\d{1,2}|\d{4,})|0,\d+", cell))
+def uses_decimal_comma(cells: Iterable[str]) -> bool:
+    """Returns whether any of a file's numeric cells holds a comma that cannot be a thousands separator."""
+    return any("," in cell and _DECIMAL_COMMA.fullmatch(cell) for cell in cells)
 
 
 def number(cell: str, decimal_comma: bool) -> float:
-    """`decimal_comma` says that other cells of the file have one, which settles `1,234` and unsettles `1.234`."""
-    cell = unicodedata.normalize("NFKC", cell)
-    if either := _EITHER_WAY.fullmatch(cell):
-        if (either[1] == ",") != decimal_comma:
-            whole, decimal = cell.replace(either[1], ""), cell.replace(",", ".")
+    """Returns the finite number in a cell, or raises `ValueError` if there is none or it could be read in two ways.
+
+    `decimal_comma` comes from `uses_decimal_comma`. With it, `1,234` is 1.234 and `1.234` is ambiguous.
+    Without it, `1.234` is 1.234 and `1,234` is ambiguous.
+    """
+    cell = unicodedata.normalize("NFKC", cell).replace("−", "-")
+    if ambiguous := _AMBIGUOUS.fullmatch(cell):
+        if (ambiguous[1] == ",") != decimal_comma:
+            whole, decimal = cell.replace(ambiguous[1], ""), cell.replace(",", ".")
             raise ValueError(f"could be a decimal or thousands. Write {decimal}0 or {whole}")
     elif grouped := _GROUPED.fullmatch(cell):
         cell = cell.replace(grouped[1], "")
-    if not _PLAIN.fullmatch(cell):
-        raise ValueError("is not a number of zero or more. Write it like 12.5, with no unit")
-    return round(float(cell.replace(",", ".")), 6)
+    if not _PLAIN.fullmatch(cell) or math.isinf(value := float(cell.replace(",", "."))):
+        raise ValueError("is not a number. Write it like 12.5, with no unit")
+    return value
+
+
+def non_negative(cell: str, decimal_comma: bool) -> float:
+    """Returns a number of pixels or seconds, rounded to six decimals."""
+    if (value := number(cell, decimal_comma)) < 0:
+        raise ValueError("is negative. Write a number of zero or more")
+    return round(abs(value), 6)
 
 
 def seconds(cell: str, decimal_comma: bool) -> float:
     cell = unicodedata.normalize("NFKC", cell)
     if ":" not in cell:
-        return number(cell, decimal_comma)
+        return non_negative(cell, decimal_comma)
     if not (clock := _CLOCK.fullmatch(cell)):
         raise ValueError("is not a time. Write seconds (90.5), mm:ss (01:30.5) or h:mm:ss (0:01:30.5)")
     return round(int(clock[1] or 0) * 3600 + int(clock[2]) * 60 + float(clock[3].replace(",", ".")), 6)

@@ -97,7 +97,7 @@ def _check_columns(where: str, columns: list[str], listing: Listing) -> None:
 
 def _read_clips(file: Path, root: Path, rows: list[tuple[int, dict[str, str]]], listing: Listing) -> dict[str, int]:
     """Fill the listing, and return each clip's line."""
-    decimal_comma = any(cells.shows_decimal_comma(row[name]) for _, row in rows for name in NUMERIC if name in row)
+    decimal_comma = cells.uses_decimal_comma(row[name] for _, row in rows for name in NUMERIC if name in row)
     reader = RowReader(root, decimal_comma)
     clips: dict[str, Clip] = {}
     lines: dict[str, int] = {}

@@ -27,7 +27,7 @@ class RowReader:
             **dict.fromkeys(COLUMNS, str),
             **dict.fromkeys(("path", "source", "keypoints"), self.relative),
             **dict.fromkeys(NUMERIC[:2], partial(cells.seconds, decimal_comma=decimal_comma)),
-            **dict.fromkeys(NUMERIC[2:], partial(cells.number, decimal_comma=decimal_comma)),
+            **dict.fromkeys(NUMERIC[2:], partial(cells.non_negative, decimal_comma=decimal_comma)),
             "label": cells.label,
             "split": cells.split,
         }
