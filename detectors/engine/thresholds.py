@@ -1,94 +1,158 @@
-"""From scores to verdicts and probabilities, by rules that are fitted on validation data."""
+"""Decision thresholds and probability calibration, fitted on validation clips.
+
+A clip's score is the mean of its crops' scores. Scores between 0 and 1 are treated as probabilities, and are fitted as
+logits.
+"""
 
 from collections.abc import Mapping
 from typing import Any
 
 import numpy as np
 import pandas as pd
-from scipy.special import expit, logit
+from scipy.special import expit, logit, stdtrit
 
 from detectors.recipe import Recipe
 
-REAL_QUANTILE = 0.95
+FALSE_POSITIVE_RATE = 0.05
+"""The share of real clips that a threshold fitted without fakes aims to flag."""
+CONSTANT_TOLERANCE = 1e-6
+"""Scores that differ by less than this, relative to their size, differ only by float32 rounding."""
 Rule = dict[str, Any]
+"""A `threshold`, its `basis` in words, and the `calibration` of crops and `clip_calibration` of clips."""
+
+
+def fit_threshold(
+    scores: np.ndarray, labels: np.ndarray, one_class: bool = False, clips: np.ndarray | None = None
+) -> tuple[float | None, str]:
+    """Return the score at or above which a clip is called fake, and how it was chosen.
+
+    `clips` tells which scores belong to one clip; by default each is a clip of its own. One clip must be real.
+    The threshold does not depend on the share of fakes. It is None if the scores are constant.
+    """
+    crops = pd.DataFrame({"score": scores, "label": labels, "clip": np.arange(len(scores)) if clips is None else clips})
+    of_logit = _are_probabilities(crops["score"])
+    values = _scaled(crops["score"], of_logit)
+    if len(values) > 1 and np.ptp(values) <= CONSTANT_TOLERANCE * max(1, np.abs(values).max()):
+        return None, "every validation score is the same"
+    means = _clip_means(crops)
+    reals, fakes = (_scaled(means["score"][means["label"] == label], of_logit) for label in (0, 1))
+    if one_class or not len(fakes):
+        # A single clip has no spread of its own, so its crops stand in.
+        limit = _upper_limit(reals, reals if len(reals) > 1 else values[crops["label"] == 0])
+        basis = f"expected to flag {FALSE_POSITIVE_RATE:.0%} of real clips"
+    else:
+        limit, basis = (reals.mean() + fakes.mean()) / 2, "midway between real and fake validation clips"
+    return float(expit(limit) if of_logit else limit), basis
 
 
 def fit_rules(scores: pd.DataFrame, rows: pd.DataFrame, recipe: Recipe) -> dict[str, Rule]:
-    """A rule for `score` and, in a two-stage detector, another for the first stage's part."""
+    """Fit a rule for `score` and, in a two-stage detector, another for the first stage's score."""
+    crops = rows[["label"]].assign(clip=rows.groupby(["dataset", "clip_id"]).ngroup())
     if recipe.first_stage is None:
-        return {"score": _rule(scores["score"], rows, recipe.one_class)}
-    fused = ~_decided_first(scores, recipe.first_stage)
-    if rows["label"][fused].nunique() < rows["label"].nunique():
-        fused[:] = True
+        return {"score": _fit_rule(crops.assign(score=scores["score"]), recipe.one_class)}
+    fused = crops[~_first_stage_only(scores, recipe.first_stage)]
+    if fused["label"].nunique() < crops["label"].nunique():
+        fused = crops
     return {
-        "score": _rule(scores["score"][fused], rows[fused], recipe.one_class),
-        recipe.first_stage: _rule(scores[recipe.first_stage], rows, recipe.one_class),
+        "score": _fit_rule(fused.assign(score=scores["score"]), recipe.one_class),
+        recipe.first_stage: _fit_rule(crops.assign(score=scores[recipe.first_stage]), recipe.one_class),
     }
 
 
 def decide(scores: pd.DataFrame, rules: Mapping[str, Rule]) -> pd.DataFrame:
-    """Each crop's `threshold`, `probability` and `first_verdict`."""
-    final = _applied(scores["score"], rules["score"])
+    """Return each crop's `threshold`, `probability` and `first_verdict`. What a rule lacks is null."""
+    final = _apply(scores["score"], rules["score"])
     stage = first_stage(rules)
     if stage is None:
         return final.assign(first_verdict=None)
-    first = _applied(scores[stage], rules[stage])
-    final = final.mask(_decided_first(scores, stage), first, axis=0)
-    return final.assign(first_verdict=scores[stage] >= first["threshold"])
+    first = _apply(scores[stage], rules[stage])
+    final = final.mask(_first_stage_only(scores, stage), first, axis=0)
+    verdicts = None if rules[stage]["threshold"] is None else scores[stage] >= first["threshold"]
+    return final.assign(first_verdict=verdicts)
+
+
+def clip_probability(scores: pd.DataFrame, rules: Mapping[str, Rule]) -> float:
+    """Return the probability that a clip is fake, from its scored crops, or NaN if the rules have no calibration."""
+    stage = first_stage(rules)
+    names = np.where(_first_stage_only(scores, stage), stage, "score") if stage else np.full(len(scores), "score")
+    probability = 0.0
+    for name, crops in scores["score"].groupby(names):
+        rule = rules[str(name)]
+        calibration = rule.get("clip_calibration", rule["calibration"])
+        probability += len(crops) / len(scores) * _probability(crops.mean(), calibration)
+    return float(probability)
 
 
 def first_stage(rules: Mapping[str, Rule]) -> str | None:
-    """The part of the score that has a rule of its own, if one has."""
+    """Return the name of a two-stage detector's first score, or None for any other detector."""
     return next((name for name in rules if name != "score"), None)
 
 
-def fit_threshold(scores: np.ndarray, labels: np.ndarray, one_class: bool) -> tuple[float, str]:
-    """The score from which a crop counts as fake, and how it was chosen."""
-    if one_class or not labels.any():
-        threshold = float(np.quantile(scores[labels == 0], REAL_QUANTILE))
-        return threshold, f"{REAL_QUANTILE:.0%} quantile of validation reals"
-    values, position = np.unique(scores.astype(float), return_inverse=True)
-    flagged = np.bincount(position)[::-1].cumsum()[::-1]
-    caught = np.bincount(position, labels)[::-1].cumsum()[::-1]
-    f1 = 2 * caught / (flagged + labels.sum())
-    midpoints = np.concatenate([values[:1], (values[:-1] + values[1:]) / 2])
-    best = midpoints[np.isclose(f1, f1.max(), rtol=0, atol=1e-12)]
-    return float(best[np.abs(best - 0.5).argmin()]), "best validation F1"
+def _fit_rule(crops: pd.DataFrame, one_class: bool) -> Rule:
+    threshold, basis = fit_threshold(
+        crops["score"].to_numpy(), crops["label"].to_numpy(), one_class, crops["clip"].to_numpy()
+    )
+    rule: Rule = {"threshold": threshold, "basis": basis, "calibration": None, "clip_calibration": None}
+    if threshold is not None and crops["label"].any():
+        clips, of_logit = _clip_means(crops), _are_probabilities(crops["score"])
+        for name, rows in (("calibration", crops), ("clip_calibration", clips)):
+            rule[name] = _fit_calibration(rows, threshold, of_logit, len(clips))
+    return rule
 
 
-def fit_calibration(scores: np.ndarray, labels: np.ndarray, clips: int) -> Rule:
-    """Platt scaling for equal classes. A clip's crops are near copies, so together they count once."""
+def _fit_calibration(rows: pd.DataFrame, threshold: float, of_logit: bool, clips: int) -> Rule:
+    """Fit Platt scaling for equal classes, held to a probability of 0.5 at the threshold so that the two agree.
+
+    A clip's crops are near copies, so the weights add up to the number of clips.
+    """
     from sklearn.linear_model import LogisticRegression
 
-    of_logit = bool(((scores >= 0) & (scores <= 1)).all())
-    values = _scaled(scores, of_logit)
-    mean, deviation = values.mean(), values.std() or 1
+    labels, centre = rows["label"].to_numpy(int), float(_scaled(threshold, of_logit))
+    margins = _scaled(rows["score"], of_logit) - centre
+    deviation = margins.std() or 1
     weights = clips / 2 / np.bincount(labels)[labels]
-    fitted = LogisticRegression().fit(((values - mean) / deviation)[:, None], labels, weights)
-    slope, intercept = fitted.coef_.item() / deviation, fitted.intercept_.item()
-    if slope <= 0:  # A score below chance is never flipped.
-        slope = intercept = 0.0
-    return {"of_logit": of_logit, "slope": slope, "intercept": intercept - slope * mean}
+    fitted = LogisticRegression(fit_intercept=False).fit(margins[:, None] / deviation, labels, weights)
+    slope = max(0.0, float(fitted.coef_.item() / deviation))  # A score below chance is never flipped.
+    return {"of_logit": of_logit, "slope": slope, "intercept": -slope * centre}
 
 
-def _rule(scores: pd.Series, rows: pd.DataFrame, one_class: bool) -> Rule:
-    values, labels = scores.to_numpy(float), rows["label"].to_numpy(int)
-    threshold, basis = fit_threshold(values, labels, one_class)
-    clips = len(rows.drop_duplicates(["dataset", "clip_id"]))
-    calibration = fit_calibration(values, labels, clips) if labels.any() else None
-    return {"threshold": threshold, "basis": basis, "calibration": calibration}
+def _upper_limit(reals: np.ndarray, spread: np.ndarray) -> float:
+    """Return the value that a new real clip exceeds at `FALSE_POSITIVE_RATE`.
+
+    A sample has no such quantile under 19 clips, so there the limit is Student's prediction bound, with the standard
+    deviation of `spread`.
+    """
+    if (len(reals) + 1) * FALSE_POSITIVE_RATE >= 1:
+        return float(np.quantile(reals, 1 - FALSE_POSITIVE_RATE, method="weibull"))
+    deviation = spread.std(ddof=1) if len(spread) > 1 else 0
+    t = stdtrit(max(1, len(reals) - 1), 1 - FALSE_POSITIVE_RATE)
+    return float(reals.mean() + t * deviation * np.sqrt(1 + 1 / len(reals)))
 
 
-def _applied(scores: pd.Series, rule: Rule) -> pd.DataFrame:
-    probability = np.nan
-    if fitted := rule["calibration"]:
-        probability = expit(fitted["slope"] * _scaled(scores.to_numpy(float), fitted["of_logit"]) + fitted["intercept"])
-    return pd.DataFrame({"threshold": rule["threshold"], "probability": probability}, scores.index)
+def _clip_means(crops: pd.DataFrame) -> pd.DataFrame:
+    return crops.groupby("clip").agg(label=("label", "first"), score=("score", "mean"))
 
 
-def _scaled(scores: np.ndarray, of_logit: bool) -> np.ndarray:
-    return logit(scores.clip(1e-15, 1 - 1e-15)) if of_logit else scores
+def _apply(scores: pd.Series, rule: Rule) -> pd.DataFrame:
+    columns = {"threshold": rule["threshold"], "probability": _probability(scores, rule["calibration"])}
+    return pd.DataFrame(columns, scores.index, dtype=float)
 
 
-def _decided_first(scores: pd.DataFrame, stage: str) -> pd.Series:
+def _probability(scores: pd.Series | float, calibration: Rule | None) -> Any:
+    if calibration is None:
+        return np.nan
+    return expit(calibration["slope"] * _scaled(scores, calibration["of_logit"]) + calibration["intercept"])
+
+
+def _are_probabilities(scores: pd.Series) -> bool:
+    return bool(scores.between(0, 1, inclusive="neither").all())
+
+
+def _scaled(scores: pd.Series | float, of_logit: bool) -> np.ndarray:
+    values = np.asarray(scores, float)
+    return logit(values.clip(1e-300, 1 - 1e-16)) if of_logit else values
+
+
+def _first_stage_only(scores: pd.DataFrame, stage: str) -> pd.Series:
+    """Return which crops lack every other modality, so that the first stage's verdict is final."""
     return scores.drop(columns=["score", stage]).isna().all(axis=1)
