@@ -14,9 +14,8 @@ from matplotlib.figure import Figure
 from reports.metrics.definitions import OUTCOMES
 from reports.metrics.measuring import ROC_GRID
 from reports.scores.results import Results, RunFacts
-from reports.tables.base import cast_rows
+from reports.tables.base import labelled_rows
 from reports.tables.han import han_fine_tuning, han_perturbations
-from reports.tables.paper_rows import Han, Sdda
 
 Panel = tuple[str, str, Callable[[Axes], None]]
 """Its dataset, its title, and what draws it."""
@@ -35,10 +34,10 @@ def roc_curves(results: Results) -> Iterator[Panel]:
         axes.set(xlabel="False positive rate", ylabel="True positive rate")
         axes.legend(loc="lower right", fontsize=7)
 
-    han = Han(results.recipes)
-    cast = han.backbones | {f"{name}, tuned": recipe for name, recipe in han.tuned_backbones.items()}
+    han = results.han
+    recipes = han.backbones | {f"{name}, tuned": recipe for name, recipe in han.tuned_backbones.items()}
     for (_, dataset), rows in (
-        cast_rows(results.clean, cast).dropna(subset="frame_auc").groupby(["protocol", "dataset"])
+        labelled_rows(results.clean, recipes).dropna(subset="frame_auc").groupby(["protocol", "dataset"])
     ):
         yield dataset, dataset, partial(draw, rows)
 
@@ -65,8 +64,8 @@ def confusion_matrices(results: Results) -> Iterator[Panel]:
         names = [name for name, _, _ in CLASSES]
         axes.set(xticks=[0, 1], yticks=[0, 1], xticklabels=names, yticklabels=names, xlabel="Verdict", ylabel="Truth")
 
-    han = Han(results.recipes)
-    rows = cast_rows(results.clean.query("in_domain"), {"before": han.robust or han.plain, "after": han.tuned})
+    han = results.han
+    rows = labelled_rows(results.clean.query("in_domain"), {"before": han.before_tuning, "after": han.tuned})
     for _, row in rows.dropna(subset=list(OUTCOMES)).sort_values("dataset", kind="stable").iterrows():
         counts = row[list(OUTCOMES)].to_numpy(float).reshape(2, 2)
         yield row["dataset"], f"{row['recipe']} on {row['dataset']}", partial(draw, counts)
@@ -118,7 +117,9 @@ def sensitivity(results: Results) -> Iterator[Panel]:
         axes.legend(fontsize=7)
 
     rows = results.clean.query("seen")
-    rows = rows.assign(alpha=rows["recipe"].map(Sdda(results.recipes).alphas)).dropna(subset=["alpha", "frame_auc"])
+    sweep = {results.sdda.full, *results.sdda.alphas}
+    alphas = {name: getattr(recipe, "alpha", None) for name, recipe in results.recipes.items() if name in sweep}
+    rows = rows.assign(alpha=rows["recipe"].map(alphas)).dropna(subset=["alpha", "frame_auc"])
     for (_, dataset), own in rows.sort_values("alpha").groupby(["protocol", "dataset"]):
         if len(own) > 1:
             yield dataset, dataset, partial(draw, own)
@@ -172,7 +173,7 @@ def _bars(values: pd.DataFrame, label: str, axes: Axes) -> None:
 
 
 def _one_class(results: Results) -> Iterator[tuple[str, str, RunFacts]]:
-    cast = {label: recipe for label, recipe in Sdda(results.recipes).methods.items() if label in SHOWN}
-    rows = cast_rows(results.clean.query("seen"), cast).dropna(subset="frame_auc")
+    recipes = {label: recipe for label, recipe in results.sdda.methods.items() if label in SHOWN}
+    rows = labelled_rows(results.clean.query("seen"), recipes).dropna(subset="frame_auc")
     for row in rows.sort_values(["protocol", "dataset"], kind="stable").itertuples():
         yield row.dataset, f"{row.row} on {row.dataset}", results.by_name[row.run]

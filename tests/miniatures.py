@@ -46,6 +46,7 @@ def han_workspace(folder, shrink, conditions):
         },
         "ablations": {name: recipes for name, recipes in params["ablations"].items() if recipes[0] not in one_class},
         "runs": {"han": params["runs"]["han"]},
+        "papers": {"han": params["papers"]["han"]},
         "conditions": params["conditions"] | conditions | {"clean_only": []},
     }
     return new_workspace(folder / "study", params)
@@ -70,6 +71,10 @@ def sdda_workspace(folder, monkeypatch, recipes=None):
     recipes = recipes or params["runs"]["sdda-ff"]
     protocols = {name: protocol | {"seeds": [0]} for name, protocol in params["protocols"].items() if name != "han"}
 
+    rows = params["papers"]["sdda"]
+    if recipes != params["runs"]["sdda-ff"]:
+        rows = {"full": "sdda", "baselines": {row: name for row, name in rows["baselines"].items() if name in recipes}}
+
     def shrunk(recipe):
         own = {key: value for key, value in recipe.items() if key != "epochs" or not value}
         if recipe["detector"] == "repdfd":
@@ -83,6 +88,7 @@ def sdda_workspace(folder, monkeypatch, recipes=None):
         "runs": dict.fromkeys(protocols, recipes),
         "conditions": {"families": ["jpeg"]},
         "ablations": {name: own for name, own in params["ablations"].items() if set(own) <= set(recipes)},
+        "papers": {"sdda": rows},
     }
     workspace, numbers = new_workspace(folder / "study", params), count(10)
     monkeypatch.chdir(workspace.root)

@@ -48,6 +48,10 @@ def studied_params():
         "recipes": dumped,
         "runs": {"main": ["han", "sdda"]},
         "ablations": {"modalities": ["visual", "han"]},
+        "papers": {
+            "han": {"tuned": "han", "tuned_backbones": {"EfficientNet": "han"}, "modalities": {"Visual": "visual"}},
+            "sdda": {"full": "sdda"},
+        },
     }
 
 

@@ -60,4 +60,4 @@ def _gathered(
                 write_text(folder / f"scores-{facts.run}.js", script)
     roles = {protocol: present_roles(study, protocol, datasets) for protocol in study.protocols}
     published = dict(as_published(study, {name: facts.counts["real"] for name, facts in about.items()}))
-    return Results(found, about, roles, study.ablations, published)
+    return Results(found, about, roles, study.ablations, published, study.papers)

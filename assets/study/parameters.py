@@ -10,12 +10,14 @@ from detectors.recipe import Recipe, recipe_types
 from operadata.forgers.registry import FORGERS
 from operadata.layouts import LAYOUTS
 from operadata.settings import Count, FaceSettings, ForgeSettings, Generator, Role, Sampling, Settings, SplitSettings
+from reports.paper_rows import Papers
 
 NAME_PATTERN = r"^[A-Za-z][A-Za-z0-9_-]{0,59}$"
 ROLES: tuple[Role, ...] = ("pretrain", "target", "test")
 
 
 def require(name: object, known: Iterable[str], what: str) -> None:
+    """Raises `ValueError`, listing the known names, if `name` is not among them."""
     if name not in list(known):
         raise ValueError(f"{what} {name!r} is not one of: {', '.join(known) or '(none)'}")
 
@@ -52,7 +54,7 @@ class Dataset(Settings):
     forge: Names = Field(default_factory=list)
     transcode: bool = False
     fakes_from: str | None = None
-    """A dataset whose ready-made fakes this one borrows, having none of its own."""
+    """Another dataset whose ready-made fakes are used, because this one has none."""
     match_faces: bool | None = None
     show_faces: bool | None = None
     """Whether the report may show its crops. By default, only if it is rendered."""
@@ -98,7 +100,7 @@ class Protocol(Settings):
     frames: Sampling = Sampling()
     methods: Names | None = None
     scored_crops: Count | None = None
-    """The most crops of a validation or test clip that are scored."""
+    """The maximum number of crops that are scored in a validation or test clip."""
     balanced: bool = False
     """Whether validation and test sets hold as many fake crops as real ones."""
     seeds: Annotated[list[Annotated[int, Field(ge=0, lt=2**31)]], Field(min_length=1), AfterValidator(_distinct)] = (
@@ -114,15 +116,17 @@ class Protocol(Settings):
 class Compute(Settings):
     device: Literal["auto", "cpu", "cuda", "mps"] = "auto"
     gpus: Annotated[list[Annotated[int, Field(ge=0)]], AfterValidator(_distinct)] = Field(default_factory=list)
-    """Those of this machine to use. By default, all."""
+    """The numbers of the local GPUs to use. By default, all."""
     ray_address: str | None = None
 
 
 class Import(Settings):
-    """Of scores that were made elsewhere."""
+    """Describes scores that were made elsewhere."""
 
     protocol: str
     datasets: Annotated[Names, Field(min_length=1)]
+    shown_as: str | None = None
+    """Its name in the tables, where that is not a valid key, such as `F3Net_v1.2`."""
     supervision: str = "not stated"
     pretraining: str = "not stated"
     trained_on: str = "not stated"
@@ -136,13 +140,15 @@ class Study(Settings):
     protocols: dict[Name, Protocol]
     recipes: dict[Name, Annotated[InstanceOf[Recipe], BeforeValidator(_typed_recipe)]]
     runs: Annotated[dict[str, Annotated[Names, Field(min_length=1)]], Field(min_length=1)]
-    conditions: ConditionSettings
-    ablations: dict[Name, Annotated[Names, Field(min_length=2)]]
+    conditions: ConditionSettings = ConditionSettings(families=[])
+    """Without this section, only clean crops are scored."""
+    ablations: dict[Name, Annotated[Names, Field(min_length=2)]] = Field(default_factory=dict)
+    papers: Papers = Papers()
     imports: dict[Name, Import] = Field(default_factory=dict)
     compute: Compute = Compute()
 
     def samplings(self, protocols: Iterable[str]) -> tuple[Sampling, ...]:
-        """What is extracted of a dataset that these protocols use."""
+        """Returns the frame samplings to extract from a dataset that these protocols use."""
         return tuple(sorted({self.protocols[name].frames for name in protocols} or {Sampling()}, key=repr))
 
     @model_validator(mode="after")
@@ -178,27 +184,33 @@ class Study(Settings):
                     require(recipe, known, f"{section}.{name}: the recipe")
         for recipe in self.conditions.clean_only:
             require(recipe, self.recipes, "conditions.clean_only: the recipe")
+        for key, recipe in self.papers.recipes():
+            if key == "sdda.alphas":
+                require(
+                    recipe, [n for n, r in self.recipes.items() if r.detector == "sdda"], f"papers.{key}: the recipe"
+                )
+            require(recipe, [*self.recipes, *self.imports], f"papers.{key}: the recipe")
         for name in self.recipes:
-            self._check_parents([name])
+            self._check_ancestors([name])
         return self
 
-    def _check_parents(self, line: list[str]) -> None:
-        """Of the last recipe in `line`, each of which builds on the next."""
-        child = self.recipes[line[-1]]
+    def _check_ancestors(self, chain: list[str]) -> None:
+        """Checks the parents of the last recipe in `chain`, and theirs. Each recipe in it builds on the next."""
+        child = self.recipes[chain[-1]]
         for key, name in child.parents.items():
-            where = f"recipes.{line[-1]}.{key}"
+            where = f"recipes.{chain[-1]}.{key}"
             require(name, self.recipes, f"{where}: the recipe")
-            if name in line:
-                raise ValueError(f"{where}: it leads in a circle")
+            if name in chain:
+                raise ValueError(f"{where}: the recipes depend on each other in a cycle")
             parent = self.recipes[name]
             require(parent.detector, child.parent_types(key), f"{where}: the detector of {name},")
             for setting in child.architecture if key == "start_from" else ():
                 if getattr(child, setting) != getattr(parent, setting):
                     raise ValueError(f"{where}: {name} has another `{setting}`")
             if child.one_class and not parent.one_class:
-                raise ValueError(f"{where}: {name} saw true fakes, which this recipe says that it never does")
+                raise ValueError(f"{where}: {name} trains on true fakes, so a one-class recipe cannot build on it")
             if child.train_on == "pretrain" and parent.train_on != "pretrain":
                 raise ValueError(
                     f"{where}: a recipe that trains on `pretrain` cannot build on one that trains on `target`"
                 )
-            self._check_parents([*line, name])
+            self._check_ancestors([*chain, name])

@@ -167,3 +167,25 @@ ablations:
   mouth-and-dynamics: [mouth-dynamics, mouth, dynamics, mouth-dynamics-blends]
   sdda-parts: [sdda, sdda-wo-f, sdda-wo-sd, sdda-wo-pd, sdda-wo-rd, sdda-wo-td]
   sdda-controls: [sdda, sdda-untrained, sdda-frozen, sdda-standard]
+
+# Which recipe fills each row of the papers' tables.
+papers:
+  han:
+    plain: han-neither
+    robust: han-robust
+    tuned: han
+    backbones: {EfficientNet: han-plain, ResNet-18: resnet-plain, ViT-Tiny: vit-plain}
+    baselines: {MesoNet: mesonet}
+    training: {neither: han-neither, augmented: han-augmented, pgd: han-pgd, both: han-robust}
+    tuned_backbones: {EfficientNet: han}
+    modalities: {Visual: han-visual, Visual+Audio: han-audio, Visual+Motion: han-motion, Visual+Audio+Motion: han}
+  sdda:
+    full: sdda
+    untrained: sdda-untrained
+    baselines:
+      {AE-CNN: ae-cnn, DeepSVDD: deep-svdd, GANomaly: ganomaly, AnoGAN: anogan, DRAEM: draem, PatchCore: patchcore,
+       FastFlow: fastflow, CutPaste: cutpaste, Reverse Distillation: reverse-distillation, CFlow: cflow,
+       DiffusionAD: diffusion-ad, FATNet-style: fatnet-style, RepDFD: repdfd}
+    supervised: {FATNet-style: fatnet-style-supervised}
+    ablations: {wo-F: sdda-wo-f, wo-SD: sdda-wo-sd, wo-PD: sdda-wo-pd, wo-RD: sdda-wo-rd, wo-TD: sdda-wo-td}
+    alphas: [sdda-alpha-1, sdda-alpha-9]

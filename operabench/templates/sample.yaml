@@ -63,3 +63,16 @@ conditions:
 ablations:
   robust-training: [han-plain, han-robust]
   fine-tuning: [han-robust, han]
+
+# Which recipe fills each row of the papers' tables.
+papers:
+  han:
+    plain: han-plain
+    robust: han-robust
+    tuned: han
+    backbones: {EfficientNet: han-plain}
+    training: {augmented: han-robust}
+    tuned_backbones: {EfficientNet: han}
+    modalities: {Visual: han}
+  sdda:
+    full: sdda

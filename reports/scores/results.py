@@ -11,6 +11,7 @@ from detectors.deploy.cards import training_datasets
 from detectors.recipe import Recipe
 from reports.metrics.measuring import ALL, CLEAN, SUMMARY, Measured
 from reports.metrics.statistics import Estimate
+from reports.paper_rows import HanRows, Papers, SddaRows
 
 IMPORTED = "imported"
 ABOUT = ["run", "protocol", "recipe", "detector", "supervision", "pretraining", "trained_on"]
@@ -70,6 +71,15 @@ class Results:
     ablations: Mapping[str, Sequence[str]] = field(default_factory=dict)
     as_published: Mapping[tuple[str, str, str], str] = field(default_factory=dict)
     """By paper, protocol and dataset: the public dataset's layout, where all of it is used as that paper uses it."""
+    papers: Papers = field(default_factory=Papers)
+
+    @property
+    def han(self) -> HanRows:
+        return self.papers.han or HanRows()
+
+    @property
+    def sdda(self) -> SddaRows:
+        return self.papers.sdda or SddaRows()
 
     @cached_property
     def by_name(self) -> dict[str, RunFacts]:

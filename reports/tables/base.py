@@ -37,9 +37,9 @@ def links(rows: pd.DataFrame) -> list[tuple[str, str, str] | None]:
     return [key if all(isinstance(part, str) for part in key) else None for key in keys]
 
 
-def cast_rows(rows: pd.DataFrame, cast: Mapping[str, str]) -> pd.DataFrame:
+def labelled_rows(rows: pd.DataFrame, recipes: Mapping[str, str]) -> pd.DataFrame:
     """The rows of these recipes, in their order, each with its label as `row`."""
-    return pd.DataFrame({"row": list(cast), "recipe": list(cast.values())}, dtype=str).merge(rows, on="recipe")
+    return pd.DataFrame({"row": list(recipes), "recipe": list(recipes.values())}, dtype=str).merge(rows, on="recipe")
 
 
 def table(results: Results, rows: pd.DataFrame, columns: Sequence[str], absent: str, *notes: str) -> Table:

@@ -10,10 +10,10 @@ import pandas as pd
 from detectors.data.conditions import TRAINED
 from reports.metrics.measuring import CLEAN
 from reports.metrics.statistics import LEVEL, Estimate, compare, holm
+from reports.paper_rows import HanRows, SddaRows
 from reports.scores.results import Results
 from reports.tables.base import LINK, Table, links, table
 from reports.tables.general import TEST, under
-from reports.tables.paper_rows import Han, Sdda
 
 CHANCE = "chance"
 RULE = (
@@ -38,29 +38,28 @@ class Claim:
 
 
 def all_claims(results: Results) -> list[Claim]:
-    return [*_of_han(Han(results.recipes)), *_of_sdda(Sdda(results.recipes))]
+    return [*_of_han(results.han), *_of_sdda(results.sdda)]
 
 
-def _of_han(han: Han) -> list[Claim]:
-    claim, base = partial(Claim, "Han"), han.robust or han.plain
+def _of_han(han: HanRows) -> list[Claim]:
+    claim, base = partial(Claim, "Han"), han.before_tuning
     pretrain, target = "role == 'pretrain'", "role == 'target'"
     backbones = _over(han.backbones.get("EfficientNet"), han.backbones.values())
+    tuned_backbones = _over(han.tuned_backbones.get("EfficientNet"), han.tuned_backbones.values())
     return [
         claim("EfficientNet is the best backbone", pretrain, backbones),
         claim("Robust training helps on clean crops", pretrain, _over(han.robust, [han.plain])),
         claim("Robust training raises F1 under perturbation", pretrain, _over(han.robust, [han.plain]), "f1", True),
-        claim("It beats its baselines", pretrain, _over(han.robust, han.baselines.values())),
+        claim("It beats its baselines", pretrain, _over(han.robust, (han.baselines | han.backbones).values())),
         claim("It works on datasets that it never saw", "not seen", _over(base, [CHANCE])),
         claim("Fine-tuning helps on the target", target, _over(han.visual or han.tuned, [base])),
-        claim(
-            "EfficientNet is the best backbone on the target", target, _over(han.tuned, han.tuned_backbones.values())
-        ),
+        claim("EfficientNet is the best backbone on the target", target, tuned_backbones),
         claim("Audio and motion each add to the visual branch", target, _over(han.tuned, han.modalities.values())),
         claim("It suits phones", untested="no phone was measured; see the costs"),
     ]
 
 
-def _of_sdda(sdda: Sdda) -> list[Claim]:
+def _of_sdda(sdda: SddaRows) -> list[Claim]:
     claim, baselines = partial(Claim, "SDDA"), _over(sdda.full, sdda.baselines.values())
     parts = [name for row, name in sdda.ablations.items() if row != "wo-F"]
     frequency = [pair for name in (sdda.full, *parts) for pair in _over(name, [sdda.ablations.get("wo-F")])]

@@ -58,7 +58,7 @@ def test_no_heavy_library_loads_early(module):
         ("augment: true", "augment: yes", "recipes.han-robust.augment: it should be a valid boolean, not 'yes'"),
         ("detector: sdda", "detector: ssda", "the detector 'ssda' is not one of"),
         ("start_from: han-plain", "start_from: sdda", "the detector of sdda, 'sdda' is not one of: han-visual"),
-        ("start_from: han-plain", "start_from: han-robust", "it leads in a circle"),
+        ("start_from: han-plain", "start_from: han-robust", "depend on each other in a cycle"),
         ("start_from: han-plain", "start_from: han", "cannot build on one that trains on `target`"),
         ("detector: sdda", "detector: han-multimodal", "the audio branch needs `sync_from`"),
         ("han, sdda]", "han, sda]", "runs.main: the recipe 'sda' is not one of"),

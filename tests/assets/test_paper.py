@@ -3,7 +3,6 @@ import pytest
 
 from detectors.recipe import recipe_types
 from operabench.commands.run import run
-from reports.tables.paper_rows import BASELINES
 from tests.miniatures import LAYOUTS, add_miniatures, han_workspace, sdda_workspace
 from tests.workspaces import new_workspace, run_here, template
 
@@ -57,7 +56,7 @@ def test_sddas_half_runs_on_miniatures(tmp_path, monkeypatch, recipes):
     run_here(workspace)
     aucs, transfer = (pd.read_csv(workspace.table(name, ".csv"), index_col=0) for name in ("sdda_auc", "sdda_transfer"))
     datasets = ["faceforensics", "celeb-df", "ffhq", "wilddeepfake", "forgerynet"]
-    assert set(aucs.index) == {*(["RepDFD"] if recipes else BASELINES.values()), "SDDA"}
+    assert set(aucs.index) == {*(["RepDFD"] if recipes else template("paper")["papers"]["sdda"]["baselines"]), "SDDA"}
     assert aucs.drop("RepDFD")[datasets].notna().all(axis=None) and aucs.loc["RepDFD", "supervision"] == "not run"
     assert "because its CLIP weights, absent.safetensors, are not on" in workspace.table("sdda_auc", ".md").read_text()
     pairs = ["ffhq to wilddeepfake", "forgerynet to celeb-df", "forgerynet to faceforensics"]

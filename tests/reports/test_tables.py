@@ -9,11 +9,11 @@ from assets.stages.report_inputs import as_published
 from assets.study.params_file import check_study
 from operabench.commands.init import TEMPLATES
 from reports.figures import PLOTS, write_figures
+from reports.paper_rows import Papers
 from reports.tables import make_tables
 from reports.tables.base import Table
 from reports.tables.claims import claims
 from reports.tables.formats import as_csv, as_latex, as_markdown
-from reports.tables.paper_rows import BASELINES, Han, Sdda
 from reports.tables.sdda import sdda_auc
 from tests.reports.simulating import results_of, simulated
 from tests.workspaces import template
@@ -26,7 +26,7 @@ def one_class(sdda, rival, people=12, **more):
     runs = {
         name: ({"detector": name}, simulated(np.random.default_rng(0), gap, people, 1)) for name, gap in gaps.items()
     }
-    return results_of(runs, **more)
+    return results_of(runs, papers=Papers(sdda={"full": "sdda", "baselines": {"AE-CNN": "ae-cnn"}}), **more)
 
 
 @pytest.mark.parametrize(
@@ -62,15 +62,6 @@ def test_a_published_figure_needs_its_dataset_and_protocol():
     assert not dict(as_published(PAPER, {"faceforensics": 100, "celeb-df": 10}))
 
 
-def test_the_paper_study_casts_every_part():
-    han, sdda = Han(PAPER.recipes), Sdda(PAPER.recipes)
-    assert (han.plain, han.robust, han.visual, han.tuned) == ("han-neither", "han-robust", "han-visual", "han")
-    assert han.tuned_backbones == {"EfficientNet": "han", "Xception": "xception", "ViT": "vit"}
-    assert (len(han.training), len(han.modalities), len(han.baselines)) == (4, 4, 4)
-    assert (sdda.full, sdda.untrained, len(sdda.ablations), len(sdda.alphas)) == ("sdda", "sdda-untrained", 5, 9)
-    assert set(sdda.baselines) == set(BASELINES.values()) and list(sdda.supervised) == ["FATNet-style", "RepDFD"]
-
-
 def test_hans_tables_and_figures(tmp_path):
     gaps = {"han-plain": 0.5, "han-neither": 0.5, "han-robust": 2.0, "han-visual": 2.0, "han": 3.0}
     conditions = ("clean", "jpeg-3", "blur-3")
@@ -81,7 +72,7 @@ def test_hans_tables_and_figures(tmp_path):
         )
         for name, gap in gaps.items()
     }
-    results = results_of(runs, ablations={"training": ["han-neither", "han-robust"]})
+    results = results_of(runs, ablations={"training": ["han-neither", "han-robust"]}, papers=PAPER.papers)
     tables = make_tables(results)
     assert tables["benchmark"].rows["recipe"].tolist() == [*gaps, "probe: metadata"]
     assert "Shortcut in d: metadata reaches AUC 0.99." in tables["benchmark"].notes
