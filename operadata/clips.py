@@ -6,7 +6,7 @@ from pathlib import PurePath
 
 REAL, FAKE = 0, 1
 SPLITS = ("train", "val", "test")
-STILL_SUFFIXES = frozenset({".png", ".jpg", ".jpeg", ".webp", ".bmp", ".tif", ".tiff"})
+STILL_SUFFIXES = frozenset({".png", ".jpg", ".jpeg", ".webp", ".bmp", ".tif", ".tiff", ".avif", ".heic", ".heif"})
 VIDEO_SUFFIXES = frozenset(
     {".mp4", ".m4v", ".mov", ".mkv", ".webm", ".avi", ".mpg", ".mpeg", ".ts", ".mts", ".m2ts", ".vob", ".mxf"}
     | {".flv", ".wmv", ".ogv", ".3gp", ".rm", ".rmvb", ".gif"}

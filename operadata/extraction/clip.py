@@ -16,7 +16,7 @@ from operadata.extraction.job import Extraction
 from operadata.extraction.motion import MOUTH, Motion
 from operadata.extraction.pictures import Pictures, main_person
 from operadata.faces.tracking import tracker_for
-from operadata.media.footage import Footage, open_footage
+from operadata.media.footage import Footage, check_not_truncated, open_footage
 from operadata.media.images import to_png
 from operadata.media.recompressed import recompressed
 from operadata.media.sound import is_silent, onset, read_sound
@@ -31,6 +31,7 @@ Rows = dict[str, list[dict[str, Any]]]
 def extract_clip(clip: Clip, root: Path, job: Extraction) -> Rows:
     """`root` is the folder that `clip.built`, or else `clip.path`, is relative to."""
     footage, size, whole, passage = open_clip(clip, root)
+    check_not_truncated(footage, None if clip.built else clip.end_s)
     fixed = clip.face_x is not None
     anchor = int((whole if fixed else passage).indices[0])
     with recompressed(footage, whole.indices.tolist(), job.crf) if job.crf else nullcontext(footage) as seen:

@@ -1,9 +1,10 @@
 """Extracting every person of one file, as a model's training footage was extracted."""
 
 import tempfile
+from collections import Counter
 from collections.abc import Callable, Iterator
 from contextlib import contextmanager
-from dataclasses import dataclass, replace
+from dataclasses import dataclass, field, replace
 from functools import partial
 from pathlib import Path
 
@@ -14,39 +15,71 @@ from operadata.common.errors import ClipError
 from operadata.extraction.clip import Rows, open_clip, person_rows
 from operadata.extraction.job import Extraction, Faces
 from operadata.extraction.pictures import Pictures, main_person
+from operadata.faces.geometry import Face
 from operadata.faces.tracking import Detecting, Position, tracker_for
 from operadata.forgers.clip import KEYPOINTS, STILL, VIDEO, transcode
 from operadata.forgers.mark import is_built
 from operadata.forgers.source import Source
 from operadata.media.footage import reading
+from operadata.media.video import Video
 from operadata.schemas import WINDOW_S
 from operadata.settings import Preprocessing, Sampling
 
 GLIMPSES, MOST_PEOPLE = 4, 20
 MOST_TIMELINE_CROPS = 360
 Follow = Callable[[Extraction], Pictures]
+Skipped = tuple[str, int, Face]
+"""Why a face was not checked, a frame that shows it, and the face in that frame."""
 
 
 @dataclass(frozen=True)
 class Person:
+    """One person's extracted rows, and how much of the file they cover."""
+
     rows: Rows
-    """At the model's own sampling."""
+    """The rows at the model's own sampling."""
     timeline: Rows | None
-    """One crop a window, where that sampling leaves windows out."""
+    """One crop per window, if the model's sampling is too sparse to cover every window."""
+    wanted_crops: int
+    """How many evenly spaced frames the model's sampling takes from this file."""
+    usable_crops: int
+    """How many crops it got, including those from frames tried in place of rejected ones."""
+    rejected: dict[str, int]
+    """How many of the evenly spaced frames gave no crop, by reject reason."""
+
+
+@dataclass(frozen=True)
+class UncheckedFace:
+    """A face that was detected but gave no usable crops. `box` is x0, y0, x1, y1 at `time_s` in the file."""
+
+    reason: str
+    time_s: float
+    box: list[float]
 
 
 @dataclass(frozen=True)
 class Cast:
+    """The people found in one file, and the parts of the file that were not examined."""
+
     people: list[Person]
     start_s: float
-    """Where the time of the rows starts in the file."""
+    """The time in the file at which the rows' `time_s` is zero."""
     notes: list[str]
+    unchecked: list[UncheckedFace] = field(default_factory=list)
+    decoded_s: float | None = None
+    """How many seconds of video the file holds. None for a still."""
+    declared_s: float | None = None
+    """How many seconds its header declares if it is truncated, and otherwise the same as `decoded_s`."""
+
+    @property
+    def truncated(self) -> bool:
+        return self.declared_s != self.decoded_s
 
 
 def everyone(path: Path, how: Preprocessing, models: Callable[[], Path], windows: bool) -> Cast:
     """The person whom a dataset would keep comes first. A file `<name>.keypoints.csv` replaces detection."""
     notes: list[str] = []
-    with reading(), _as_built(path, how.transcode_crf, notes) as (clip, root, start_s):
+    with reading(), _as_built(path, how.transcode_crf, notes) as (clip, root, source):
         settings = how.faces.model_copy(update={"detector": "given"}) if clip.keypoints else how.faces
         faces = Faces(settings, models() if settings.detector == "insightface" else None)
         samplings = (s.model_copy(update={"windows": s.windows and windows}) for s in how.extracted or [how.frames])
@@ -62,7 +95,7 @@ def everyone(path: Path, how: Preprocessing, models: Callable[[], Path], windows
             assert finder
             return Pictures(footage, passage, job, Detecting(finder, Position(centre, None))).collect(anchor)
 
-        found = list(_people(job, main, other, notes))
+        found, skipped = _find_people(job, main, other)
         dense = Sampling(count=min(MOST_TIMELINE_CROPS, max(1, int(passage.duration_s / WINDOW_S))), windows=windows)
         sparse = dense.count > len(passage.sample(how.frames))
         again = replace(job, samplings=(dense,), glimpses=0)
@@ -70,58 +103,104 @@ def everyone(path: Path, how: Preprocessing, models: Callable[[], Path], windows
             Person(
                 person_rows(footage, whole, pictures, job),
                 person_rows(footage, whole, follow(again), again) if sparse else None,
+                *_crop_counts(pictures, how.frames),
             )
             for follow, pictures in found
         ]
-    return Cast(people, start_s, notes)
+        start_s, original = (source.passage.start_s, source.footage) if source else (0.0, footage)
+        unchecked = [
+            UncheckedFace(reason, round(float(footage.times[index]) + start_s, 3), face.box.round(1).tolist())
+            for reason, index, face in skipped
+        ]
+        durations = (original.decoded_s, original.declared_s) if isinstance(original, Video) else (None, None)
+    return Cast(people, start_s, notes, unchecked, *durations)
 
 
-def _people(
-    job: Extraction, main: Follow, other: Callable[[int, np.ndarray, Extraction], Pictures], notes: list[str]
-) -> Iterator[tuple[Follow, Pictures]]:
+def _crop_counts(pictures: Pictures, sampling: Sampling) -> tuple[int, int, dict[str, int]]:
+    """Returns the `wanted_crops`, `usable_crops` and `rejected` of a `Person`."""
+    wanted = pictures.passage.sample(sampling).tolist()
+    usable = sum(sampling.name in row["samplings"] for row in pictures.rows())
+    return len(wanted), usable, dict(Counter(pictures.rejects[index] for index in wanted if index in pictures.rejects))
+
+
+def _find_people(
+    job: Extraction, main: Follow, other: Callable[[int, np.ndarray, Extraction], Pictures]
+) -> tuple[list[tuple[Follow, Pictures]], list[Skipped]]:
+    """Follows the main person, then every other face in the kept whole frames. Also returns the faces it skipped."""
     first, finder = main(job), job.faces.finder()
-    followed = [first]
-    if first.crops:
-        yield main, first
-    for index, image in first.glimpses.items() if finder else ():
-        assert finder
-        for face in sorted(finder.scan(image), key=lambda face: -face.size):
-            if face.size < job.faces.settings.min_size or any(_holds(known, index, face.centre) for known in followed):
+    followed, found = [first], [(main, first)] if first.crops else []
+    skipped = [] if first.crops or not first.faces else [_without_crops(first)]
+    not_followed: list[Skipped] = []
+    for index, image in first.glimpses.items():
+        for face in sorted(finder.scan(image) if finder else [], key=lambda face: -face.size):
+            if _is_followed(followed, index, face):
                 continue
-            if len(followed) == MOST_PEOPLE:
-                notes.append(f"only {MOST_PEOPLE} faces were followed")
-                return
+            if face.size < job.faces.settings.min_size or len(followed) == MOST_PEOPLE:
+                small = face.size < job.faces.settings.min_size
+                not_followed.append(("face too small" if small else f"more than {MOST_PEOPLE} faces", index, face))
+                continue
             follow = partial(other, index, face.centre)
             pictures = follow(replace(job, glimpses=0))
-            centres = {frame: crop["box"].reshape(2, 2).mean(0) for frame, crop in pictures.crops.items()}
-            taken = sum(any(_holds(known, *place) for known in followed) for place in centres.items())
+            repeated = sum(_is_followed(followed, *sighting) for sighting in pictures.faces.items())
             followed.append(pictures)
-            # A face in one frame of many is more often a fault of the detector than a person.
-            if len(centres) >= min(2, len(first.wanted)) and taken < len(centres) / 2:
-                yield follow, pictures
+            if repeated >= len(pictures.faces) / 2:
+                continue
+            if len(pictures.crops) >= min(2, len(first.wanted)):
+                found.append((follow, pictures))
+            elif len(pictures.faces) > len(pictures.crops):
+                skipped.append(_without_crops(pictures))
+            elif face.measured:  # The cascade's one-frame detections are mostly false.
+                skipped.append(("seen in one frame only", index, face))
+    # A face that is small in one frame may have been followed from a frame where it is larger.
+    not_followed = [entry for entry in not_followed if not _is_followed(followed, *entry[1:])]
+    return found, skipped + _once_each(not_followed, len(first.glimpses))
 
 
-def _holds(pictures: Pictures, index: int, point: np.ndarray) -> bool:
-    box = pictures.crops[index]["box"] if index in pictures.crops else None
-    return box is not None and bool((box[:2] <= point).all() and (point <= box[2:]).all())
+def _is_followed(followed: list[Pictures], index: int, face: Face) -> bool:
+    """Returns whether the face in frame `index` belongs to one of the people already followed."""
+    boxes = [pictures.faces[index].box for pictures in followed if index in pictures.faces]
+    return any((box[:2] <= face.centre).all() and (face.centre <= box[2:]).all() for box in boxes)
+
+
+def _without_crops(pictures: Pictures) -> Skipped:
+    """Describes a person whose crops were rejected, by the most common reason."""
+    reasons = {index: pictures.rejects[index] for index in pictures.faces if index in pictures.rejects}
+    reason = Counter(reasons.values()).most_common(1)[0][0]
+    index = next(index for index in reasons if reasons[index] == reason)
+    return reason, index, pictures.faces[index]
+
+
+def _once_each(skipped: list[Skipped], searched_frames: int) -> list[Skipped]:
+    """Merges the detections that lie at the same place in different frames."""
+    groups: list[list[Skipped]] = []
+    for entry in skipped:
+        _, index, face = entry
+        for group in groups:
+            _, last_index, last = group[-1]
+            if last_index != index and np.linalg.norm(last.centre - face.centre) < face.size:
+                group.append(entry)
+                break
+        else:
+            groups.append([entry])
+    return [group[0] for group in groups if group[0][2].measured or len(group) >= min(2, searched_frames)]
 
 
 @contextmanager
-def _as_built(path: Path, crf: int | None, notes: list[str]) -> Iterator[tuple[Clip, Path, float]]:
-    """The file as a clip, the folder that it lies in, and how many seconds a transcode cut from its start."""
+def _as_built(path: Path, crf: int | None, notes: list[str]) -> Iterator[tuple[Clip, Path, Source | None]]:
+    """Yields the file as a clip, the folder that holds it, and its source if it was transcoded."""
     sidecar = path.with_suffix(".keypoints.csv")
     clip = Clip(path.name, path.name, REAL, keypoints=sidecar.name if sidecar.is_file() else "")
     built, source = is_built(path), None
     try:
-        source = None if built or crf is None else Source(clip, path.parent)
+        source = None if built or crf is None else Source(clip, path.parent, allow_truncated=True)
     except ClipError as error:
         if error.reason != "too long":
             raise
         notes.append("it is too long to be transcoded as the model's training footage was, and was read as it is")
     if source is None or crf is None:
-        yield replace(clip, built=path.name * built), path.parent, 0.0
+        yield replace(clip, built=path.name * built), path.parent, None
         return
     with tempfile.TemporaryDirectory() as scratch:
         transcode(source, Path(scratch, "built"), crf)
         clip = replace(clip, built=STILL if source.is_still else VIDEO, keypoints=clip.keypoints and KEYPOINTS)
-        yield clip, Path(scratch, "built"), source.passage.start_s
+        yield clip, Path(scratch, "built"), source

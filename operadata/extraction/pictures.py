@@ -26,9 +26,11 @@ class Pictures:
     """The crops, frame rejects and motion of one person in a passage."""
 
     def __init__(self, footage: Footage | Recompressed, passage: Passage, job: Extraction, tracker: Tracker) -> None:
-        self._footage, self._passage, self._job, self._tracker = footage, passage, job, tracker
+        self._footage, self.passage, self._job, self._tracker = footage, passage, job, tracker
         self.crops: dict[int, dict[str, Any]] = {}
         self.rejects: dict[int, str] = {}
+        self.faces: dict[int, Face] = {}
+        """The person's face in each sampled frame where it was found, even if its crop was rejected."""
         self.windows: dict[float, tuple[Passage, motion.Motion | None]] = {}
         self.taken = {sampling: passage.sample(sampling) for sampling in job.samplings}
         self.wanted = _union(list(self.taken.values()))
@@ -64,7 +66,7 @@ class Pictures:
 
     def _replacements(self, sampling: Sampling) -> np.ndarray:
         """Untried frames, as many as are lacking: those nearest to a good frame or, with none, from all over."""
-        untried = np.setdiff1d(self._passage.indices, self.taken[sampling])
+        untried = np.setdiff1d(self.passage.indices, self.taken[sampling])
         kept, tried = self._kept(sampling), self.taken[sampling]
         lacking = min(sampling.count - len(kept), len(untried))
         if lacking <= 0:
@@ -77,7 +79,7 @@ class Pictures:
     def _visit(self, sampled: dict[Sampling, np.ndarray], anchor: int | None = None) -> None:
         stills = set(_union(list(sampled.values())).tolist()) - set(self.crops) - set(self.rejects)
         windowed = _union([indices for sampling, indices in sampled.items() if sampling.windows])
-        windows = self._passage.windows_around(windowed) if self._footage.continuous else []
+        windows = self.passage.windows_around(windowed) if self._footage.continuous else []
         windows = [window for window in windows if window.start_s not in self.windows]
         steady = [window.steady() for window in windows]
         opening = {int(indices[0]) for indices in steady}
@@ -114,6 +116,7 @@ class Pictures:
         if isinstance(face, str):
             self.rejects[index] = face
             return
+        self.faces[index] = face
         crop = aligned_crop(image, face)
         quality = Quality.of(face, crop, image.shape)
         if fault := quality.fault(self._job.faces.settings):

@@ -8,8 +8,9 @@ import numpy as np
 
 from operadata.clips import Clip
 from operadata.common.errors import ClipError
-from operadata.media.footage import Footage, Stills, open_footage
+from operadata.media.footage import Footage, check_not_truncated, open_footage
 from operadata.media.sound import is_silent, read_sound
+from operadata.media.stills import Stills
 from operadata.media.timeline import Passage
 from operadata.media.video import Video
 from operadata.media.writer import FPS, SAMPLE_RATE
@@ -25,9 +26,11 @@ CHUNK_FRAMES = 120 * FPS
 class Source:
     """`indices` holds the footage's frame for each frame that is built."""
 
-    def __init__(self, clip: Clip, root: Path) -> None:
+    def __init__(self, clip: Clip, root: Path, allow_truncated: bool = False) -> None:
         self.clip, self.root = clip, root
         self.footage, _ = open_footage(root / clip.path, clip.member)
+        if not allow_truncated:
+            check_not_truncated(self.footage, clip.end_s)
         self.whole = Passage.of(self.footage.times, clip.start_s, clip.end_s)
         if self.whole.duration_s > MAX_MINUTES * 60:
             raise ClipError("too long", f"the limit is {MAX_MINUTES} minutes; give start_s and end_s in a manifest")

@@ -1,12 +1,14 @@
 """Opening a video file, and reading as much of it as is whole."""
 
-from collections.abc import Callable, Iterator
+from collections.abc import Callable, Iterator, Sequence
 from contextlib import contextmanager, suppress
 from itertools import chain
 from typing import BinaryIO
 
 import av
 from av.container import InputContainer
+from av.stream import Disposition, Stream
+from av.video.stream import VideoStream
 
 from operadata.common.errors import ClipError
 
@@ -27,11 +29,27 @@ def open_container(opener: Opener) -> Iterator[InputContainer]:
             yield container
 
 
-def packets(container: InputContainer, stream: av.stream.Stream) -> Iterator[av.Packet]:
+def video_streams(container: InputContainer) -> list[VideoStream]:
+    """Returns the video streams, without cover art."""
+    return [stream for stream in container.streams.video if not stream.disposition & Disposition.attached_pic]
+
+
+def default_stream[S: Stream](streams: Sequence[S]) -> S:
+    """Returns the stream that a player would choose: the first one marked as default, or else the first."""
+    return max(streams, key=lambda stream: bool(stream.disposition & Disposition.default))
+
+
+def is_unwritten(packet: av.Packet) -> bool:
+    """Returns whether a compressed packet holds only zeros, as in space that a download reserved but never filled."""
+    data = memoryview(packet)
+    return not any(data[:16]) and not any(data)
+
+
+def packets(container: InputContainer, *streams: Stream) -> Iterator[av.Packet]:
     """The stream's packets, up to where the file ends or breaks."""
     held = None
     with suppress(av.FFmpegError):
-        for packet in container.demux(stream):
+        for packet in container.demux(*streams):
             if packet.size:
                 if held is not None:
                     yield held
@@ -41,7 +59,7 @@ def packets(container: InputContainer, stream: av.stream.Stream) -> Iterator[av.
         yield held
 
 
-def decoded(stream: av.stream.Stream, source: Iterator[av.Packet]) -> Iterator:
+def decoded(stream: Stream, source: Iterator[av.Packet]) -> Iterator:
     """The frames of those packets that can be decoded."""
     for packet in chain(source, [None]):
         with suppress(av.FFmpegError):

@@ -4,50 +4,22 @@ import re
 import tarfile
 import zlib
 from collections import defaultdict
-from collections.abc import Iterator, Sequence
+from collections.abc import Iterator
 from contextlib import contextmanager, suppress
 from functools import lru_cache, partial
 from gzip import BadGzipFile
 from pathlib import Path, PurePosixPath
 from typing import BinaryIO, cast
 
-import numpy as np
-
 from operadata.clips import is_still, is_system_file
 from operadata.common.errors import ClipError
 from operadata.common.files import files_in
 from operadata.media.container import Opener
-from operadata.media.images import read_still
+from operadata.media.formats import HEADER_BYTES, kind_of, kind_of_header, still_format
+from operadata.media.stills import Stills
 from operadata.media.video import Video
-from operadata.media.writer import FPS
 
 CANNOT_OPEN = "file cannot be opened"
-
-
-class Stills:
-    """One still, or numbered frames, which are taken to lie 1/25 s apart."""
-
-    continuous = False
-
-    def __init__(self, openers: Sequence[Opener], suffix: str) -> None:
-        self._openers = openers
-        self.codec = suffix.lower().lstrip(".").replace("jpg", "jpeg")
-        self.times = np.arange(len(openers)) / FPS
-        _, first = next(self.frames(range(len(openers))), (0, None))
-        if first is None:
-            raise ClipError("unreadable", "it holds no whole image")
-        self.height, self.width = first.shape[:2]
-
-    def frames(self, indices: Sequence[int]) -> Iterator[tuple[int, np.ndarray]]:
-        for index in indices:
-            try:
-                with self._openers[index]() as stream:
-                    image = read_still(stream)
-            except ClipError:
-                if len(self._openers) == 1:
-                    raise
-                continue
-            yield index, image
 
 
 Footage = Video | Stills
@@ -57,6 +29,15 @@ def open_footage(path: Path, member: str = "") -> tuple[Footage, int]:
     """The footage, and its size in bytes."""
     with reading():
         return _open(_archived(path, member) if member else _on_disk(path))
+
+
+def check_not_truncated(footage: Footage, end_s: float | None) -> None:
+    """Raises `ClipError` if the file is truncated before `end_s`, which by default is the end of the video."""
+    if not isinstance(footage, Video) or (end_s is not None and end_s <= footage.decoded_s):
+        return
+    if footage.declared_s > footage.decoded_s:
+        found = f"only {footage.decoded_s:.2f} s of {footage.declared_s:.2f} s can be decoded"
+        raise ClipError("truncated", f"{found}; copy the file again, or give end_s in a manifest to use that part")
 
 
 @contextmanager
@@ -77,13 +58,16 @@ def _open(files: dict[str, tuple[Opener, int]]) -> tuple[Footage, int]:
     size = sum(files[name][1] for name in names)
     if not size:
         raise ClipError("unreadable", "the file is empty")
-    if is_still(names[0]):
-        return Stills([files[name][0] for name in names], PurePosixPath(names[0]).suffix), size
-    return Video(files[names[0]][0]), size
+    openers = [files[name][0] for name in names]
+    with openers[0]() as stream:
+        header = stream.read(HEADER_BYTES)
+    if len(openers) > 1 or kind_of_header(header, names[0]) == "still":
+        return Stills(openers, still_format(header) or "unknown"), size
+    return Video(openers[0]), size
 
 
 def _on_disk(path: Path) -> dict[str, tuple[Opener, int]]:
-    files = [file for file in files_in(path) if is_still(file)] if path.is_dir() else [path]
+    files = [file for file in files_in(path) if kind_of(file) == "still"] if path.is_dir() else [path]
     return {file.name: (cast(Opener, partial(file.open, "rb")), file.stat().st_size) for file in files}
 
 

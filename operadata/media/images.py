@@ -1,29 +1,11 @@
 """Stills, and images as bytes."""
 
-from typing import BinaryIO
-
 import cv2
 import numpy as np
-from PIL import Image, ImageOps
 
 from operadata.common.errors import ClipError
 
 MAX_PIXELS = 80_000_000
-
-
-def read_still(stream: BinaryIO) -> np.ndarray:
-    """The upright RGB picture."""
-    try:
-        with Image.open(stream) as image:
-            check_size(*image.size)
-            upright = ImageOps.exif_transpose(image)
-            if upright.mode.startswith("I;16"):  # Pillow's own conversion clips 16-bit grey to white.
-                upright = Image.fromarray((np.asarray(upright) >> 8).astype(np.uint8))
-            return np.asarray(upright.convert("RGB"))
-    except Image.DecompressionBombError as error:
-        raise ClipError("too large", f"the limit is {MAX_PIXELS:,} pixels") from error
-    except (OSError, SyntaxError, ValueError) as error:
-        raise ClipError("unreadable", "not a whole image") from error
 
 
 def check_size(width: int, height: int) -> None:

@@ -7,7 +7,7 @@ from fractions import Fraction
 import av
 import numpy as np
 
-from operadata.media.container import decoded, open_container, packets
+from operadata.media.container import decoded, default_stream, open_container, packets
 from operadata.media.video import Video
 from operadata.media.writer import SAMPLE_RATE
 
@@ -34,7 +34,7 @@ class Sound:
 def read_sound(video: Video, spans: Sequence[tuple[float, float]]) -> Sound | None:
     """The sound of each (start, end), in seconds after the first frame. Only those spans are held in memory."""
     with open_container(video.opener) as container:
-        stream = container.streams.audio[0] if container.streams.audio else None
+        stream = default_stream(container.streams.audio) if container.streams.audio else None
         if stream is None or stream.codec_context is None:
             return None
         # The header lacks the rate of a track that starts late.
@@ -46,7 +46,7 @@ def read_sound(video: Video, spans: Sequence[tuple[float, float]]) -> Sound | No
     starts, ends = (padded * rate).round().astype(int).T
     buffers = [np.full(end - start, np.nan, np.float32) for start, end in zip(starts, ends, strict=True)]
     with open_container(video.opener) as container:
-        stream, cursor = container.streams.audio[0], None
+        stream, cursor = default_stream(container.streams.audio), None
         for frame in decoded(stream, _near(packets(container, stream), padded + video.start_s)):
             stamped = None if frame.pts is None else round((frame.pts * stream.time_base - video.start_s) * rate)
             if cursor is None or (stamped is not None and abs(stamped - cursor) > DRIFT_S * rate):

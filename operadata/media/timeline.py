@@ -24,7 +24,7 @@ class Passage:
 
     @classmethod
     def of(cls, times: np.ndarray, start_s: float | None = None, end_s: float | None = None) -> "Passage":
-        duration = float(times[-1] + (np.median(np.diff(times)) if len(times) > 1 else 1 / FPS))
+        duration = duration_of(times)
         passage = cls(times, start_s or 0.0, min(end_s or duration, duration))
         if not len(passage.indices):
             raise ClipError(
@@ -61,6 +61,11 @@ class Passage:
         starts = [self.start_s + float(number) * WINDOW_S for number in numbers]
         windows = [Passage(self.times, start, min(start + WINDOW_S, self.end_s)) for start in starts]
         return [window for window in windows if window.duration_s * FPS + 0.5 >= MIN_WINDOW_FRAMES]
+
+
+def duration_of(times: np.ndarray) -> float:
+    """Returns the duration of frames with these times, taking the last frame to last as long as a typical one."""
+    return float(times[-1] + (np.median(np.diff(times)) if len(times) > 1 else 1 / FPS))
 
 
 def spread(values: np.ndarray, count: int) -> np.ndarray:

@@ -2,6 +2,7 @@
 
 from collections.abc import Iterator, Sequence
 from contextlib import suppress
+from functools import cached_property
 from itertools import chain
 
 import av
@@ -10,9 +11,19 @@ from av.container import InputContainer
 from av.video.stream import VideoStream
 
 from operadata.common.errors import ClipError
-from operadata.media.container import Opener, decoded, open_container, packets
+from operadata.media.container import (
+    Opener,
+    decoded,
+    default_stream,
+    is_unwritten,
+    open_container,
+    packets,
+    video_streams,
+)
 from operadata.media.display import Display
 from operadata.media.images import check_size
+from operadata.media.timeline import duration_of
+from operadata.media.truncation import declared_duration_s
 
 # In these, a packet is one frame and carries its true time, so we can seek and skip. All else is decoded in order.
 INDEXED_FORMATS = {"mov", "matroska"}
@@ -50,6 +61,16 @@ class Video:
         self.start_s = opening_s if kind == "avi" else float(times[0])
         self.times = times - times[0]
 
+    @cached_property
+    def decoded_s(self) -> float:
+        """The duration of the frames that the file holds."""
+        return round(duration_of(self.times), 6)
+
+    @cached_property
+    def declared_s(self) -> float:
+        """The duration that the header declares if the file is truncated, and otherwise `decoded_s`."""
+        return round(declared_duration_s(self.opener, self.decoded_s), 6)
+
     def frames(self, indices: Sequence[int]) -> Iterator[tuple[int, np.ndarray]]:
         """The upright RGB frames at the ascending `indices`. One that cannot be decoded whole is left out."""
         if not len(indices):
@@ -61,7 +82,7 @@ class Video:
                     yield index, self._display.picture(frame)
 
     def _index(self, first_stamp: int, reordered: bool) -> None:
-        stamps, keys = [], []
+        stamps, keys, written = [], [], 0
         with open_container(self.opener) as container:
             for packet in packets(container, _picture_stream(container)):
                 if packet.pts is None:
@@ -69,7 +90,9 @@ class Video:
                 if packet.pts >= first_stamp and not packet.is_discard:
                     stamps.append(packet.pts)
                     keys.append(packet.is_keyframe)
+                    written = written if is_unwritten(packet) else len(stamps)
                     _check_length(len(stamps))
+        del stamps[written:], keys[written:]
         # B-frames copied out of an AVI keep stamps in coding order, which do not say which frame is which.
         if stamps and len(set(stamps)) == len(stamps) and not (reordered and stamps == sorted(stamps)):
             self._stamps = sorted(stamps)
@@ -142,10 +165,9 @@ def _mended(times: np.ndarray, period: float) -> np.ndarray:
 
 
 def _picture_stream(container: InputContainer) -> VideoStream:
-    streams = [s for s in container.streams.video if not s.disposition & av.stream.Disposition.attached_pic]
-    if not streams or streams[0].codec_context is None:
+    streams = video_streams(container)
+    if not streams or (stream := default_stream(streams)).codec_context is None:
         raise ClipError("unreadable", "it has no picture in a known codec")
-    stream = streams[0]
     check_size(stream.codec_context.width, stream.codec_context.height)
     stream.codec_context.thread_count = 1
     return stream

@@ -19,10 +19,11 @@ def write_video(path: Path, images: Iterable[np.ndarray], sound: np.ndarray | No
     with av.open(str(path), "w", format="mp4", options={"fflags": "+bitexact"}) as container:
         options = {"crf": str(crf), "preset": "veryfast", "threads": "1", "x264-params": "cpu-independent=1"}
         video = container.add_stream("libx264", rate=FPS, options=options)
-        video.width, video.height, video.pix_fmt = width, height, "yuv420p"
+        encoder = video.codec_context
+        encoder.width, encoder.height, encoder.pix_fmt = width, height, "yuv420p"
         if sound is not None:
             audio = container.add_stream("aac", rate=SAMPLE_RATE, layout="mono", options={"flags": "+bitexact"})
-            audio.bit_rate = 48_000
+            audio.codec_context.bit_rate = 48_000
             samples = av.AudioFrame.from_ndarray(sound.astype(np.float32)[None], format="fltp", layout="mono")
             samples.sample_rate, samples.pts = SAMPLE_RATE, 0
             container.mux(audio.encode(samples) + audio.encode(None))

@@ -41,7 +41,7 @@ def encode(
     first = next(images)
     with av.open(str(path), "w", options=muxer or {}) as container:
         stream = container.add_stream(codec, rate=rate, options=FAST.get(codec, {}) | (options or {}))
-        stream.height, stream.width, stream.pix_fmt = *first.shape[:2], pix_fmt
+        context |= {"height": first.shape[0], "width": first.shape[1], "pix_fmt": pix_fmt}
         tick = 1 / Fraction(rate) if times is None else Fraction(1, 1000)
         quality = {} if codec in ("libx264", "libx265", "libsvtav1") else {"bit_rate": 4_000_000}
         for name, value in {"time_base": tick, "thread_count": 1, **quality, **context}.items():
