@@ -5,6 +5,7 @@ import pkgutil
 from collections.abc import Callable
 from functools import cache
 from importlib.metadata import entry_points
+from pathlib import Path
 from typing import Annotated, ClassVar, Literal
 
 from pydantic import Field
@@ -24,6 +25,8 @@ class Recipe(Settings):
     implementation: ClassVar[str]
     """`module:Class` of the `Detector`. It is imported only to train or score."""
     supervision: ClassVar[Supervision]
+    version: ClassVar[int] = 1
+    """Raise it when the detector's training or scores change."""
     architecture: ClassVar[tuple[str, ...]] = ()
     """The parameters that must equal those of the recipe that this one starts from."""
     differentiable: ClassVar[bool] = True
@@ -65,8 +68,21 @@ class Recipe(Settings):
 
     @property
     def weights(self) -> str | None:
-        """The pretrained weights that it downloads."""
+        """The name of the pretrained weights that training starts from, if any."""
         return None
+
+    @property
+    def weights_file(self) -> str | None:
+        """The path of those weights, if they are the user's own file and not a download."""
+        return None
+
+    def download_weights(self) -> Path | None:
+        """Downloads those weights and returns their file. A plug-in overrides it unless they are `timm/<name>`."""
+        if not (self.weights or "").startswith("timm/"):
+            return None
+        from detectors.models.downloads import timm_weights
+
+        return timm_weights(str(self.weights).removeprefix("timm/"))
 
     @property
     def reads(self) -> tuple[Modality, ...]:

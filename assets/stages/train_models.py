@@ -20,6 +20,7 @@ from detectors.engine.costs import measure_costs, peak_memory_mb
 from detectors.engine.devices import choose_device
 from detectors.engine.training import fit
 from detectors.recipe import Recipe
+from detectors.weights import fetch_weights
 from operadata.common.files import digest, write_json
 from operadata.common.progress import progress, say
 
@@ -47,7 +48,7 @@ def train_members(workspace: Workspace, study: Study, run: Run, members: Sequenc
                 parent_folders(workspace, run, seed, fold),
             )
             try:
-                folder = _trained(workspace.cache("train"), recipe, train, val, seed, device, parents)
+                folder = _trained(workspace, recipe, train, val, seed, device, parents)
             except NotRun as reason:
                 say(f"{run.member(seed, fold)}: not trained, because {reason}")
                 results.append(str(reason))
@@ -69,14 +70,21 @@ def read_costs(folder: Path) -> dict[str, float | str]:
 
 
 def _trained(
-    cache: Path, recipe: Recipe, train: Crops, val: Crops, seed: int, device: torch.device, parents: Mapping[str, Path]
+    workspace: Workspace,
+    recipe: Recipe,
+    train: Crops,
+    val: Crops,
+    seed: int,
+    device: torch.device,
+    parents: Mapping[str, Path],
 ) -> Path:
     """No model is trained twice, and an interrupted one resumes. Its costs lie beside its folder."""
     code = code_of(fit.__module__, save_model.__module__, measure_costs.__module__, *recipe.modules).fingerprint()
     starts = {key: read_card(folder)["sha256"] for key, folder in parents.items()}
     settings = recipe.model_dump(exclude={"train_on", "start_from", *recipe.parents}), recipe.train_on == "both"
     data = train.digest("label", "clip_id", "source", "group"), val.digest("label", "clip_id", "group")
-    folder = cache / digest(settings, data, seed, starts, code, device.type)
+    pretrained = None if "start_from" in parents else fetch_weights(recipe, workspace.root, workspace.cache("weights"))
+    folder = workspace.cache("train") / digest(settings, data, seed, starts, pretrained, code, device.type)
     if not folder.exists():
         checkpoint = folder.with_suffix(".checkpoint")
         models = {key: load_model(parent, device) for key, parent in parents.items()}

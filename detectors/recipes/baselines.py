@@ -1,5 +1,6 @@
 """Parameters of the baselines that SDDA is compared with."""
 
+from pathlib import Path
 from typing import Annotated, ClassVar, Literal
 
 from pydantic import Field
@@ -185,3 +186,12 @@ class RepDfd(Classifying):
     @property
     def weights(self) -> str | None:
         return f"CLIP {self.clip} ({self.clip_weights.rpartition('/')[2]})"
+
+    @property
+    def weights_file(self) -> str | None:
+        return self.clip_weights if self.clip_weights.endswith(".safetensors") else None
+
+    def download_weights(self) -> Path:
+        from detectors.models.downloads import clip_weights
+
+        return clip_weights(self.clip, self.clip_weights)

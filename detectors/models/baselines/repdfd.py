@@ -1,7 +1,6 @@
 """RepDFD (Lin et al., arXiv:2409.02664): a learned border around the face reprograms a frozen CLIP."""
 
 import logging
-from functools import cache
 from pathlib import Path
 
 import open_clip
@@ -39,11 +38,11 @@ class RepDfdDetector(BlendingClassifier[RepDfd]):
 
     @classmethod
     def require(cls, recipe: RepDfd) -> None:
-        _checkpoint(recipe.clip, recipe.clip_weights)
+        _checkpoint(recipe)
 
     @torch.no_grad()
     def load_pretrained(self) -> None:
-        clip = _clip(self.recipe.clip, _checkpoint(self.recipe.clip, self.recipe.clip_weights))
+        clip = _clip(self.recipe.clip, _checkpoint(self.recipe))
         self.visual.load_state_dict(clip.visual.state_dict())
         tokens = open_clip.get_tokenizer(self.recipe.clip)(PROMPTS)
         self.texts.copy_(clip.encode_text(tokens, normalize=True) * clip.logit_scale.exp())
@@ -72,18 +71,12 @@ def _clip(name: str, checkpoint: str | None) -> open_clip.CLIP:
     return open_clip.create_model(name, checkpoint, pretrained_text=False).eval()
 
 
-@cache
-def _checkpoint(name: str, checkpoint: str) -> str:
-    """The file of weights, downloaded if `clip_weights` is a tag."""
-    _config(name)
-    if checkpoint.endswith(".safetensors"):
-        if not Path(checkpoint).expanduser().is_file():
-            raise NotRun(f"its CLIP weights, {Path(checkpoint).name}, are not on this machine")
-        return str(Path(checkpoint).expanduser())
-    if not (source := open_clip.get_pretrained_cfg(name, checkpoint)):
-        tags = ", ".join(open_clip.list_pretrained_tags_by_model(name)) or "none"
-        raise InputError(f"repdfd: `clip_weights` is neither a safetensors file nor a tag of {name} ({tags}).")
-    try:
-        return open_clip.download_pretrained(source)
-    except Exception as error:  # The hub's and the network's errors share no narrower base.
-        raise NotRun(f"its CLIP weights, {name} ({checkpoint}), could not be downloaded") from error
+def _checkpoint(recipe: RepDfd) -> str:
+    """Returns the file of CLIP weights, which is downloaded if `clip_weights` is a tag."""
+    _config(recipe.clip)
+    if not recipe.weights_file:
+        return str(recipe.download_weights())
+    path = Path(recipe.weights_file).expanduser()
+    if not path.is_file():
+        raise NotRun(f"its CLIP weights, {path.name}, are not on this machine")
+    return str(path)
