@@ -2,7 +2,7 @@
 
 import hashlib
 import json
-import os
+import secrets
 import shutil
 from collections.abc import Iterator
 from contextlib import contextmanager
@@ -10,6 +10,7 @@ from pathlib import Path
 from typing import Any
 
 from operadata.clips import is_system_file
+from operadata.common.scratch import scratch_folder
 
 
 def digest(*values: Any) -> str:
@@ -39,15 +40,17 @@ def remove(path: Path) -> None:
 @contextmanager
 def atomic_write(path: Path) -> Iterator[Path]:
     """Yields a hidden path to fill with a file or a folder, which replaces `path` only if the block finishes."""
-    path.parent.mkdir(parents=True, exist_ok=True)
-    partial = path.with_name(f".partial-{os.getpid()}-{path.name}")
-    try:
-        yield partial
-        if path.is_dir():
-            remove(path)
-        partial.replace(path)
-    finally:
-        remove(partial)
+    with scratch_folder(path.parent) as scratch:
+        yield scratch / path.name
+        move_into_place(scratch / path.name, path)
+
+
+def move_into_place(new: Path, path: Path) -> None:
+    """Replaces `path` with `new`, which must lie in a scratch folder on the same disk."""
+    # An old folder is moved away in one step. Deleted in place, it could be left half there.
+    if path.is_dir() or (new.is_dir() and path.exists()):
+        path.rename(new.with_name(f"replaced-{secrets.token_hex(8)}"))
+    new.replace(path)
 
 
 def write_text(path: Path, text: str) -> bool:

@@ -4,6 +4,7 @@ import json
 from collections.abc import Sequence
 from concurrent.futures import ThreadPoolExecutor
 from pathlib import Path
+from typing import Any
 
 from operadata.common.files import files_in, sha256, write_text
 from operadata.common.progress import progress
@@ -11,7 +12,7 @@ from operadata.common.progress import progress
 
 def cached_hashes(paths: Sequence[str], root: Path, memo: Path) -> dict[str, str]:
     """Each path's SHA-256, or "" if it cannot be read. The file `memo` remembers them by size and times."""
-    known = json.loads(memo.read_bytes()) if memo.exists() else {}
+    known = _read_memo(memo)
     stamps = {path: _stamp(root / path) for path in paths}
     changed = [path for path in paths if path not in known or known[path][0] != stamps[path]]
     pool = ThreadPoolExecutor(4)
@@ -24,6 +25,13 @@ def cached_hashes(paths: Sequence[str], root: Path, memo: Path) -> dict[str, str
         if changed:
             write_text(memo, json.dumps({path: known[path] for path in paths if path in known and known[path][1]}))
     return {path: known[path][1] for path in paths}
+
+
+def _read_memo(memo: Path) -> dict[str, Any]:
+    try:
+        return json.loads(memo.read_bytes())
+    except (FileNotFoundError, ValueError):  # A damaged memo only costs hashing the files again.
+        return {}
 
 
 def _stamp(path: Path) -> list[int]:

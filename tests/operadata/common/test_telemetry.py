@@ -1,0 +1,17 @@
+"""Every way into OperaBench switches telemetry off before the libraries start."""
+
+import os
+import subprocess
+import sys
+
+import pytest
+
+from operadata.common.telemetry import NO_TELEMETRY
+
+
+@pytest.mark.parametrize("module", ["operadata", "operadata.common.workers"])
+def test_importing_switches_telemetry_off(module):
+    environment = {name: value for name, value in os.environ.items() if name not in NO_TELEMETRY}
+    command = [sys.executable, "-c", f"import {module}, os; os.system('env')"]
+    lines = subprocess.check_output(command, env=environment, text=True).splitlines()
+    assert {"ORT_DISABLE_TELEMETRY=1", *map("=".join, NO_TELEMETRY.items())} <= set(lines)
