@@ -123,6 +123,7 @@ GROUPS = table(
     group=GROUP,
     block=(pa.int16(), "The block that the group was dealt to"),
     donor_group=(TEXT, "The donor's group"),
+    face_compared=(FLAG, "Whether any clip of the group has a face embedding, so that the identity audit saw it"),
 )
 MATCHES = table(
     "finding of the identity audit",
@@ -142,7 +143,7 @@ SPLITS = table(
     group=GROUP,
     fold=FOLD,
     split=(TEXT, "`train`, `val` or `test`"),
-    leaks=(FLAG, "Its person or donor is also in an earlier split. Only an official split has such rows"),
+    leaks=(FLAG, "Its person or donor is also in an earlier split; null if none is known but faces were not compared"),
 )
 DROPPED = table(
     "clip that a protocol leaves out of a fold",

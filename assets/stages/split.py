@@ -14,6 +14,7 @@ from operadata.common.progress import say
 from operadata.common.tables import read_table, write_table
 from operadata.identities.splits import split_protocol
 from operadata.settings import Role
+from operadata.validation.measured_leak import describe_leak
 
 
 def run(workspace: Workspace, study: Study, dataset: str, roles: Mapping[str, Mapping[str, Role]]) -> None:
@@ -22,15 +23,18 @@ def run(workspace: Workspace, study: Study, dataset: str, roles: Mapping[str, Ma
         clips = read_table(workspace.data(name) / "clips.parquet", ["clip_id", "label", "method", "official_split"])
         return clips.merge(read_table(workspace.data(name) / "groups.parquet"), on="clip_id")
 
+    rendered = [name for name, settings in study.datasets.items() if settings.render]
     splits, dropped = [], []
     for name, members in roles.items():
         protocol, clips = study.protocols[name], {member: clips_of(member) for member in members}
         _check_methods(name, protocol.methods or [], clips)
-        kept, left_out = split_protocol(name, protocol.split, members, clips, protocol.methods)[dataset]
+        kept, left_out = split_protocol(name, protocol.split, members, clips, protocol.methods, rendered)[dataset]
         splits.append(kept)
         dropped.append(left_out)
         counts = kept[kept["fold"] == 0]["split"].value_counts()
         say(f"{name}, first fold: " + ", ".join(f"{counts.get(split, 0)} {split}" for split in SPLITS) + " clips")
+        if len(tested := kept.loc[kept["split"] == "test", "leaks"]):
+            say(f"{name}, leak in test: {describe_leak(tested)}")
         reasons = left_out[left_out["fold"] == 0]["reason"].value_counts()
         say(*(f"{name}, first fold: dropped {count} clips: {reason}" for reason, count in reasons.items()))
     write_table(workspace.data(dataset) / "splits.parquet", pd.concat(splits), schemas.SPLITS)

@@ -8,6 +8,7 @@ from assets.study.workspace import Workspace
 from operadata.common.errors import InputError
 from operadata.common.files import write_json
 from operadata.common.progress import say
+from operadata.validation.checks import PASSED
 from operadata.validation.study import validate
 
 
@@ -26,4 +27,6 @@ def run(workspace: Workspace, study: Study, datasets: Sequence[str]) -> None:
         raise InputError("\n".join(["the data is not fit to train on.", *failures, where]))
     for name in datasets:
         write_json(workspace.data(name) / "validation.json", entries[name])
-    say(f"{sum(map(len, results.values()))} checks passed. {where}")
+        say(*(f"{name}: {text}" for check in results[name] for text in check.warnings))
+    outcomes = [check.result for checks in results.values() for check in checks]
+    say(f"{outcomes.count(PASSED)} of {len(outcomes)} checks passed. {where}")

@@ -1,6 +1,6 @@
 """Turning groups and blocks into a protocol's train, val and test sets."""
 
-from collections.abc import Mapping, Sequence
+from collections.abc import Collection, Mapping, Sequence
 from fractions import Fraction
 
 import numpy as np
@@ -12,7 +12,7 @@ from operadata.common.errors import InputError
 from operadata.common.files import digest
 from operadata.settings import Role, SplitSettings
 
-COLUMNS = ["clip_id", "label", "method", "official_split", "person", "group", "block", "donor_group"]
+COLUMNS = ["clip_id", "label", "method", "official_split", "person", "group", "block", "donor_group", "face_compared"]
 NEEDED = {"pretrain": SPLITS[:2], "target": SPLITS, "test": SPLITS[2:]}
 PERSON_ELSEWHERE = "its group is in another split"
 DONOR_ELSEWHERE = "its donor is in another split"
@@ -26,8 +26,12 @@ def split_protocol(
     roles: Mapping[str, Role],
     clips: Mapping[str, pd.DataFrame],
     methods: Sequence[str] | None,
+    rendered: Collection[str] = (),
 ) -> dict[str, tuple[pd.DataFrame, pd.DataFrame]]:
-    """Each dataset's rows of `schemas.SPLITS` and `schemas.DROPPED`. Every clip is in one of them once a fold."""
+    """Return each dataset's rows of `schemas.SPLITS` and `schemas.DROPPED`. In each fold, a clip is in exactly one.
+
+    `rendered` names the datasets whose identities are known by construction, so their faces need no comparing.
+    """
     if not roles:
         return {}
     parts = [clips[name][COLUMNS].assign(dataset=name, role=role) for name, role in roles.items()]
@@ -35,6 +39,7 @@ def split_protocol(
     published = study.official_split.notna().groupby(study.dataset).transform("any")
     study["official"] = (published | (study.role == "test")) & (settings.kind == "official")
     study["donor_block"] = _donor_blocks(study)
+    study["rendered"] = study.dataset.isin(rendered)
     unseen = _unseen(protocol, study, methods)
 
     folds = []
@@ -137,10 +142,16 @@ def _unseen(protocol: str, study: pd.DataFrame, methods: Sequence[str] | None) -
 
 
 def _leaks(kept: pd.DataFrame) -> pd.Series:
+    """Return whether each clip's person or donor is in an earlier split, or null where that was not checked."""
     rank = pd.Index(SPLITS).get_indexer(kept.split)
     people = pd.concat([kept.group, kept.donor_group], ignore_index=True)
     earliest = pd.Series(np.tile(rank, 2)).groupby(people).transform("min").to_numpy().reshape(2, -1)
-    return pd.Series((earliest < rank).any(axis=0), kept.index)
+    leaks = pd.Series((earliest < rank).any(axis=0), kept.index, dtype="boolean")
+    # A dataset with no embeddings could hold anyone, so nothing in a later split can be cleared against it.
+    opaque = ~kept.rendered & ~kept.face_compared.groupby(kept.dataset).transform("any")
+    after_opaque = rank > rank[opaque].min(initial=len(SPLITS))
+    unchecked = (rank > 0) & ~kept.rendered & (~kept.face_compared | after_opaque)
+    return leaks.mask(unchecked & ~leaks)
 
 
 def _require_sets(protocol: str, name: str, role: Role, rows: pd.DataFrame, settings: SplitSettings, fold: int) -> None:

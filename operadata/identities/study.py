@@ -14,7 +14,7 @@ from operadata.common.tables import read_table
 from operadata.identities.audit import match_notes, match_table, shortened, summary
 from operadata.identities.block_assignment import deal
 from operadata.identities.corrections import Correction
-from operadata.identities.cues import read_cues
+from operadata.identities.cues import Cues, read_cues
 from operadata.identities.duplicates import duplicates
 from operadata.identities.faces import Faces, audit_faces, shared_people
 from operadata.identities.links import Match, certain_sets, copies_of
@@ -43,7 +43,8 @@ def group_study(datasets: Mapping[str, Path], blocks: pd.DataFrame, corrections:
     clips = _read_clips(datasets)
     verdicts = resolve(clips, datasets, corrections)
     clips["person"] = clips["filed_as"] = refiled(clips, verdicts.shows)
-    faces, suspected = _compare(clips, datasets, verdicts)
+    cues = {name: read_cues(datasets[name] / "cues", clips[clips.dataset == name]) for name in sorted(datasets)}
+    faces, suspected = _compare(clips, cues, verdicts)
     moved = {row: name for found in faces.values() for row, name in found.refiled.items()}
     clips["person"] = clips["filed_as"] = refiled(clips, moved)
 
@@ -51,6 +52,8 @@ def group_study(datasets: Mapping[str, Path], blocks: pd.DataFrame, corrections:
     of_clip, of_person, suspected = _join(clips, copies, suspected, faces, verdicts)
     names = _group_names(clips, of_clip, of_person, blocks)
     clips["group"] = [names[label] for label in of_clip.tolist()]
+    embedded = np.concatenate([own.rows[own.embedding.any(axis=1)] for own in cues.values()])
+    clips["face_compared"] = np.isin(of_clip, of_clip[embedded])
     donors = zip(clips.dataset, clips.donor, strict=True)
     clips["donor_group"] = pd.array([names[of_person[donor]] if donor[1] else None for donor in donors], dtype=str)
     clips["person"] = refiled(clips, {row: name for found in faces.values() for row, name in found.assigned.items()})
@@ -83,11 +86,8 @@ def _read_clips(datasets: Mapping[str, Path]) -> pd.DataFrame:
     return clips.assign(person=clips.identity, file=(clips.sha256 + clips.member).where(clips.sha256 != "", ""))
 
 
-def _compare(
-    clips: pd.DataFrame, datasets: Mapping[str, Path], verdicts: Verdicts
-) -> tuple[dict[str, Faces], list[Match]]:
+def _compare(clips: pd.DataFrame, cues: Mapping[str, Cues], verdicts: Verdicts) -> tuple[dict[str, Faces], list[Match]]:
     """Datasets are compared in pairs, so that a third has no bearing on what two have in common."""
-    cues = {name: read_cues(datasets[name] / "cues", clips[clips.dataset == name]) for name in sorted(datasets)}
     faces = {}
     for name in cues:
         different = [(one[1], other[1]) for one, other in verdicts.different if one[0] == other[0] == name]

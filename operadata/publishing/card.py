@@ -13,6 +13,7 @@ from jinja2 import Environment, FileSystemLoader, StrictUndefined
 
 from operadata.clips import FAKE, REAL, SPLITS
 from operadata.common.tables import count_rows, read_table
+from operadata.validation.measured_leak import describe_leak
 
 STAND_INS = ("mouth-redraw", "portrait-puppet")
 MOST_ROWS = 30
@@ -122,13 +123,10 @@ def _splits(splits: pd.DataFrame, dropped: pd.DataFrame | None, clips: pd.DataFr
 
 
 def _leaks(splits: pd.DataFrame) -> list[tuple[Any, ...]]:
-    rows = []
-    for protocol, own in splits.groupby("protocol"):
-        leaks = [own.loc[own["split"] == split, "leaks"] for split in SPLITS[1:]]
-        rows.append(
-            (protocol, *(f"{s.sum():,} of {len(s):,} ({s.mean():.1%})" if len(s) else "no clips" for s in leaks))
-        )
-    return rows
+    return [
+        (protocol, *(describe_leak(own.loc[own["split"] == split, "leaks"]) for split in SPLITS[1:]))
+        for protocol, own in splits.groupby("protocol")
+    ]
 
 
 def _matches(matches: pd.DataFrame) -> list[tuple[Any, ...]]:

@@ -104,7 +104,7 @@ def _matches(suite: Suite, tables: Tables) -> None:
 
 
 def _splits(suite: Suite, tables: Tables) -> None:
-    suite.filled("protocol", "group", "fold", "split", "leaks")
+    suite.filled("protocol", "group", "fold", "split")
     suite.unique(*PLACE)
     suite.among("split", SPLITS)
     suite.between("fold", 0, None)

@@ -3,10 +3,11 @@
 from collections.abc import Collection, Mapping
 from pathlib import Path
 
-from operadata.validation.checks import CHECKS, EXPECTATIONS, NO_LEAK, Check
+from operadata.validation.checks import CHECKS, EXPECTATIONS, FAILED, NO_LEAK, PASSED, Check
 from operadata.validation.docs import write_docs
 from operadata.validation.leaks import find_leaks
-from operadata.validation.loading import load
+from operadata.validation.loading import Dataset, load
+from operadata.validation.measured_leak import leak_result
 from operadata.validation.rules import suite_for
 
 
@@ -21,9 +22,14 @@ def validate(datasets: Mapping[str, Path], strict: Collection[str], docs: Path) 
         for table in dataset.tables:
             results[name, table], failures[table, EXPECTATIONS] = suite_for(table, dataset.tables).run()
         checks[name] = [
-            Check(table, check, not failures[table, check], failures[table, check])
-            for table in CHECKS
-            for check in CHECKS[table]
+            _check(dataset, table, check, failures[table, check]) for table in CHECKS for check in CHECKS[table]
         ]
     write_docs(docs, checks, results)
     return checks
+
+
+def _check(dataset: Dataset, table: str, name: str, failures: list[str]) -> Check:
+    if failures:
+        return Check(table, name, False, failures, FAILED, [])
+    result, warnings = leak_result(dataset.tables["splits"]) if name == NO_LEAK else (PASSED, [])
+    return Check(table, name, True, [], result, warnings)

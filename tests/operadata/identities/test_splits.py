@@ -16,7 +16,7 @@ def table(blocks, name="g", **columns):
     """One clip for each block, of the group that is named after it."""
     groups = [f"{name}{block}" for block in blocks]
     rows = {"clip_id": [f"{name}{n}" for n in range(len(groups))], "label": 0, "person": groups, "group": groups}
-    empty = dict.fromkeys(("method", "official_split", "donor_group"))
+    empty = dict.fromkeys(("method", "official_split", "donor_group")) | {"face_compared": True}
     return pd.DataFrame(rows | {"block": list(blocks)} | empty | columns)
 
 
@@ -119,6 +119,18 @@ def test_official_keeps_the_published_split_and_marks_leaks():
     assert kept.clip_id[kept.leaks].tolist() == ["g3", "g5"]
     assert dropped.to_numpy().tolist() == [["g6", "p", 0, UNASSIGNED]]
     assert split(clips, OFFICIAL, "test")[0].clip_id.tolist() == ["g3", "g4", "g5"]
+
+
+def test_leak_is_null_where_faces_were_not_compared():
+    def leaks(rendered=(), **clips):
+        roles = {name: "target" if name == "d" else "pretrain" for name in clips}
+        return split_protocol("p", OFFICIAL, roles, clips, None, rendered)["d"][0].leaks.tolist()
+
+    clips = table([0, 1, 0, 3, 4], official_split=["train", "val", "test", "test", "test"])
+    unseen, stills = clips.assign(face_compared=False), table(range(5), "still", face_compared=False)
+    assert leaks(d=clips) == leaks(["d"], d=unseen) == leaks(["e"], d=clips, e=stills) == [0, 0, 1, 0, 0]
+    assert leaks(d=unseen) == leaks(d=clips, e=stills) == [0, pd.NA, 1, pd.NA, pd.NA]
+    assert leaks(d=clips.assign(face_compared=clips.block != 4)) == [0, 0, 1, 0, pd.NA]
 
 
 def test_official_without_a_published_split():

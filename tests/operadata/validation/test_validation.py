@@ -8,6 +8,7 @@ import pyarrow.parquet as pq
 import pytest
 
 from operadata.common.files import remove
+from operadata.publishing.card import About, dataset_card
 from operadata.validation.checks import CHECKS
 from operadata.validation.loading import load
 from operadata.validation.rules import suite_for
@@ -51,6 +52,19 @@ def test_a_sound_dataset_passes_even_without_sound_or_motion(folder):
     save(folder, "audio", [])
     save(folder, "motion", [])
     assert failed(folder) == {}
+
+
+@pytest.mark.parametrize(
+    ("leaks", "result", "says"),
+    [(True, "leaks", "1 of 2 (50.0%)"), (None, "not checked", "not checked for 1 of 2 (faces were not compared)")],
+)
+def test_no_leak_does_not_read_passed_for_a_test_set_that_leaks_or_was_not_checked(folder, leaks, result, says):
+    change(folder, "splits", "cy/swap.mp4", leaks=leaks)
+    assert failed(folder) == {}
+    page = (folder.parent / "docs/index.html").read_text("utf-8")
+    shown = re.search(r"no_leak</td>\s*<td[^>]*>(.*?)</td>\s*<td><div>(.*?)</div>", page)
+    assert shown.groups() == (result, f"Protocol main, leak in test: {says}.")
+    assert says in dataset_card("opera", folder, About())
 
 
 BREAKS = [
@@ -153,7 +167,7 @@ def test_data_docs_load_nothing_and_keep_names_as_text(tmp_path):
 
 def test_names_of_checks_and_exclusions_need_only_the_standard_library():
     code = (
-        "import sys; before = set(sys.modules); import operadata.validation.checks, operadata.review;"
+        "import sys; before = set(sys.modules); import operadata.validation.checks;"
         "print(*{name.split('.')[0] for name in set(sys.modules) - before} - sys.stdlib_module_names)"
     )
     assert subprocess.check_output([sys.executable, "-c", code], text=True).split() == ["operadata"]
