@@ -1,36 +1,24 @@
-"""Handing work to a Ray cluster. Ray is imported only if a study names one."""
+"""Workers on a Ray cluster. Ray is imported only if a study names one."""
 
 import faulthandler
 import logging
 import os
-from collections.abc import Callable, Iterator, Sequence
+from collections.abc import Iterator
 from contextlib import contextmanager
-from dataclasses import dataclass
-from itertools import islice
 from pathlib import Path
 from typing import Any
 
-from operadata.common.errors import ClipError, InputError
-from operadata.common.threads import limit_threads
+from operadata.common.errors import InputError, TransientError
+from operadata.common.pool import Devices, Task, limit_worker
 
-RETRIES = 3
-"""Of a task whose node or worker died."""
-QUEUED_PER_CORE = 4
+QUEUED_PER_WORKER = 4
 
 _address: str | None = None
 
 
-@dataclass(frozen=True)
-class Needs:
-    cores: int = 1
-    gpus: int = 0
-    own_process: bool = False
-    """Whether its worker ends with it, which frees all that it held on a GPU."""
-
-
 @contextmanager
 def using(address: str | None) -> Iterator[None]:
-    """Inside, work goes to the cluster at this address, if there is one."""
+    """Sends the work inside this block to the cluster at `address`, if one is given."""
     global _address
     _address = address
     try:
@@ -43,54 +31,68 @@ def in_use() -> bool:
     return _address is not None
 
 
-def nodes() -> list[dict[str, float]]:
-    """The resources of each node that has cores."""
-    return [node["Resources"] for node in _ray().nodes() if node["Alive"] and node["Resources"].get("CPU")]
+class RayPool:
+    def __init__(self, devices: Devices | None) -> None:
+        self._ray = _connect()
+        nodes = [node["Resources"] for node in self._ray.nodes() if node["Alive"] and node["Resources"].get("CPU")]
+        if not nodes:
+            raise InputError(f"`compute.ray_address`: the Ray cluster at {_address} has no node with cores.")
+        self.size, self._cores, gpus = _layout(nodes, devices)
+        # A worker with a device ends after one task, which frees all that it held on the GPU.
+        options = {"num_cpus": self._cores, "num_gpus": gpus, "max_calls": 1 if devices else 0}
+        self._remote = self._ray.remote(max_retries=0, **options)(_run_on_node)
+        self._running: dict[Any, int] = {}
+
+    def has_room(self) -> bool:
+        return len(self._running) < QUEUED_PER_WORKER * self.size
+
+    def submit(self, position: int, task: Task) -> None:
+        self._running[self._remote.remote(task, Path.cwd(), self._cores)] = position
+
+    def wait(self) -> tuple[int, Any]:
+        (ended,), _ = self._ray.wait(list(self._running))
+        position = self._running.pop(ended)
+        try:
+            return position, self._ray.get(ended)
+        except self._ray.exceptions.RayTaskError:
+            raise
+        except self._ray.exceptions.RayError as error:
+            cause = type(error).__name__
+            return position, TransientError(f"its worker or node was lost, or ran out of time or memory ({cause})")
+
+    def close(self) -> None:
+        for unfinished in self._running:
+            self._ray.cancel(unfinished, force=True)
 
 
-def outcomes(
-    work: Callable[[Any], Any], items: Sequence[Any], needs: Needs, timeout_s: Callable[[Any], float] | None = None
-) -> Iterator[tuple[int, Any]]:
-    """Each item's position and result, as it ends. A `ClipError` is a result, and so is a worker's crash."""
-    ray = _ray()
-    options = {"num_cpus": needs.cores, "num_gpus": needs.gpus, "max_calls": int(needs.own_process)}
-    task = ray.remote(max_retries=RETRIES, **options)(_perform)
-    waiting = enumerate(items)
-    running: dict[Any, int] = {}
-    room = QUEUED_PER_CORE * max(1, int(sum(node["CPU"] for node in nodes())))
-    try:
-        for _ in items:
-            for position, item in islice(waiting, room - len(running)):
-                running[task.remote(work, item, Path.cwd(), needs.cores, timeout_s and timeout_s(item))] = position
-            (ended,), _ = ray.wait(list(running))
-            try:
-                result = ray.get(ended)
-            except ray.exceptions.WorkerCrashedError:
-                result = ClipError("crashed", f"its worker ended, or ran out of time, {RETRIES + 1} times")
-            if isinstance(result, (InputError, OSError)):
-                raise result
-            yield running.pop(ended), result
-    finally:
-        for unfinished in running:
-            ray.cancel(unfinished, force=True)
+def _layout(nodes: list[dict[str, float]], devices: Devices | None) -> tuple[int, int, int]:
+    """Returns the number of workers, and the cores and GPUs of each. They are sized to fit on every node."""
+    if devices is None:
+        return int(sum(node["CPU"] for node in nodes)), 1, 0
+    with_gpus = [node for node in nodes if node.get("GPU") and devices.kind in ("auto", "cuda")]
+    if with_gpus:
+        cores_per_gpu = min(node["CPU"] / node["GPU"] for node in with_gpus)
+        return int(sum(node["GPU"] for node in with_gpus)), max(1, int(cores_per_gpu)), 1
+    if devices.kind == "cuda":
+        raise InputError("`compute.device` is cuda, and the cluster has no GPU.")
+    cores = max(1, int(min(node["CPU"] for node in nodes)))
+    return int(sum(node["CPU"] // cores for node in nodes)), cores, 0
 
 
-def _perform(work: Callable[[Any], Any], item: Any, folder: Path, cores: int, timeout_s: float | None) -> Any:
+def _run_on_node(task: Task, folder: Path, cores: int) -> Any:
     if not folder.is_dir():
         return InputError(f"A node of the cluster cannot see {folder}. Every node needs the workspace at that path.")
     os.chdir(folder)
-    limit_threads(cores)
-    if timeout_s:
-        faulthandler.dump_traceback_later(timeout_s, exit=True)
+    limit_worker(cores)
+    if task.timeout_s:
+        faulthandler.dump_traceback_later(task.delay_s + task.timeout_s, exit=True)
     try:
-        return work(item)
-    except (ClipError, InputError, OSError) as error:
-        return error
+        return task.run()
     finally:
         faulthandler.cancel_dump_traceback_later()
 
 
-def _ray() -> Any:
+def _connect() -> Any:
     try:
         import ray
     except ImportError as error:

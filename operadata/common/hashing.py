@@ -34,13 +34,18 @@ def _read_memo(memo: Path) -> dict[str, Any]:
         return {}
 
 
-def _stamp(path: Path) -> list[int]:
+def file_stamp(path: Path) -> list[int]:
+    """Returns the size and times of a file, or of a folder's files. Any write to them changes it."""
     # The change time catches a replacement that keeps the size and the modification time, as `cp -p` does.
+    stats = [path.stat(), *(file.stat() for file in (files_in(path) if path.is_dir() else ()))]
+    return [sum(s.st_size for s in stats), sum(s.st_mtime_ns for s in stats), max(s.st_ctime_ns for s in stats)]
+
+
+def _stamp(path: Path) -> list[int]:
     try:
-        stats = [path.stat(), *(file.stat() for file in (files_in(path) if path.is_dir() else ()))]
+        return file_stamp(path)
     except OSError:
         return []
-    return [sum(s.st_size for s in stats), sum(s.st_mtime_ns for s in stats), max(s.st_ctime_ns for s in stats)]
 
 
 def _hash(path: Path) -> str:

@@ -1,9 +1,13 @@
 """Progress bars with a time estimate."""
 
 import sys
+import threading
 from collections.abc import Iterable
 
 from tqdm import tqdm
+
+# tqdm's default lock is a semaphore, which Python reports as leaked when a worker is killed.
+tqdm.set_lock(threading.RLock())
 
 
 def progress[T](items: Iterable[T], what: str, unit: str, total: int | None = None) -> Iterable[T]:

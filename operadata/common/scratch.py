@@ -53,7 +53,7 @@ def scratch_folder(parent: Path) -> Iterator[Path]:
 def remove_abandoned(parent: Path) -> None:
     """Removes the temporary folders under `parent` whose processes have ended."""
     area = _area(parent)
-    for path in list(area.glob("*")):
+    for path in list(area.glob("????????-????????????????*")):
         with suppress(OSError):  # It is in use, or another process has just removed it.
             if path.name.startswith(_host()) or time.time() - path.stat().st_mtime > OTHER_HOST_GRACE_S:
                 with locked(path.with_suffix(".lock"), wait=False):

@@ -4,6 +4,7 @@ from collections import Counter
 from collections.abc import Callable, Sequence
 from contextlib import ExitStack, suppress
 from dataclasses import dataclass, field
+from functools import cached_property
 from pathlib import Path
 from typing import Any
 
@@ -12,15 +13,17 @@ import pyarrow.compute as pc
 
 from operadata import schemas
 from operadata.clips import Clip
+from operadata.common.cache import Cache
+from operadata.common.clip_cache import build_entries
 from operadata.common.errors import ClipError
-from operadata.common.files import atomic_write, remove
+from operadata.common.files import atomic_write
+from operadata.common.sources import SourceFile, source_files
 from operadata.common.tables import ShardWriter, write_table
-from operadata.common.workers import run_each
 from operadata.extraction.clip import extract_clip
 from operadata.extraction.job import Extraction
-from operadata.extraction.store import TABLES, entry_path, has_entry, load_entry, save_entry
+from operadata.extraction.store import TABLES, load_tables, save_rows
 from operadata.layouts.exclusions import Exclusions
-from operadata.media.footage import CANNOT_OPEN, reading
+from operadata.media.footage import reading
 
 FOLDERS = ("frames", "audio", "motion", "cues")
 NAMING = ("clip_id", "path", "identity", "label", "method")
@@ -60,7 +63,20 @@ class Task:
     clip: Clip
     root: Path
     job: Extraction
-    entry: Path
+
+    @cached_property
+    def key(self) -> str:
+        return self.job.key(self.clip)
+
+    @property
+    def sources(self) -> list[SourceFile]:
+        return source_files(self.clip, self.root)
+
+    def timeout_s(self) -> float:
+        """Returns a generous limit, which is only meant to end a decoder that hangs."""
+        with suppress(OSError):
+            return 900 + self.sources[0].path.stat().st_size / 1e6
+        return 900
 
 
 def extract_dataset(
@@ -77,18 +93,12 @@ def extract_dataset(
     usable = [clip for clip in clips if clip.clip_id not in failures]
     if unhashed := [clip.clip_id for clip in usable if not (clip.built_sha256 if clip.built else clip.sha256)]:
         raise ValueError(f"{unhashed[0]} has no hash, so the cache cannot tell it from other clips")
-    entries = {clip.clip_id: entry_path(cache, job.key(clip)) for clip in usable}
-    pending = {entries[clip.clip_id]: clip for clip in usable if not has_entry(entries[clip.clip_id])}
-    tasks = [Task(clip, root(clip) if callable(root) else root, job, entry) for entry, clip in pending.items()]
-    lost = {
-        tasks[position].entry: error for position, error in run_each(_extract, tasks, "extracting", _limit_s).items()
-    }
-    failures |= {clip_id: lost[entry] for clip_id, entry in entries.items() if entry in lost}
+    tasks = {clip.clip_id: Task(clip, root(clip) if callable(root) else root, job) for clip in usable}
+    entries = Cache(cache)
+    unusable, decoded = build_entries(entries, tasks, _extract, "extracting")
+    failures |= unusable
 
-    for name in (*FOLDERS, "clips.parquet", "rejects.parquet"):
-        for litter in out.glob(f".partial-*-{name}"):  # From a killed run. Other stages' files lie beside ours.
-            remove(litter)
-    summary = Summary(decoded=len(tasks))
+    summary = Summary(decoded=decoded)
     listed, rejects = [], []
     with ExitStack() as stack:
         # All are written to their ends before any takes its place.
@@ -99,7 +109,8 @@ def extract_dataset(
             try:
                 if clip.clip_id in failures:
                     raise failures[clip.clip_id]
-                tables, left_out = _reviewed(load_entry(entries[clip.clip_id], clip.clip_id), clip, exclusions)
+                tables = load_tables(entries.require(tasks[clip.clip_id].key), clip.clip_id)
+                tables, left_out = _reviewed(tables, clip, exclusions)
             except ClipError as error:
                 summary.rejected_clips.append((clip.clip_id, error))
                 rejects.append(naming | {"reason": error.reason, "detail": error.detail or None})
@@ -117,23 +128,11 @@ def extract_dataset(
     return summary
 
 
-def _extract(task: Task) -> None:
-    try:
-        task.job.faces.finder()  # A fault in the models is not the clip's.
-        with reading():
-            rows = extract_clip(task.clip, task.root, task.job)
-    except ClipError as error:
-        if error.reason == CANNOT_OPEN:  # It says nothing of the content, so the next run tries again.
-            raise
-        rows = {"rejects": [{"reason": error.reason, "detail": error.detail}]}
-    save_entry(task.entry, {name: rows.get(name, []) for name in TABLES})
-
-
-def _limit_s(task: Task) -> float:
-    """Generous: it is there to end a decoder that hangs."""
-    with suppress(OSError):
-        return 900 + (task.root / (task.clip.built or task.clip.path)).stat().st_size / 1e6
-    return 900
+def _extract(task: Task, entry: Path) -> None:
+    task.job.faces.finder()  # Loaded first, so that a fault in the models is not blamed on the clip.
+    with reading():
+        rows = extract_clip(task.clip, task.root, task.job)
+    save_rows(entry, rows)
 
 
 def _reviewed(
@@ -141,8 +140,6 @@ def _reviewed(
 ) -> tuple[dict[str, pa.Table], list[dict[str, Any]]]:
     """A clip's tables without its excluded frames, and the frames left out for any reason."""
     left_out = tables["rejects"].to_pylist()
-    if not len(tables["clips"]):
-        raise ClipError(left_out[0]["reason"], left_out[0]["detail"])
     if excluded := exclusions.frames.get(clip.clip_id):
         frames = tables["frames"]
         hit = pc.is_in(frames["frame_index"], pa.array(list(excluded), schemas.INT))

@@ -1,4 +1,4 @@
-"""Each clip's rows, kept by content so that an interrupted or extended run decodes only what is new."""
+"""The file in a cache entry that holds one clip's rows of every table."""
 
 from pathlib import Path
 
@@ -6,7 +6,6 @@ import pyarrow as pa
 import pyarrow.feather as feather
 
 from operadata import schemas
-from operadata.common.files import atomic_write
 from operadata.extraction.clip import Rows
 
 TABLES = {
@@ -19,31 +18,20 @@ TABLES = {
 }
 # One file a clip: a single row, with each table's rows nested in a column.
 ENTRY = pa.schema([(name, pa.list_(pa.struct(list(schema)))) for name, schema in TABLES.items()])
+ROWS_FILE = "rows.arrow"
 
 
-def entry_path(cache: Path, key: str) -> Path:
-    return cache / key[:2] / f"{key}.arrow"
+def save_rows(entry: Path, rows: Rows) -> None:
+    table = pa.Table.from_pylist([{name: rows.get(name, []) for name in TABLES}], ENTRY)
+    feather.write_feather(table, entry / ROWS_FILE, compression="uncompressed")
 
 
-def has_entry(path: Path) -> bool:
-    """False also for a file that a power cut or a full disk left short."""
-    try:
-        with pa.OSFile(str(path)) as file:
-            return pa.ipc.open_file(file).num_record_batches == 1
-    except (OSError, pa.ArrowInvalid):
-        return False
-
-
-def save_entry(path: Path, rows: Rows) -> None:
-    with atomic_write(path) as partial:
-        feather.write_feather(pa.Table.from_pylist([rows], ENTRY), partial, compression="uncompressed")
-
-
-def load_entry(path: Path, clip_id: str) -> dict[str, pa.Table]:
-    entry = feather.read_table(path, memory_map=False)
+def load_tables(entry: Path, clip_id: str) -> dict[str, pa.Table]:
+    """Returns the stored rows by table name, with `clip_id` filled in."""
+    stored = feather.read_table(entry / ROWS_FILE, memory_map=False)
     tables = {}
     for name, schema in TABLES.items():
-        rows = entry[name].chunk(0).flatten()
+        rows = stored[name].chunk(0).flatten()
         columns = dict(zip(schema.names, rows.flatten(), strict=True))
         columns["clip_id"] = pa.repeat(clip_id, len(rows))
         tables[name] = pa.Table.from_pydict(columns, schema)

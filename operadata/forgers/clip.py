@@ -1,14 +1,14 @@
 """The one path from source to built file, which real clips and fakes share: decode, edit, encode."""
 
 import math
-import tempfile
 from collections.abc import Iterable, Iterator
 from pathlib import Path
 
 import numpy as np
 
 from operadata.common.errors import ClipError
-from operadata.common.files import atomic_write
+from operadata.common.scratch import scratch_folder
+from operadata.common.sources import source_files, unchanged
 from operadata.faces.keypoint_files import read_keypoints, write_keypoints
 from operadata.forgers import voice
 from operadata.forgers.job import Order
@@ -19,21 +19,24 @@ from operadata.forgers.registry import FORGERS, locate
 from operadata.forgers.source import Source
 from operadata.forgers.take import Take
 from operadata.forgers.track import Track, follow
+from operadata.media.footage import reading
 from operadata.media.images import to_jpeg
 from operadata.media.writer import write_video
 
 VIDEO, STILL, KEYPOINTS, HAS_SOUND = "clip.mp4", "clip.jpg", "keypoints.csv", "has-sound"
+TRACK = "track.npy"
 JPEG_QUALITY = 95
 
 Frame = tuple[np.ndarray, np.ndarray | None]
 """A picture, and its face's keypoints if they are known."""
 
 
-def build(order: Order, scratch: Path) -> None:
-    """Fills `order.entry`, whole or not at all."""
+@reading()
+def build(order: Order, entry: Path) -> None:
+    """Writes the transcode or the fake into the folder `entry`."""
     source, crf = Source(order.clip, order.root), order.job.settings.crf
     if not order.forger:
-        transcode(source, order.entry, crf)
+        transcode(source, entry, crf)
         return
     sound = _sound(source)
     if order.external and source.is_still:
@@ -43,10 +46,10 @@ def build(order: Order, scratch: Path) -> None:
     if sound is not None:
         sound = voice.driving(sound, _sound(Source(order.driver, order.root)) if order.driver else None)
     track = _track(order, source)
-    with tempfile.TemporaryDirectory(dir=scratch) as folder:
-        take = Take(source, track, sound, np.random.default_rng(order.seed), _program(order, Path(folder)))
+    with scratch_folder(order.cache.root.absolute()) as scratch:
+        take = Take(source, track, sound, np.random.default_rng(order.seed), _program(order, scratch))
         frames = _forged_or_blank(FORGERS[order.forger].forge(take))
-        _write(order.entry, source, frames, sound, crf, bool(order.clip.keypoints) and not order.external)
+        _write(entry, source, frames, sound, crf, bool(order.clip.keypoints) and not order.external)
 
 
 def transcode(source: Source, entry: Path, crf: int) -> None:
@@ -71,10 +74,12 @@ def _program(order: Order, scratch: Path) -> Program | None:
 
 
 def _track(order: Order, source: Source) -> Track:
-    if not order.track_file.exists():
-        with atomic_write(order.track_file) as partial:
-            np.save(partial, follow(source, order.job.faces).rows)
-    track = Track(np.load(order.track_file))
+    def find_faces(entry: Path) -> None:
+        with unchanged(source_files(order.clip, order.root), order.cache):
+            # Opened afresh, so that nothing read before this check can reach the entry.
+            np.save(entry / TRACK, follow(Source(order.clip, order.root), order.job.faces).rows)
+
+    track = Track(np.load(order.cache.get_or_build(order.track_key, find_faces) / TRACK))
     seen, frames = int(track.seen.sum()), len(source.indices)
     if seen < max(1, math.ceil(order.job.faces.settings.min_kept * frames)):
         raise ClipError("no face", f"{seen} of {frames} frames had a face to alter")
@@ -88,7 +93,7 @@ def _forged_or_blank(shots: Iterable[Shot]) -> Iterator[Frame]:
 
 
 def _write(
-    entry: Path, source: Source, frames: Iterable[Frame], sound: np.ndarray | None, crf: int, with_keypoints: bool
+    folder: Path, source: Source, frames: Iterable[Frame], sound: np.ndarray | None, crf: int, with_keypoints: bool
 ) -> None:
     keypoints = np.full((len(source.indices), 5, 2), np.nan)
 
@@ -98,14 +103,13 @@ def _write(
                 row[:] = points
             yield image
 
-    with atomic_write(entry) as folder:
-        folder.mkdir(exist_ok=True)
-        if source.is_still:
-            (folder / STILL).write_bytes(to_jpeg(next(images()), JPEG_QUALITY))
-        else:
-            write_video(folder / VIDEO, images(), sound, crf)
-        mark_as_built(folder / (STILL if source.is_still else VIDEO))
-        if with_keypoints:
-            write_keypoints(folder / KEYPOINTS, {i: row for i, row in enumerate(keypoints) if np.isfinite(row).all()})
-        if sound is not None:
-            (folder / HAS_SOUND).touch()
+    folder.mkdir(exist_ok=True)
+    if source.is_still:
+        (folder / STILL).write_bytes(to_jpeg(next(images()), JPEG_QUALITY))
+    else:
+        write_video(folder / VIDEO, images(), sound, crf)
+    mark_as_built(folder / (STILL if source.is_still else VIDEO))
+    if with_keypoints:
+        write_keypoints(folder / KEYPOINTS, {i: row for i, row in enumerate(keypoints) if np.isfinite(row).all()})
+    if sound is not None:
+        (folder / HAS_SOUND).touch()

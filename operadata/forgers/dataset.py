@@ -1,25 +1,25 @@
 """Turning a dataset's clips into the folder of transcodes and fakes that extraction reads."""
 
 import shutil
-import tempfile
 from collections import defaultdict
-from collections.abc import Mapping, Sequence
+from collections.abc import Sequence
 from dataclasses import replace
-from functools import partial
 from operator import attrgetter
 from pathlib import Path
 
 from operadata.clips import FAKE, REAL, Clip, is_still
+from operadata.common.cache import Cache
+from operadata.common.clip_cache import build_entries
 from operadata.common.errors import ClipError, InputError
-from operadata.common.files import atomic_write, remove, sha256
-from operadata.common.workers import run_each
+from operadata.common.files import atomic_write, sha256
+from operadata.common.pool import Devices
 from operadata.forgers.clip import HAS_SOUND, KEYPOINTS, STILL, VIDEO, build
 from operadata.forgers.job import Forging, Order
 from operadata.forgers.naming import built_stem
 from operadata.forgers.registry import FORGERS, locate
-from operadata.forgers.source import MAX_MINUTES
 from operadata.layouts.exclusions import Exclusions
 from operadata.layouts.inventory import CLIP_LIST, inventory_text
+from operadata.media.formats import kind_of
 
 VIDEOS = "videos"
 
@@ -30,28 +30,30 @@ def forge_dataset(
     """Writes `out/videos/`, and returns what its `clips.csv` lists. The clips must carry their hashes."""
     _check(clips, job)
     clips = sorted(clips, key=attrgetter("clip_id"))
-    orders = {clip.clip_id: Order(clip, root, cache, job) for clip in clips if not exclusions.problem_of(clip)}
-    failures = _run(orders, "transcoding")
+    entries = Cache(cache)
+    orders = {clip.clip_id: Order(clip, root, entries, job) for clip in clips if not exclusions.problem_of(clip)}
+    failures, _ = build_entries(entries, orders, build, "transcoding")
 
     reals = [clip for clip in clips if clip.label == REAL]
-    voiced = [clip for clip in reals if clip.clip_id in orders and (orders[clip.clip_id].entry / HAS_SOUND).exists()]
-    drivers = _next_voices(voiced) if job.settings.voice == "other" else {}
+    drivers = {}
+    if job.settings.voice == "other":
+        built = [clip for clip in reals if clip.clip_id in orders]
+        drivers = _next_voices([c for c in built if (entries.require(orders[c.clip_id].key) / HAS_SOUND).exists()])
     fakes, forgeries = [], {}
     for forger in dict.fromkeys(job.forgers):
         for real in reals:
-            order = Order(real, root, cache, job, forger, drivers.get(real.clip_id))
+            order = Order(real, root, entries, job, forger, drivers.get(real.clip_id))
             fakes.append(fake := _fake(order))
             if error := exclusions.problem_of(real) or failures.get(real.clip_id):
                 failures[fake.clip_id] = ClipError("real clip unusable", error.reason)
             elif not exclusions.problem_of(fake):
                 forgeries[fake.clip_id] = order
-    failures |= _run({name: order for name, order in forgeries.items() if not order.external}, "forging")
-    # A generator takes the whole GPU.
-    failures |= _run({name: order for name, order in forgeries.items() if order.external}, "generating", processes=1)
+    built_in = {name: order for name, order in forgeries.items() if not order.external}
+    external = {name: order for name, order in forgeries.items() if order.external}
+    failures |= build_entries(entries, built_in, build, "forging")[0]
+    failures |= build_entries(entries, external, build, "generating", Devices())[0]  # A generator takes a whole GPU.
     orders |= forgeries
 
-    for abandoned in out.glob(f".partial-*-{VIDEOS}"):
-        remove(abandoned)
     with atomic_write(out / VIDEOS) as folder:
         folder.mkdir()
         listed = []
@@ -96,9 +98,10 @@ def _next_voices(clips: Sequence[Clip]) -> dict[str, Clip]:
 def _fake(order: Order) -> Clip:
     """The fake's record, before it has a file."""
     real = order.clip
+    still = is_still(real.member) if real.member else kind_of(order.root / real.path) == "still"
     return Clip(
         clip_id=f"{order.forger}/{real.clip_id}",
-        path=f"{VIDEOS}/{built_stem(real, order.forger)}{'.jpg' if is_still(real.member or real.path) else '.mp4'}",
+        path=f"{VIDEOS}/{built_stem(real, order.forger)}{'.jpg' if still else '.mp4'}",
         label=FAKE,
         identity=real.identity,
         method=order.forger,
@@ -113,27 +116,9 @@ def _fake(order: Order) -> Clip:
     )
 
 
-def _run(orders: Mapping[str, Order], what: str, processes: int | None = None) -> dict[str, ClipError]:
-    """Builds what the cache lacks, and returns the failures by `clip_id`. Those are not kept, so a rerun retries."""
-    pending = {order.entry: order for order in orders.values() if not order.entry.exists()}
-    entries = list(pending)
-    # Ours and not the workers', so that it is removed even when they are killed.
-    with tempfile.TemporaryDirectory(prefix="operabench-", ignore_cleanup_errors=True) as scratch:
-        errors = run_each(partial(build, scratch=Path(scratch)), list(pending.values()), what, _limit_s, processes)
-    lost = {entries[position]: error for position, error in errors.items()}
-    return {clip_id: lost[order.entry] for clip_id, order in orders.items() if order.entry in lost}
-
-
-def _limit_s(order: Order) -> float:
-    """Generous: it is there to end a decoder that hangs. It allows about 20 s of work per second of footage."""
-    path = order.root / order.clip.path
-    megabytes = path.stat().st_size / 1e6 if path.is_file() else 1000
-    return 900 + min(200 * megabytes, 20 * 60 * MAX_MINUTES) + order.external * order.job.settings.timeout_s
-
-
 def _placed(clip: Clip, order: Order, folder: Path) -> Clip:
     """Copies a clip's files out of the cache. With links, an edit to one would reach the other."""
-    stem, entry = built_stem(order.clip, order.forger), order.entry
+    stem, entry = built_stem(order.clip, order.forger), order.cache.require(order.key)
 
     def place(name: str, suffix: str) -> tuple[str, str]:
         target = folder / f"{stem}{suffix}"

@@ -1,13 +1,18 @@
 """What is to be built from one clip, and the keys under which the results are kept."""
 
 from collections.abc import Mapping
+from contextlib import suppress
 from dataclasses import dataclass
+from functools import cached_property
 from pathlib import Path
 
 from operadata.clips import Clip
+from operadata.common.cache import Cache
 from operadata.common.files import digest
+from operadata.common.sources import SourceFile, source_files
 from operadata.extraction.job import Faces, content_of
 from operadata.forgers.registry import FORGERS
+from operadata.forgers.source import MAX_MINUTES
 from operadata.settings import ForgeSettings, Generator
 
 
@@ -30,7 +35,7 @@ class Order:
 
     clip: Clip
     root: Path
-    cache: Path
+    cache: Cache
     job: Forging
     forger: str = ""
     driver: Clip | None = None
@@ -46,25 +51,33 @@ class Order:
         return int(digest(content_of(self.clip), self.forger, self.job.settings.seed), 16)
 
     @property
-    def entry(self) -> Path:
-        """The folder that holds the finished files."""
+    def sources(self) -> list[SourceFile]:
+        return [file for clip in (self.clip, self.driver) if clip for file in source_files(clip, self.root)]
+
+    def timeout_s(self) -> float:
+        """Returns a generous limit, about 20 s per second of footage, which is only meant to end a hung decoder."""
+        path, megabytes = self.root / self.clip.path, 1000.0
+        with suppress(OSError):
+            megabytes = path.stat().st_size / 1e6 if path.is_file() else megabytes
+        return 900 + min(200 * megabytes, 20 * 60 * MAX_MINUTES) + self.external * self.job.settings.timeout_s
+
+    @cached_property
+    def key(self) -> str:
+        """The key of the cache entry that holds the finished files."""
         job = self.job
         if not self.forger:
-            return self._kept("transcode", job.settings.crf)
+            return self._key("transcode", job.settings.crf)
         how = [job.generator_versions[self.forger], job.generators[self.forger].flags] if self.external else self.seed
         driver = content_of(self.driver) if self.driver else None
-        return self._kept(
-            self.forger, job.settings.crf, self._face_settings(), job.faces.settings.min_kept, driver, how
-        )
+        return self._key(self.forger, job.settings.crf, self._face_settings(), job.faces.settings.min_kept, driver, how)
 
     @property
-    def track_file(self) -> Path:
+    def track_key(self) -> str:
         """Shared by the clip's fakes, since finding faces is much of their cost."""
-        return self._kept("track", self._face_settings()).with_suffix(".npy")
+        return self._key("track", self._face_settings())
 
     def _face_settings(self) -> dict[str, object]:
         return self.job.faces.settings.model_dump(include={"detector", "min_confidence"})
 
-    def _kept(self, *values: object) -> Path:
-        key = digest(content_of(self.clip), self.job.version, *values)
-        return self.cache / key[:2] / key
+    def _key(self, *values: object) -> str:
+        return digest(content_of(self.clip), self.job.version, *values)

@@ -9,17 +9,14 @@ from contextlib import contextmanager
 from dataclasses import dataclass
 from pathlib import Path
 
-from operadata.common.errors import ClipError
-from operadata.forgers.registry import Installation
+from operadata.common.errors import TransientError
+from operadata.forgers.installation import Installation
 
 LOG = "output.log"
 TAIL_BYTES, TAIL_LINES, TAIL_CHARACTERS = 20_000, 3, 400
 OURS = re.compile(r"PYTHON.*|VIRTUAL_ENV.*|__PYVENV_LAUNCHER__|\w+_NUM_THREADS|KMP_.*|QT_QPA_.*")
 GUARD = "import os, signal, sys; sys.stdin.read(); os.killpg(0, signal.SIGKILL)"
 PROGRESS = re.compile(r"it/s|s/it|speed=")
-FOLDERS = re.compile(r"(?<![\w.])/(?:[^\s/'\":]+/)+")
-PASSING_NAMES = re.compile(r"\d{4}(_\d\d){3}\.\d\d\.\d\d|[0-9a-f]{8}(-[0-9a-f]{4}){3}-[0-9a-f]{12}|0x[0-9a-f]{6,}")
-"""Times, UUIDs and addresses, which would make the same failure read differently on each run."""
 
 
 @dataclass(frozen=True)
@@ -43,28 +40,22 @@ class Program:
                     timeout=self.timeout_s,
                 )
             except subprocess.TimeoutExpired:
-                raise ClipError("timed out", f"not done after {self.timeout_s} s; see forging.timeout_s") from None
+                raise self.failure(f"it timed out after {self.timeout_s} s; see forging.timeout_s") from None
             except OSError as error:
                 raise self.failure(f"its Python cannot be started ({error.strerror})") from error
         if status:
             raise self.failure(f"exit status {status}")
 
-    def failure(self, what: str) -> ClipError:
-        """The reject, with the last that the generator printed."""
+    def failure(self, what: str) -> TransientError:
+        """Returns the error, with the generator's last lines. We cannot tell whether the clip was its cause."""
         tail = self._tail()
-        return ClipError("generator failed", f"{what}; it said: {tail}" if tail else what)
+        return TransientError(f"the generator failed: {what}" + (f"; it said: {tail}" if tail else ""))
 
     def _tail(self) -> str:
         with (self.scratch / LOG).open("rb") as log:
             log.seek(max(0, log.seek(0, os.SEEK_END) - TAIL_BYTES))
             text = log.read().decode(errors="replace")
-        found = self.installation
-        # These are removed by name as well, because they may hold spaces.
-        folders = [self.scratch, found.checkout, found.checkpoint.parent, found.python.parent.parent, Path.home()]
-        names = {str(form) for folder in folders for form in (folder, folder.resolve())} - {"/"}
-        for name in sorted(names, key=len, reverse=True):
-            text = text.replace(f"{name}/", "").replace(name, ".")
-        lines = PASSING_NAMES.sub("*", FOLDERS.sub("", text)).splitlines()
+        lines = text.splitlines()
         lines = ["".join(filter(str.isprintable, line)).strip() for line in lines if not PROGRESS.search(line)]
         return " | ".join([line for line in lines if line][-TAIL_LINES:])[-TAIL_CHARACTERS:]
 

@@ -7,6 +7,7 @@ from pathlib import Path
 from typing import TYPE_CHECKING
 
 from operadata.common.errors import InputError
+from operadata.forgers.installation import Installation
 from operadata.settings import Generator
 
 if TYPE_CHECKING:
@@ -15,8 +16,6 @@ if TYPE_CHECKING:
 
 Forge = Callable[["Take"], Iterator["Shot"]]
 """Yields one shot per frame of the take. A shot without a face is one that was not altered."""
-
-WEIGHTS = (".safetensors", ".pth", ".tar")
 
 
 @dataclass(frozen=True)
@@ -32,23 +31,6 @@ class Forger:
     @property
     def external(self) -> bool:
         return bool(self.script)
-
-
-@dataclass(frozen=True)
-class Installation:
-    """An external generator as found on this machine. The paths are absolute."""
-
-    checkout: Path
-    python: Path
-    script: Path
-    checkpoint: Path
-    flags: tuple[str, ...]
-
-    @property
-    def weights(self) -> list[Path]:
-        if not self.checkpoint.is_dir():
-            return [self.checkpoint]
-        return sorted(file for file in self.checkpoint.glob("[!.]*") if file.suffix in WEIGHTS and file.is_file())
 
 
 FORGERS: dict[str, Forger] = {}

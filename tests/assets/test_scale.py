@@ -55,7 +55,7 @@ def test_a_cluster_gives_the_same_outputs_and_survives_losing_a_node(fresh, tmp_
         run_here(there, "forge")
 
         def strike():
-            while not list(there.cache("extract").glob("*/*.arrow")):
+            while not list(there.cache("extract").glob("??/*/rows.arrow")):
                 time.sleep(0.005)
             kill(nodes[1])
 

@@ -13,6 +13,8 @@ import psutil
 import pytest
 from PIL import Image
 
+from operadata.common.errors import InputError
+from operadata.extraction import dataset
 from operadata.extraction.store import TABLES
 from operadata.layouts.exclusions import Exclusions
 from tests.operadata.extracting import build, contents, job, listed
@@ -39,18 +41,6 @@ def table(out, name):
     return pd.read_parquet(out / name if (out / name).is_dir() else out / f"{name}.parquet")
 
 
-@pytest.fixture
-def in_process(monkeypatch):
-    """For tests that are not about workers, which take a second to start."""
-
-    def run_each(work, items, *_):
-        for item in items:
-            work(item)
-        return {}
-
-    monkeypatch.setattr("operadata.extraction.dataset.run_each", run_each)
-
-
 @pytest.mark.parametrize("layout", [*BUILDERS, "forgerynet packed"])
 def test_every_layout_extracts(tmp_path, in_process, layout):
     root, out = tmp_path / "set", tmp_path / "out"
@@ -64,6 +54,7 @@ def test_every_layout_extracts(tmp_path, in_process, layout):
     assert table(out, "frames")["clip_id"].tolist() == [clip.clip_id for clip in clips]
 
 
+@pytest.mark.integration
 def test_awkward_names_and_bad_files(tmp_path):
     root, out = tmp_path / "my 数据", tmp_path / "out"
     good = "梅 兰芳/贵妃醉酒 1:2 %d.MP4"
@@ -108,17 +99,44 @@ def test_a_damaged_cache_entry_is_made_again(tmp_path, in_process):
     root, out = put(tmp_path / "set", ["a/1.mp4", "b/2.mp4"], writer()), tmp_path / "out"
     build(root, out)
     before = contents(out)
-    os.truncate(next(tmp_path.glob("out-cache/*/*")), 1000)
+    entry = next(tmp_path.glob("out-cache/*/*/rows.arrow"))
+    data = bytearray(entry.read_bytes())
+    data[len(data) // 2] ^= 1
+    entry.write_bytes(data)
     assert build(root, out).decoded == 1 and contents(out) == before
 
 
-def test_a_file_that_was_out_of_reach_is_tried_again(tmp_path):
-    root, out = put(tmp_path / "set", ["a/1.mp4"], writer()), tmp_path / "out"
+def test_unreachable_footage_fails_the_run_and_loses_nothing(tmp_path, in_process):
+    root, out = put(tmp_path / "set", ["a/1.mp4", "b/2.mp4"], writer()), tmp_path / "out"
     clips = listed(root)
-    root.rename(tmp_path / "unplugged")
-    assert [error.reason for _, error in build(root, out, clips=clips).rejected_clips] == ["file cannot be opened"]
-    (tmp_path / "unplugged").rename(root)
-    assert build(root, out, clips=clips).clips == 1
+    (root / "a").rename(tmp_path / "unplugged")
+    with pytest.raises(InputError, match=r"(?s)set/a/1\.mp4.*No such file.*exclusions/.*\na/1\.mp4,,"):
+        build(root, out, clips=clips)
+    assert not out.exists()
+    assert build(root, out, clips=clips, exclusions=Exclusions({"a/1.mp4": "lost"})).clips == 1
+    (tmp_path / "unplugged").rename(root / "a")
+    summary = build(root, out, clips=clips)
+    assert (summary.clips, summary.decoded) == (2, 1)
+
+
+@pytest.mark.parametrize("fault", ["unplugged", "truncated", "another video"])
+def test_a_file_that_is_disturbed_and_restored_gives_its_own_rows(tmp_path, in_process, monkeypatch, fault):
+    root, out, write = tmp_path / "set", tmp_path / "out", writer()
+    path = put(root, ["a/1.mp4"], write) / "a/1.mp4"
+    build(root, tmp_path / "undisturbed")
+    original, extract_clip = path.read_bytes(), dataset.extract_clip
+
+    def disturbed(*args):
+        monkeypatch.setattr(dataset, "extract_clip", extract_clip)
+        {"unplugged": path.unlink, "truncated": lambda: os.truncate(path, 100)}.get(fault, lambda: write(path))()
+        try:
+            return extract_clip(*args)
+        finally:
+            path.write_bytes(original)
+
+    monkeypatch.setattr(dataset, "extract_clip", disturbed)
+    assert build(root, out).clips == 1
+    assert contents(out) == contents(tmp_path / "undisturbed")
 
 
 def test_clips_without_hashes_are_refused(tmp_path):
@@ -160,13 +178,14 @@ build(root, out, clips=clips)"""
     return subprocess.Popen([sys.executable, "-c", code], cwd=Path(__file__).parents[3])
 
 
+@pytest.mark.integration
 @pytest.mark.skipif(not hasattr(os, "mkfifo"), reason="a named pipe holds a worker still")
 def test_a_killed_run_leaves_no_worker_and_resumes(tmp_path):
     root, out = put(tmp_path / "set", ["a/1.mp4", "a/2.mp4", "a/3.mp4"], writer()), tmp_path / "out"
     os.mkfifo(tmp_path / "pipe")
     parent = start(root, out, "from dataclasses import replace; clips[2] = replace(clips[2], keypoints='../pipe')")
     try:
-        wait_for(lambda: len(list(tmp_path.glob("out-cache/*/[!.]*"))) == 2)
+        wait_for(lambda: len(list(tmp_path.glob("out-cache/??/*/rows.arrow"))) == 2)
         children = psutil.Process(parent.pid).children(recursive=True)
     finally:
         parent.kill()
@@ -174,8 +193,9 @@ def test_a_killed_run_leaves_no_worker_and_resumes(tmp_path):
     assert children
     wait_for(lambda: all(map(has_ended, children)))
     assert build(root, out).decoded == 1
+    assert not list(tmp_path.glob("out-cache/.partial-*"))
 
-    dying = "from operadata import tables; import os; tables.ShardWriter.write = lambda *_: os.kill(os.getpid(), 9)"
+    dying = "import os, operadata.common.tables as t; t.ShardWriter.write = lambda *_: os.kill(os.getpid(), 9)"
     assert start(root, out, dying).wait() == -9 and list(out.glob(".partial-*"))
     assert build(root, out).decoded == 0
     build(root, tmp_path / "fresh")

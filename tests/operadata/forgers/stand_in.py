@@ -32,7 +32,7 @@ def parse(*options):
         time.sleep(60)
     if args.act == "crash" and not (HERE / "repaired").exists():
         print("\r 50%|##  | 1/2 [00:01<00:01, 1.3it/s]", file=sys.stderr)
-        raise MemoryError(f"no room for {Path.cwd() / 'temp'} or {HERE / 'weights'} or /opt/cuda/lib/blas.so")
+        raise MemoryError("no room")
     if args.act == "nothing":
         print("found no face")
         sys.exit(0)

@@ -1,3 +1,5 @@
+import os
+import shutil
 import subprocess
 import sys
 from dataclasses import replace
@@ -11,6 +13,7 @@ from operadata.clips import FAKE, REAL, Clip
 from operadata.common.errors import ClipError, InputError
 from operadata.common.files import sha256
 from operadata.faces.keypoint_files import read_keypoints, write_keypoints
+from operadata.forgers import clip as building
 from operadata.forgers import dataset, source
 from operadata.forgers.naming import built_stem
 from operadata.layouts.exclusions import Exclusions
@@ -19,6 +22,8 @@ from operadata.layouts.reading import read_layout
 from operadata.media.images import to_png
 from operadata.media.sound import onset
 from tests.operadata.forgers.studio import BUILT_INS, KEPT, TRIMMED, contents, film, forge, heard, job_for, pictures
+
+pytestmark = pytest.mark.integration
 
 GAP = range(12, 16)
 
@@ -140,9 +145,8 @@ def test_failures_and_exclusions_are_listed_unbuilt(study):
 
 
 def test_a_rebuild_gives_the_same_bytes_and_drops_stale_files(study, tmp_path):
-    for stale in ("videos", ".partial-1-videos"):
-        (tmp_path / "out" / stale).mkdir(parents=True)
-        (tmp_path / "out" / stale / "old.mp4").touch()
+    (tmp_path / "out/videos").mkdir(parents=True)
+    (tmp_path / "out/videos/old.mp4").touch()
     forge(study.clips[::-1], study.root, tmp_path, study.job, study.exclusions)
     assert contents(tmp_path / "out") == contents(study.out)
 
@@ -154,18 +158,46 @@ def test_a_rebuild_gives_the_same_bytes_and_drops_stale_files(study, tmp_path):
 def test_only_what_changed_is_redone(study, tmp_path, monkeypatch, change, redone):
     asked = []
 
-    def refuse(work, orders, *_):
-        asked.extend(order.forger for order in orders)
-        return {position: ClipError("not run") for position, order in enumerate(orders) if order.forger}
+    def record(cache, orders, *_):
+        asked.extend(order.forger for order in orders.values() if not cache.get(order.key))
+        return {}, 0
 
-    monkeypatch.setattr(dataset, "run_each", refuse)
+    monkeypatch.setattr(dataset, "build_entries", record)
     monkeypatch.setattr(dataset, "_placed", lambda clip, *_: clip)
     (tmp_path / "cache").symlink_to(study.work / "cache")
     forge([replace(study.clips[0], clip_id="renamed")], study.root, tmp_path, job_for(tmp_path, **change))
     assert asked == redone
 
 
-def test_another_voice_comes_from_the_same_person(study, tmp_path):
+@pytest.mark.parametrize("name", ["clip.mp4", "track.npy"])
+def test_emptied_cache_files_are_rebuilt(study, tmp_path, in_process, name):
+    shutil.copytree(study.work / "cache", tmp_path / "cache")
+    for file in tmp_path.glob("cache/*/*/*"):
+        if file.name in ("clip.mp4", name):
+            os.truncate(file, 0)
+    built = forge(study.clips[:1], study.root, tmp_path, job_for(tmp_path, BUILT_INS[:1]))
+    assert built == {clip_id: study.built[clip_id] for clip_id in ("song", "mouth-redraw/song")}
+
+
+def test_a_file_that_is_overwritten_and_restored_leaves_no_other_video(study, tmp_path, in_process, monkeypatch):
+    root = shutil.copytree(study.root, tmp_path / "footage")
+
+    def overwritten(*args):
+        monkeypatch.setattr(building, "Source", source.Source)
+        shutil.copy2(root / "hum.mp4", root / "song.mp4")
+        monkeypatch.setattr(building, "mark_as_built", restored)
+        return source.Source(*args)
+
+    def restored(path, mark=building.mark_as_built):
+        monkeypatch.setattr(building, "mark_as_built", mark)
+        shutil.copy2(study.root / "song.mp4", root / "song.mp4")
+        mark(path)
+
+    monkeypatch.setattr(building, "Source", overwritten)
+    assert forge(study.clips[:1], root, tmp_path, job_for(tmp_path, ()))["song"] == study.built["song"]
+
+
+def test_another_voice_comes_from_the_same_person(study, tmp_path, in_process):
     (tmp_path / "cache").symlink_to(study.work / "cache")
     clips = [
         *study.clips[:2],

@@ -11,13 +11,14 @@ import psutil
 import pytest
 
 from operadata.clips import REAL, Clip
-from operadata.common.errors import ClipError, InputError
-from operadata.forgers import dataset
+from operadata.common.errors import InputError, TransientError
 from operadata.forgers.program import Program
 from operadata.forgers.registry import generator_files, locate
 from operadata.media.images import to_png
 from operadata.settings import Generator
 from tests.operadata.forgers.studio import KEPT, TRIMMED, film, forge, heard, job_for, pictures
+
+pytestmark = pytest.mark.integration
 
 CHECKOUT = "my code; v1.2"
 EXTERNAL = ("wav2lip", "sadtalker")
@@ -46,23 +47,7 @@ def generate(clips, folder, names, act=None, detector="cascade"):
 
 
 @pytest.fixture
-def no_workers(monkeypatch):
-    """Starting workers would take most of a test's time."""
-
-    def run_each(work, orders, *_):
-        failures = {}
-        for position, order in enumerate(orders):
-            try:
-                work(order)
-            except ClipError as error:
-                failures[position] = error
-        return failures
-
-    monkeypatch.setattr(dataset, "run_each", run_each)
-
-
-@pytest.fixture
-def song(tmp_path, singer, no_workers):
+def song(tmp_path, singer, in_process):
     return film(tmp_path, "a song's $name.v2", singer.images, singer.sound, singer.keypoints, clip_id="song")
 
 
@@ -104,17 +89,18 @@ def test_a_few_missing_frames_are_made_up(checkout, tmp_path, song):
     ],
 )
 def test_a_clean_exit_is_not_trusted(checkout, tmp_path, song, name, act, detail):
-    assert generate([song], tmp_path, (name,), act)[f"{name}/song"].problem == f"generator failed: {detail}"
+    with pytest.raises(InputError, match=f"the generator failed: {detail}"):
+        generate([song], tmp_path, (name,), act)
 
 
-def test_a_failure_is_told_without_paths_and_retried_until_it_passes(checkout, tmp_path, song):
-    problem = generate([song], tmp_path, ("wav2lip",), "crash")["wav2lip/song"].problem
-    assert problem.startswith("generator failed: exit status 1")
-    assert problem.endswith("MemoryError: no room for temp or weights or blas.so")
+def test_a_crash_is_retried_and_then_fails_the_run(checkout, tmp_path, song):
+    with pytest.raises(InputError, match=r"(?s)exit status 1.*MemoryError: no room\n.*\nwav2lip/song,,"):
+        generate([song], tmp_path, ("wav2lip",), "crash")
+    assert not (tmp_path / "out").exists()
     (checkout / "repaired").touch()
     for clip in (song, replace(song, identity="another")):
         assert generate([clip], tmp_path, ("wav2lip",), "crash")["wav2lip/song"].built
-    assert (checkout / "calls").read_text().count("call") == 2
+    assert (checkout / "calls").read_text().count("call") == 3
 
 
 def test_fakes_without_keypoints_need_a_detector(checkout, tmp_path, song):
@@ -140,7 +126,7 @@ def has_ended(pid):
 def test_a_generator_and_its_children_end_with_the_work(checkout, tmp_path, ending):
     installation, pids = locate("wav2lip", generator("hang"), tmp_path), checkout / "pids"
     if ending == "time-out":
-        with pytest.raises(ClipError, match="timed out"):
+        with pytest.raises(TransientError, match="timed out"):
             Program(installation, tmp_path, 2).run(WAV2LIP_OPTIONS)
     else:
         run = Program(installation, tmp_path, 60).run

@@ -1,0 +1,109 @@
+"""Building one cache entry for each clip in worker processes, as forging and extraction do.
+
+A fault of a file's content is cached as a reject. Any other fault is retried, and then stops the run.
+"""
+
+import json
+from collections.abc import Callable, Mapping, Sequence
+from functools import partial
+from pathlib import Path
+from typing import Protocol
+
+from operadata.common.cache import Cache
+from operadata.common.errors import CANNOT_OPEN, ClipError, InputError, TransientError
+from operadata.common.files import remove, write_json
+from operadata.common.pool import Devices
+from operadata.common.progress import progress
+from operadata.common.scratch import remove_abandoned
+from operadata.common.sources import SourceFile, unchanged
+from operadata.common.spreadsheets import csv_text
+from operadata.common.workers import open_pool, run_tasks
+
+REJECT = "reject.json"
+MAX_FAILURES_IN_A_ROW = 10
+"""After so many, the cause is unlikely to lie with the clips, and the rest are not tried."""
+
+
+class ClipTask(Protocol):
+    @property
+    def key(self) -> str: ...
+
+    @property
+    def sources(self) -> Sequence[SourceFile]:
+        """The files that the entry is built from, with the clip's footage first."""
+
+    def timeout_s(self) -> float: ...
+
+
+def build_entries[T: ClipTask](
+    cache: Cache, tasks: Mapping[str, T], build: Callable[[T, Path], None], what: str, devices: Devices | None = None
+) -> tuple[dict[str, ClipError], int]:
+    """Builds the entries that are missing or damaged. Returns the rejects by `clip_id`, and how many were built.
+
+    `build` fills an empty folder, or raises `ClipError` if the clip's content is unusable.
+    """
+    keys = {clip_id: task.key for clip_id, task in tasks.items()}
+    rejects: dict[str, ClipError | None] = {}
+    missing = []
+    for key, clip_id in progress({key: clip_id for clip_id, key in keys.items()}.items(), "checking the cache", "clip"):
+        if entry := cache.get(key):
+            rejects[key] = _read_reject(entry)
+        else:
+            missing.append(tasks[clip_id])
+    try:
+        results = _run(partial(_build_entry, cache, build), missing, what, devices) if missing else {}
+    finally:
+        remove_abandoned(cache.root)
+    failed = {clip_id: results[key] for clip_id, key in keys.items() if isinstance(results.get(key), TransientError)}
+    if failed:
+        raise InputError(_failure_message(failed, tasks, untried=len(missing) - len(results)))
+    outcomes = rejects | results
+    found = {clip_id: error for clip_id, key in keys.items() if isinstance(error := outcomes[key], ClipError)}
+    return found, len(missing)
+
+
+def _run[T: ClipTask](
+    work: Callable[[T], ClipError | None], tasks: Sequence[T], what: str, devices: Devices | None
+) -> dict[str, Exception | None]:
+    """Returns each key's reject, failure or None."""
+    results, failures_in_a_row = {}, 0
+    with open_pool(devices) as pool:
+        ended = run_tasks(pool, work, tasks, lambda task: task.timeout_s())
+        for position, result in progress(ended, what, "clip", len(tasks)):
+            results[tasks[position].key] = result
+            failures_in_a_row = failures_in_a_row + 1 if isinstance(result, TransientError) else 0
+            if failures_in_a_row == MAX_FAILURES_IN_A_ROW:
+                break
+    return results
+
+
+def _build_entry[T: ClipTask](cache: Cache, build: Callable[[T, Path], None], task: T) -> ClipError | None:
+    def build_or_reject(folder: Path) -> None:
+        with unchanged(task.sources, cache):
+            try:
+                build(task, folder)
+            except ClipError as error:
+                if error.reason == CANNOT_OPEN:
+                    raise error.__cause__ or TransientError(str(error)) from None
+                remove(folder)
+                write_json(folder / REJECT, [error.reason, error.detail])
+
+    return _read_reject(cache.get_or_build(task.key, build_or_reject))
+
+
+def _read_reject(entry: Path) -> ClipError | None:
+    return ClipError(*json.loads((entry / REJECT).read_bytes())) if (entry / REJECT).exists() else None
+
+
+def _failure_message(failed: Mapping[str, Exception | None], tasks: Mapping[str, ClipTask], untried: int) -> str:
+    causes = [f"  {clip_id} ({tasks[clip_id].sources[0].path}): {error}" for clip_id, error in failed.items()]
+    rows = csv_text(["clip_id", "frame_index", "reason"], [[clip_id, "", "keeps failing"] for clip_id in failed])
+    return "\n".join(
+        [
+            "These clips failed on every attempt" + (f", and {untried} more were not tried:" if untried else ":"),
+            *causes,
+            "Finished clips are kept, so remove the cause and run again.",
+            "To leave these out of a study instead, add them to exclusions/<dataset>.csv:",
+            rows.rstrip(),
+        ]
+    )

@@ -1,0 +1,126 @@
+"""Worker processes on this machine. Each has its own pipe, so any can be killed at any time without harming others."""
+
+import math
+import multiprocessing
+import os
+import signal
+import threading
+import time
+from contextlib import suppress
+from multiprocessing import resource_tracker
+from multiprocessing.connection import Connection, wait
+from typing import Any
+
+from operadata.common.errors import TransientError
+from operadata.common.pool import Devices, Task, limit_worker
+from operadata.common.threads import cores
+
+EXIT_S = 10
+"""How long an idle worker may take to exit before it is killed."""
+
+
+class LocalPool:
+    """Workers start when they are first needed."""
+
+    def __init__(self, devices: Devices | None) -> None:
+        gpus = devices.local_gpus if devices else ()
+        self.size = (len(gpus) or 1) if devices else cores()
+        self._workers = [_Worker(max(1, cores() // self.size), gpu) for gpu in gpus or [None] * self.size]
+        self._busy: dict[_Worker, int] = {}
+
+    def has_room(self) -> bool:
+        return len(self._busy) < self.size
+
+    def submit(self, position: int, task: Task) -> None:
+        worker = next(worker for worker in self._workers if worker not in self._busy)
+        self._busy[worker] = position
+        worker.send(task)
+
+    def wait(self) -> tuple[int, Any]:
+        most_urgent = min(self._busy, key=lambda worker: worker.deadline)
+        left_s = None if math.isinf(most_urgent.deadline) else max(0, most_urgent.deadline - time.monotonic())
+        ready = wait([worker.pipe for worker in self._busy], left_s)
+        worker = next((worker for worker in self._busy if worker.pipe in ready), most_urgent)
+        result = worker.receive() if ready else TransientError("it ran past its time limit")
+        if isinstance(result, TransientError):  # A new process holds no stale file handle or GPU memory.
+            worker.stop(EXIT_S if ready else 0)
+        return self._busy.pop(worker), result
+
+    def close(self) -> None:
+        for worker in self._busy:
+            worker.stop(0)
+        for worker in self._workers:
+            worker.dismiss()
+        for worker in self._workers:
+            worker.stop(EXIT_S)
+
+
+class _Worker:
+    pipe: Connection
+
+    def __init__(self, cores: int, gpu: str | None) -> None:
+        self._cores, self._gpu = cores, gpu
+        self._process: multiprocessing.process.BaseProcess | None = None
+        self.deadline = math.inf
+
+    def send(self, task: Task) -> None:
+        if self._process is None:
+            self._start()
+        self.deadline = time.monotonic() + task.delay_s + (task.timeout_s or math.inf)
+        with suppress(ConnectionError):  # `receive` reports the worker's death.
+            self.pipe.send(task)
+
+    def receive(self) -> Any:
+        try:
+            return self.pipe.recv()
+        except (EOFError, OSError):
+            return TransientError(f"its worker ended with status {self.stop(EXIT_S)}, and may have run out of memory")
+
+    def dismiss(self) -> None:
+        """Closes the pipe, which tells an idle worker to exit."""
+        if self._process:
+            self.pipe.close()
+
+    def stop(self, grace_s: float) -> int | None:
+        """Ends the process, by force after `grace_s`, and returns its exit status."""
+        self.dismiss()
+        process, self._process = self._process, None
+        if process is None:
+            return None
+        process.join(grace_s)
+        process.kill()
+        process.join()
+        return process.exitcode
+
+    def _start(self) -> None:
+        context = multiprocessing.get_context("spawn")
+        self.pipe, theirs = context.Pipe()
+        process = context.Process(target=_serve, args=(theirs, self._cores, self._gpu))
+        resource_tracker.ensure_running()  # Starting it later could unblock the signal.
+        # The worker inherits the blocked signal, so Ctrl-C prints no traceback even while Python is starting.
+        mask = signal.pthread_sigmask(signal.SIG_BLOCK, [signal.SIGINT])
+        try:
+            process.start()
+            self._process = process
+        finally:
+            theirs.close()
+            signal.pthread_sigmask(signal.SIG_SETMASK, mask)
+
+
+def _serve(pipe: Connection, cores: int, gpu: str | None) -> None:
+    """The worker's main loop. Ctrl-C is left to the parent, which ends its workers."""
+    signal.signal(signal.SIGINT, signal.SIG_IGN)
+    threading.Thread(target=_exit_with_parent, daemon=True).start()
+    if gpu is not None:
+        os.environ["CUDA_VISIBLE_DEVICES"] = gpu
+    limit_worker(cores)
+    with suppress(EOFError, ConnectionError):
+        while True:
+            pipe.send(pipe.recv().run())
+
+
+def _exit_with_parent() -> None:
+    parent = multiprocessing.parent_process()
+    assert parent is not None
+    parent.join()
+    os._exit(1)
