@@ -35,7 +35,10 @@ def training_precision(device: torch.device, allowed: bool) -> AbstractContextMa
 
 
 def _keep_freed_memory() -> None:
-    """glibc returns each large tensor to the kernel and faults it in again, which takes a fifth of CPU training."""
+    """Stops glibc from returning each large tensor's memory to the kernel, only to page it in again for the next.
+
+    On one AMD EPYC core, this makes a float32 update 1.45 times as fast for Han at 224 px, and 1.7 for SDDA at 256 px.
+    """
     if platform.libc_ver()[0] == "glibc":
         trim_threshold, mmap_threshold = -1, -3
         for setting in (trim_threshold, mmap_threshold):
