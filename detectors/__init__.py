@@ -1,1 +1,1 @@
-"""Crops to scores: models, training and perturbations."""
+"""Deepfake detectors, and the code that trains them and scores crops with them."""

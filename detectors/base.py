@@ -19,22 +19,25 @@ from detectors.data.sampling import balanced_order
 from detectors.recipe import Recipe
 from operadata.common.errors import InputError
 
-READING_BATCH = 32
+SCORING_BATCH = 32
 CPU_PIXELS = 32 * 96**2
-"""A CPU is fastest on batches whose maps stay in its cache."""
+"""The most pixels in a scoring batch on a CPU, which is fastest when the feature maps fit in its cache."""
 CPU_WINDOWS = 4
-"""In a long clip each crop has a window of its own, and a batch of those would take gigabytes."""
+"""The most windows in a scoring batch on a CPU. A full batch of distinct windows would take gigabytes."""
 
 
 class Detector[R: Recipe](nn.Module, ABC):
-    """All that it learns must be in its `state_dict`, which is what gets saved. Building one downloads nothing."""
+    """A network with its loss and its score.
+
+    Only the `state_dict` is saved, so it must hold everything that is learned. `__init__` must download nothing.
+    """
 
     networks: ClassVar[tuple[str, ...]] = ()
-    """Submodules from images to tensors, which a faster runtime may stand in for. `""` is the detector's `forward`."""
+    """Names of the submodules that take only images and may run in ONNX Runtime. `""` is the detector itself."""
     half_precision: ClassVar[bool] = True
     """Whether it may train in bfloat16."""
     reads_flow: ClassVar[bool] = True
-    """Whether it reads the `features` of its windows, if it has any."""
+    """Whether it reads `Windows.features`. If not, optical flow is not recomputed for perturbed windows."""
 
     def __init__(self, recipe: R) -> None:
         super().__init__()
@@ -42,55 +45,56 @@ class Detector[R: Recipe](nn.Module, ABC):
 
     @abstractmethod
     def loss(self, batch: Batch) -> Tensor:
-        """What training minimises."""
+        """Returns the scalar loss that training minimises."""
 
     @abstractmethod
     def score(self, batch: Batch) -> dict[str, Tensor]:
-        """(B,) values by name: `score`, which is higher for fakes, and any parts of it. An absent part is NaN."""
+        """Returns (B,) tensors by name: `score`, which is higher for fakes, and any parts. An absent part is NaN."""
 
     def embed(self, images: Tensor) -> Tensor:
-        """(B, width): how it represents the crops. Only a detector whose recipe `embeds` is asked."""
+        """Returns the (B, width) embeddings of the crops. It is called only if `recipe.embeds` is true."""
         raise NotImplementedError
 
     @classmethod
     def require(cls, recipe: R) -> None:
-        """Called before it is built for training. It raises `NotRun` if something that a study may lack is absent."""
+        """Raises `NotRun` if something optional, such as a file of weights, is missing. Called before training."""
 
     def load_pretrained(self) -> None:
-        """Called before training, unless it starts from another recipe's model."""
+        """Loads pretrained weights. Called before training, unless it starts from another recipe's model."""
 
     def inherit(self, parents: Mapping[str, "Detector"]) -> None:
-        """Takes its first weights. `parents` holds the models of those of `recipe.parents` that could be trained."""
+        """Sets the initial weights. `parents` has a model for each key of `recipe.parents` that could be trained."""
         if "start_from" in parents:
             self.load_state_dict(self.state_dict() | parents["start_from"].state_dict())
         else:
             self.load_pretrained()
 
     def prepare(self, train: Crops) -> None:
-        """Called before the first epoch."""
+        """Computes whatever training needs from the data, such as a centre. Called before the first update."""
 
     def draw(self, train: Crops, count: int, rng: np.random.Generator) -> Iterator[Batch]:
-        """An epoch's batches, which hold `count` crops in all."""
+        """Yields one epoch's training batches, which hold `count` crops in all."""
         recipe, order = self.recipe, self.order(train, count, rng)
         change = augment if recipe.augment else unchanged
         return train.batches(self.needs, recipe.batch, order, change, int(rng.integers(2**31)))
 
     def order(self, train: Crops, count: int, rng: np.random.Generator) -> np.ndarray:
+        """Returns the row numbers of `count` training crops, in the order in which they are drawn."""
         return balanced_order(train.rows, count, rng, by_dataset=self.recipe.train_on == "both")
 
     def finish(self, train: Crops) -> None:
-        """Called before each validation, the last time with the chosen weights."""
+        """Refits the statistics that scoring needs. Called before each validation, and with the final weights."""
 
     def diagnostics(self, reals: Crops) -> dict[str, float]:
-        """Figures for the history, from the validation reals. Called before training, after each epoch and last."""
+        """Returns figures to log from the validation reals. Called at the start, after each epoch and at the end."""
         return {}
 
     def tune(self, scores: pd.DataFrame, labels: np.ndarray) -> bool:
-        """Called last with the validation scores, if they are of enough people. Says whether it changed anything."""
+        """Tunes settings on the validation scores, if they cover enough people. Returns whether any changed."""
         return False
 
     def notes(self) -> list[str]:
-        """What a reader of its results should know."""
+        """Returns warnings to show beside its results."""
         return []
 
     def optimizer(self) -> torch.optim.Optimizer:
@@ -98,7 +102,7 @@ class Detector[R: Recipe](nn.Module, ABC):
         return torch.optim.AdamW(weights, self.recipe.lr, weight_decay=self.recipe.weight_decay, fused=True)
 
     def lr_factor(self, done: float) -> float:
-        """Scales the learning rate when the share `done` of training is over."""
+        """Returns the learning rate's multiplier when the fraction `done` of training is over."""
         return 1.0
 
     @property
@@ -110,25 +114,25 @@ class Detector[R: Recipe](nn.Module, ABC):
         return Needs(self.recipe.size, "visual" in self.recipe.reads, self.recipe.reads_windows, self.reads_flow)
 
     def sample(self, train: Crops) -> Crops:
-        """Enough of the training crops to take statistics from."""
+        """Returns the subset of the training crops from which statistics are computed."""
         return train.at_most(self.recipe.statistics_crops)
 
     def reading_groups(self, crops: Crops) -> list[range]:
-        """The positions that `read` takes together. Crops that share a window share the work on it."""
+        """Returns the row numbers of each batch that `read` yields."""
         if self.device.type != "cpu":
-            return list(groups_of(len(crops), READING_BATCH))
+            return list(groups_of(len(crops), SCORING_BATCH))
         if self.recipe.reads_windows:
-            return list(groups_of(len(crops), READING_BATCH, crops.rows["motion_at"].tolist(), CPU_WINDOWS))
-        return list(groups_of(len(crops), max(4, min(READING_BATCH, CPU_PIXELS // self.recipe.size**2))))
+            return list(groups_of(len(crops), SCORING_BATCH, crops.rows["motion_at"].tolist(), CPU_WINDOWS))
+        return list(groups_of(len(crops), max(4, min(SCORING_BATCH, CPU_PIXELS // self.recipe.size**2))))
 
     def read(self, crops: Crops, changes: Sequence[Change] = (unchanged,)) -> Iterator[Batch]:
-        """The crops in order, as this detector takes them. Each batch comes once under each change."""
+        """Yields the crops in order, as batches on this detector's device. Each batch comes once per change."""
         batches = Loader(crops.rows, crops.store, self.needs).batches(self.reading_groups(crops), changes)
         return (batch.to(self.device) for batch in batches)
 
 
 class NotRun(InputError):
-    """A detector cannot be trained here, for want of a modality or of weights. Other runs can go on."""
+    """A detector cannot be trained because a modality or its weights are missing. Other runs can go on."""
 
 
 def implementation(recipe: Recipe) -> type[Detector]:
@@ -140,5 +144,5 @@ def build(recipe: Recipe, device: torch.device) -> Detector:
 
 
 def cosine(done: float) -> float:
-    """A learning rate's factor, from 1 to 0."""
+    """Returns the cosine schedule's multiplier, which falls from 1 to 0."""
     return (1 + math.cos(math.pi * done)) / 2

@@ -1,4 +1,4 @@
-"""The common case of a detector: a network from a crop to a logit."""
+"""The base class for the commonest kind of detector: a network that maps a crop to a logit."""
 
 from typing import ClassVar
 
@@ -12,7 +12,10 @@ from detectors.recipe import Recipe
 
 
 class Classifier[R: Recipe](Detector[R]):
-    """A subclass gives `forward`, from (B, 3, size, size) in [0, 1] to (B,) logits. The learning rate is a cosine."""
+    """Trains with cross-entropy and a cosine schedule.
+
+    A subclass defines `forward`, which maps (B, 3, size, size) images in [0, 1] to (B,) logits.
+    """
 
     networks: ClassVar[tuple[str, ...]] = ("",)
 
@@ -23,15 +26,15 @@ class Classifier[R: Recipe](Detector[R]):
         return bce(self(flipped(batch.images)).float(), batch.labels)
 
     def heat_layer(self) -> nn.Module:
-        """The layer whose output Grad-CAM weighs."""
+        """Returns the target layer for Grad-CAM."""
         return [module for module in self.modules() if isinstance(module, nn.Conv2d)][-1]
 
     def as_maps(self, output: Tensor) -> Tensor:
-        """That layer's output as (B, C, H, W)."""
+        """Reshapes that layer's output to (B, C, H, W)."""
         return output
 
     def shown(self, images: Tensor) -> Tensor:
-        """The part of the crops that those maps cover."""
+        """Returns the region of the crops that those feature maps cover."""
         return images
 
     def lr_factor(self, done: float) -> float:
@@ -39,10 +42,10 @@ class Classifier[R: Recipe](Detector[R]):
 
 
 def probability(logits: Tensor) -> Tensor:
-    """In float64, which MPS lacks: in float32, confident scores would tie at 1."""
+    """Returns the sigmoid in float64, since confident scores tie at 1 in float32. MPS lacks float64, hence the CPU."""
     return (logits if torch.onnx.is_in_onnx_export() else logits.cpu().double()).sigmoid()
 
 
 def flipped(images: Tensor) -> Tensor:
-    """Each image mirrored or not, at random."""
+    """Flips each image horizontally with probability 0.5."""
     return torch.where(torch.rand(len(images), 1, 1, 1, device=images.device) < 0.5, images.flip(-1), images)

@@ -28,11 +28,11 @@ class Recipe(Settings):
     version: ClassVar[int] = 1
     """Raise it when the detector's training or scores change."""
     architecture: ClassVar[tuple[str, ...]] = ()
-    """The parameters that must equal those of the recipe that this one starts from."""
+    """The parameters that must be equal in this recipe and in the one that `start_from` names."""
     differentiable: ClassVar[bool] = True
     """Whether PGD can attack its score."""
     first_stage: ClassVar[str | None] = None
-    """A part of the score with a verdict of its own, which is final where the other parts are absent."""
+    """In a two-stage detector, the part of the score that has its own threshold and decides if no other is present."""
 
     detector: str
     train_on: Literal["pretrain", "target", "both"] = "target"
@@ -40,15 +40,15 @@ class Recipe(Settings):
     size: Size = 256
     epochs: Epochs = 10
     epoch_size: Count | None = None
-    """Crops drawn in an epoch. By default, as many as there are."""
+    """How many crops an epoch draws. By default, as many as the training split has."""
     choose_epoch: bool = True
-    """Whether to keep the epoch with the best validation AUC, which takes validation fakes, or else the last."""
+    """Whether to keep the epoch with the best validation AUC, which needs validation fakes, or else the last."""
     patience: Count | None = None
     batch: BatchSize = 32
     lr: Rate = 2e-4
     weight_decay: Weight = 1e-2
     statistics_crops: Count = 4096
-    """The most training crops from which a detector takes a centre, a covariance or the like."""
+    """The most training crops from which a detector computes statistics such as a centre or a covariance."""
     augment: bool = False
     """Whether to train on perturbed crops."""
 
@@ -58,12 +58,12 @@ class Recipe(Settings):
 
     @property
     def roles(self) -> tuple[str, ...]:
-        """Of the datasets that it trains on."""
+        """The roles of the datasets that it trains on."""
         return ("pretrain", "target") if self.train_on == "both" else (self.train_on,)
 
     @property
     def modules(self) -> tuple[str, str]:
-        """Where its code starts."""
+        """The modules that define this recipe and its detector."""
         return type(self).__module__, self.implementation.partition(":")[0]
 
     @property
@@ -86,7 +86,7 @@ class Recipe(Settings):
 
     @property
     def reads(self) -> tuple[Modality, ...]:
-        """Without `visual`, a crop that lacks one of them gets no score."""
+        """The modalities that it reads. Unless `visual` is among them, a crop that lacks any one gets no score."""
         return ("visual",)
 
     @property
@@ -104,12 +104,12 @@ class Recipe(Settings):
         return {"start_from": self.start_from} if self.start_from else {}
 
     def parent_types(self, key: str) -> tuple[str, ...]:
-        """The detectors that such a parent may have."""
+        """Returns the detectors that the parent recipe named by the parameter `key` may use."""
         return (self.detector,)
 
 
 class TimmRecipe(Recipe):
-    """Of a detector that is built on a timm model."""
+    """The parameters of a detector that is built on a timm model."""
 
     architecture = ("backbone", "size")
 
@@ -123,7 +123,7 @@ class TimmRecipe(Recipe):
 
 
 class BlendingRecipe(Recipe):
-    """Of a classifier that makes its own fakes from real crops, and that may be given true ones."""
+    """The parameters of a classifier that makes its own fakes from real crops. `true_fakes` adds the dataset's."""
 
     true_fakes: bool = False
 
@@ -145,7 +145,7 @@ def register[AnyRecipe: type[Recipe]](name: str) -> Callable[[AnyRecipe], AnyRec
 
 @cache
 def recipe_types() -> dict[str, type[Recipe]]:
-    """Ours, and those that other packages offer under the entry point `operabench.detectors`."""
+    """Returns each detector's recipe class by name: the built-in ones and those of `operabench.detectors` plug-ins."""
     package = importlib.import_module("detectors.recipes")
     for module in pkgutil.iter_modules(package.__path__):
         importlib.import_module(f"{package.__name__}.{module.name}")

@@ -45,7 +45,7 @@ def _join(files: Sequence[Path], path: Path, schema: pa.Schema, metadata: dict[b
 
 
 def _notes(models: Path, members: Sequence[Path]) -> dict[str, Any]:
-    """For the report: why there are no scores, or else whose they are and what to bear in mind about them."""
+    """Returns the score file's metadata: facts and notes about the models, or the reasons why there are none."""
     untrained = json.loads((models / NOT_RUN).read_bytes()) if (models / NOT_RUN).exists() else {}
     if not members:
         return {"not_run": sorted(set(untrained.values())), "notes": [], "models": []}

@@ -1,4 +1,4 @@
-"""Scoring some of a run's models, in whichever process was given them."""
+"""Scores some of a run's models, in this process or in a worker."""
 
 import gc
 from collections.abc import Callable, Iterator, Mapping, Sequence
@@ -33,13 +33,13 @@ from operadata.common.tables import open_writer, to_arrow
 from operadata.settings import Role
 
 EMBEDDED_CROPS = 400
-"""Of each dataset, by the run's first model."""
+"""How many test crops of each dataset the run's first model embeds, for the t-SNE plots."""
 Pass = tuple[Crops, Sequence[Condition]]
 
 
 @dataclass(frozen=True)
 class Scored:
-    """The files of one model."""
+    """The temporary files that hold one model's scores and embeddings."""
 
     scores: Path
     embeddings: Path
@@ -53,7 +53,7 @@ class Scoring:
     roles: Mapping[str, Role]
     perturbed: Sequence[Condition]
     out: Path
-    """The folder that takes each model's files."""
+    """The folder into which each model's files are written."""
 
     def __call__(self, members: Sequence[Path]) -> list[Scored]:
         recipe, clips = self.study.recipes[self.run.recipe], self._clips()
@@ -75,7 +75,7 @@ class Scoring:
                 passes = list(self._passes(mine, plain, recompressed))
                 work = sum(len(crops) * len(conditions) for crops, conditions in passes)
                 written.append(self._write(_Model(member, card, device, work, kept, code), passes))
-                gc.collect()  # A converted network refers to itself, and would otherwise stay beside the next.
+                gc.collect()  # A network converted to ONNX has a reference cycle, which would keep it in memory.
         return written
 
     def _clips(self) -> pd.DataFrame:
@@ -91,7 +91,7 @@ class Scoring:
         return open_crops(folders, clips, sampling, self.workspace.cache("crops"), recipe.reads_windows)
 
     def _passes(self, clips: pd.DataFrame, plain: Crops, recompressed: Mapping[Condition, Crops]) -> Iterator[Pass]:
-        """Each set of crops, with all the conditions that start from it."""
+        """Yields each set of crops to score, with the conditions under which to score it."""
         protocol, attacked = self.study.protocols[self.run.protocol], self.study.conditions.attack_crops
 
         def eval_subset(source: Crops, chosen: pd.DataFrame) -> Crops:
@@ -124,7 +124,7 @@ class Scoring:
 
 
 class _Model:
-    """Its answers are kept by content, so no crop is scored twice. It is loaded only for one that is missing."""
+    """A trained model whose scores are cached by content. Its weights are loaded only on a cache miss."""
 
     def __init__(
         self, folder: Path, card: Mapping[str, Any], device: torch.device, work: int, kept: Path, code: str

@@ -1,4 +1,4 @@
-"""Trains a run's models: one per seed, and per fold unless it pretrains."""
+"""Trains a run's models: one for each seed and fold, or one for each seed if the recipe only pretrains."""
 
 import json
 import shutil
@@ -62,7 +62,7 @@ def run(workspace: Workspace, study: Study, run: Run) -> None:
 
 
 def _train_members(workspace: Workspace, study: Study, run: Run, members: Sequence[Member]) -> list[Path | str]:
-    """Each one's folder in the cache, or why it could not be trained."""
+    """Trains these models, and returns for each its folder in the cache or the reason why it was not trained."""
     recipe, protocol = study.recipes[run.recipe], study.protocols[run.protocol]
     device = choose_device(study.compute.device)
     clips = read_splits(workspace, run.protocol, run.training)
@@ -111,7 +111,7 @@ def _trained(
     device: torch.device,
     parents: Mapping[str, Path],
 ) -> Path:
-    """No model is trained twice, and an interrupted one resumes. Its costs lie beside its folder."""
+    """Returns the model's folder in the cache, training it or resuming its training if it is not there yet."""
     code = code_of(fit.__module__, save_model.__module__, measure_costs.__module__, *recipe.modules).fingerprint()
     starts = {key: read_card(folder)["sha256"] for key, folder in parents.items()}
     settings = recipe.model_dump(exclude={"train_on", "start_from", *recipe.parents}), recipe.train_on == "both"
@@ -150,7 +150,7 @@ def _provenance(workspace: Workspace, study: Study, run: Run, seed: int, fold: i
 
 
 def _preprocessing(workspace: Workspace, study: Study, run: Run) -> Preprocessing:
-    """That of the first dataset that the run is meant for."""
+    """Returns how crops were made for the run's first target dataset, so that prediction can do the same."""
     roles = study.protocols[run.protocol].roles(study.datasets)
     name = min(run.training, key=lambda name: roles[name] != "target")
     protocols = [key for key, protocol in study.protocols.items() if name in protocol.roles(study.datasets)]

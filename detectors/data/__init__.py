@@ -1,1 +1,1 @@
-"""From the extracted tables to batches of crops and windows."""
+"""Loads batches of crops and windows from the extracted tables."""

@@ -1,4 +1,4 @@
-"""What a detector is shown: crops and, if it asks for them, the windows around them."""
+"""A detector's input: a batch of crops and, if it reads them, the two-second windows around them."""
 
 from dataclasses import dataclass, fields
 
@@ -8,20 +8,20 @@ from torch import Tensor
 
 @dataclass(frozen=True)
 class Windows:
-    """Crops that share a window share its row, so W is at most B. What a mask rules out is padding, not data."""
+    """The W distinct windows of a batch of B crops. Values that a mask excludes are padding and must not be read."""
 
     index: Tensor
     """(B,): each crop's window, or -1 if it has none."""
     faces: Tensor
-    """(W, 50, 96, 96) grey bytes."""
+    """(W, 50, 96, 96): greyscale faces, as uint8."""
     mouths: Tensor
-    """(W, 50, 48, 48) in [0, 1]."""
+    """(W, 50, 48, 48): greyscale mouths, in [0, 1]."""
     features: Tensor
-    """(W, 50, 144) of motion."""
+    """(W, 50, 144): motion features."""
     mask: Tensor
     """(W, 50): the frames that show the face."""
     mel: Tensor
-    """(W, 80, 160)."""
+    """(W, 80, 160): log-mel spectrograms."""
     paired: Tensor
     """(W, 46): the runs of five frames that have both face and sound throughout."""
 
@@ -38,7 +38,7 @@ class Batch:
     labels: Tensor
     """(B,): 1 for a fake."""
     windows: Windows | None = None
-    """None if no crop of the batch has one."""
+    """None if no crop in the batch has a window."""
 
     def to(self, device: torch.device) -> "Batch":
         images = self.images.to(device)

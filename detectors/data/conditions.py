@@ -19,7 +19,7 @@ Level = Annotated[int, Field(ge=1, le=5)]
 
 @dataclass(frozen=True)
 class Condition:
-    """A family at a level from 1 to 5, or an attack whose level is its ε in grey levels."""
+    """A perturbation family at a level from 1 to 5, or an attack whose level is its ε in grey levels."""
 
     family: str = "clean"
     level: int = 0
@@ -42,16 +42,17 @@ class ConditionSettings(Settings):
     levels: list[Level] = Field(default_factory=lambda: [1, 2, 3, 4, 5])
     one_class_levels: list[Level] = Field(default_factory=lambda: [3])
     family_levels: dict[Literal[Trained, HeldOut], list[Level]] = Field(default_factory=dict)
-    """A family's own levels, for every detector."""
+    """Levels for one family, which replace `levels` and `one_class_levels`."""
     attacks: list[Annotated[int, Field(ge=1, le=255)]] = Field(default_factory=list)
     attack_crops: Count | None = None
     """How many crops of a clip are attacked. By default, all."""
     clean_only: list[str] = Field(default_factory=list)
-    """Recipes that are spared every perturbation."""
+    """Recipes that are scored on clean crops only."""
     protocols: list[str] | None = None
-    """Those whose runs are perturbed. By default, all."""
+    """The protocols whose runs are scored under perturbations. By default, all."""
 
     def perturbed(self, protocol: str, name: str, recipe: Recipe) -> list[Condition]:
+        """Returns the conditions, other than clean, under which the named recipe is scored in this protocol."""
         if name in self.clean_only or (self.protocols is not None and protocol not in self.protocols):
             return []
         levels = self.one_class_levels if recipe.one_class else self.levels

@@ -18,7 +18,7 @@ from operadata.common.tables import batches
 from operadata.schemas import TOLERANCE_S, WINDOW_S
 
 Place = tuple[int, int, int]
-"""Of a piece in the spool: its offset, length and hash."""
+"""The offset, length and hash of an image or a window in the store's file."""
 Reader = Callable[[str, Sequence[str]], Iterable[Sequence[Any]]]
 """Gives the rows of `frames`, `motion` or `audio`: each one's clip, then the named columns."""
 ABSENT: Place = (0, 0, 0)
@@ -41,10 +41,10 @@ def open_crops(
 
 @contextmanager
 def stored_crops(datasets: Mapping[str, Reader], sampling: str, scratch: Path | None, windows: bool) -> Iterator[Crops]:
-    with tempfile.TemporaryFile(dir=scratch) as spool:
+    with tempfile.TemporaryFile(dir=scratch) as file:
 
         def put(data: bytes) -> Place:
-            return (spool.tell(), spool.write(data), int.from_bytes(hashlib.sha256(data).digest()[:7]))
+            return (file.tell(), file.write(data), int.from_bytes(hashlib.sha256(data).digest()[:7]))
 
         rows = []
         for dataset, read in datasets.items():
@@ -57,8 +57,8 @@ def stored_crops(datasets: Mapping[str, Reader], sampling: str, scratch: Path | 
                     start = _window_at(starts.get(clip_id, []), time_s + TOLERANCE_S)
                     motion, sound = (ABSENT, ABSENT) if start is None else around[clip_id][start]
                     rows.append((dataset, clip_id, index, *put(png), *motion, *sound))
-        spool.flush()
-        crops = Crops(pd.DataFrame(rows, columns=COLUMNS), spool.fileno())
+        file.flush()
+        crops = Crops(pd.DataFrame(rows, columns=COLUMNS), file.fileno())
         del rows
         yield crops
 
@@ -69,7 +69,7 @@ def _window_at(starts: Sequence[float], time_s: float) -> float | None:
 
 
 def _windows(read: Reader, put: Callable[[bytes], Place]) -> dict[str, dict[float, list[Place]]]:
-    """The motion and the sound of each clip's windows, by start. Sound is of use only beside a face."""
+    """Stores each window's motion and sound, and returns their places by clip and start. Faceless ones are skipped."""
     places: dict[str, dict[float, list[Place]]] = {}
     seen = {}
     for clip_id, start, features, mask, faces in read("motion", ["start_s", "features", "mask", "faces"]):

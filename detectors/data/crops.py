@@ -1,4 +1,4 @@
-"""Crops in any order, as batches, without holding them in memory."""
+"""A table of crops that can be filtered and read in batches. The pixels stay on disk."""
 
 import hashlib
 from collections.abc import Iterator
@@ -31,20 +31,20 @@ class Crops:
         return Crops(self.rows[keep].reset_index(drop=True), self.store)
 
     def of_clips(self, clips: pd.DataFrame) -> "Crops":
-        """The crops of these clips, each with its clip's columns."""
+        """Returns the crops of these clips, each with its clip's columns."""
         return Crops(self.rows.merge(clips, on=["dataset", "clip_id"]), self.store)
 
     def thinned(self, most: int) -> "Crops":
-        """At most this many crops of each clip, evenly spaced."""
+        """Returns at most this many crops of each clip, evenly spaced."""
         clips = self.rows.groupby(["dataset", "clip_id"])["frame_index"]
         return self.where(_evenly(clips.cumcount(), clips.transform("size"), most))
 
     def at_most(self, count: int) -> "Crops":
-        """Evenly spaced, so that every clip keeps its share."""
+        """Returns at most `count` crops, evenly spaced so that every clip keeps its share."""
         return self.where(pd.Series(_evenly(np.arange(len(self)), len(self), count), self.rows.index))
 
     def eval_subset(self, most: int | None, balanced: bool) -> "Crops":
-        """As a validation or test set: `thinned`, then with each dataset's larger class thinned to its smaller."""
+        """Returns the crops to validate or test on: `most` per clip, and if `balanced`, equal classes per dataset."""
         crops = self.thinned(most) if most else self
         if not balanced:
             return crops
@@ -59,7 +59,7 @@ class Crops:
         return self.where(~self.rows["motion_at"].duplicated())
 
     def digest(self, *columns: str) -> str:
-        """Changes with the content, its order and the named columns."""
+        """Returns a hash of the crops' content, their order and the named columns."""
         hashes = pd.util.hash_pandas_object(self.rows[[*(f"{p}_hash" for p in PIECES), *columns]], index=False)
         return hashlib.sha256(hashes.to_numpy().tobytes()).hexdigest()
 
@@ -71,11 +71,11 @@ class Crops:
         change: Change = unchanged,
         seed: int | None = None,
     ) -> Iterator[Batch]:
-        """Without a `seed`, `change` is seeded by the content, so that every detector sees the same result."""
+        """Yields batches in `order`. Without a `seed`, each crop's content seeds `change`, alike for every detector."""
         rows = self.rows if order is None else self.rows.iloc[order]
         return Loader(rows, self.store, needs, seed).batches(groups_of(len(rows), batch), [change])
 
 
 def _evenly(place: Any, size: Any, most: Any) -> Any:
-    """Whether each place, of `size` in all, is one of `most` that are evenly spaced."""
+    """Returns a mask that selects `most` evenly spaced positions out of `size`."""
     return (place * most + size // 2) % size < most

@@ -1,4 +1,4 @@
-"""Turning the spool's bytes into batches, on threads."""
+"""Turning the crop store's bytes into batches, on threads."""
 
 import os
 from collections.abc import Iterable, Iterator, Sequence
@@ -17,7 +17,7 @@ from detectors.data.windows import Window, stacked
 from operadata.media.images import from_bytes
 
 PIECES = ("image", "motion", "audio")
-"""Of a crop, in the spool. Each has the columns `<piece>_at`, `<piece>_bytes` (0 if absent) and `<piece>_hash`."""
+"""What is stored of a crop. Each has the columns `<piece>_at`, `<piece>_bytes` (0 if absent) and `<piece>_hash`."""
 _Decoded = tuple[np.ndarray | None, np.ndarray]
 """A crop as it is stored, if it is needed, and at the detector's size."""
 
@@ -49,9 +49,9 @@ class _Pending:
 class Loader:
     """A draw is a position in `rows`. Without a `seed`, a change is seeded by the content, alike for every detector."""
 
-    def __init__(self, rows: pd.DataFrame, spool: int, needs: Needs, seed: int | None = None) -> None:
+    def __init__(self, rows: pd.DataFrame, store: int, needs: Needs, seed: int | None = None) -> None:
         self._columns = {(p, fact): rows[f"{p}_{fact}"].to_numpy() for p in PIECES for fact in ("at", "bytes", "hash")}
-        self._labels, self._spool, self._needs, self._seed = rows["label"].to_numpy(), spool, needs, seed
+        self._labels, self._store, self._needs, self._seed = rows["label"].to_numpy(), store, needs, seed
 
     def batches(self, groups: Iterable[range], changes: Sequence[Change]) -> Iterator[Batch]:
         """Each group of draws under each change in turn. A group is decoded once for all of them."""
@@ -63,7 +63,7 @@ class Loader:
                 yield current.batch()
 
     def _submitted(self, pool: ThreadPoolExecutor, draws: range, changes: Sequence[Change]) -> Iterator[_Pending]:
-        # The pool starts tasks in order, so one that waits for an earlier one never waits in vain.
+        # Tasks start in order, so waiting for an earlier one cannot deadlock.
         decoded = [pool.submit(self._image, draw) for draw in draws]
         unpacked: dict[int, Future[Window]] = {}
         for change in changes:
@@ -108,7 +108,7 @@ class Loader:
         return unpacked.result().perturbed(change(rng), rng, self._needs.flow)
 
     def _read(self, piece: str, draw: int) -> bytes:
-        return os.pread(self._spool, self._columns[piece, "bytes"][draw], self._columns[piece, "at"][draw])
+        return os.pread(self._store, self._columns[piece, "bytes"][draw], self._columns[piece, "at"][draw])
 
     def _random(self, piece: str, draw: int) -> np.random.Generator:
         return np.random.default_rng(self._columns[piece, "hash"][draw] if self._seed is None else [self._seed, draw])

@@ -1,4 +1,4 @@
-"""Perturbations of a 256 px crop, RGB or grey. All levels but JPEG's are DeeperForensics' parameters."""
+"""Perturbations of a 256 px crop, RGB or grey. The levels are DeeperForensics', except for JPEG."""
 
 from collections.abc import Callable, Sequence
 from functools import partial
@@ -13,7 +13,7 @@ from operadata.media.images import from_bytes, to_jpeg
 
 Step = Callable[[np.ndarray, Generator], np.ndarray]
 Change = Callable[[Generator], Sequence[Step]]
-"""Draws the steps for one sample. Its crop and every frame of its window go through the same ones."""
+"""Picks the steps for one sample, which are applied to its crop and to every frame of its window."""
 
 
 def jpeg(quality: int, image: np.ndarray, rng: Generator) -> np.ndarray:
@@ -65,7 +65,7 @@ def unchanged(rng: Generator) -> list[Step]:
 
 
 def change_for(condition: Condition) -> Change:
-    """An attack and a video codec do their work elsewhere, and so change nothing here."""
+    """Returns the condition's perturbation. Attacks and video codecs are applied elsewhere, so they get `unchanged`."""
     if condition.family not in FAMILIES:
         return unchanged
     apply, strengths = FAMILIES[condition.family]
@@ -73,7 +73,7 @@ def change_for(condition: Condition) -> Change:
 
 
 def augment(rng: Generator) -> list[Step]:
-    """Han's T: half the time, one or two of the trained families at levels 1 to 3."""
+    """Han's augmentation T: half the time, picks one or two of the training families at levels 1 to 3."""
     steps: list[Step] = []
     for family in rng.choice(TRAINED, rng.integers(1, 3), replace=False) if rng.random() < 0.5 else ():
         apply, strengths = FAMILIES[family]

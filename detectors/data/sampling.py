@@ -7,24 +7,24 @@ from operadata.clips import REAL
 
 
 def balanced_order(rows: pd.DataFrame, count: int, rng: np.random.Generator, by_dataset: bool = False) -> np.ndarray:
-    """`count` positions that alternate between the classes, repeating a crop only when its class is used up.
+    """Returns `count` row numbers that alternate between the classes, repeating a crop only when its class is used up.
 
     With `by_dataset`, each class alternates between the datasets in the same way.
     """
 
-    def in_turn(queues: list[np.ndarray]) -> np.ndarray:
+    def interleaved(queues: list[np.ndarray]) -> np.ndarray:
         return np.column_stack([np.resize(queue, count) for queue in queues]).ravel()[:count]
 
     def shuffled(places: np.ndarray) -> np.ndarray:
         names = rows["dataset"].to_numpy()[places] if by_dataset else np.zeros(len(places))
-        return in_turn([rng.permutation(places[names == name]) for name in np.unique(names)])
+        return interleaved([rng.permutation(places[names == name]) for name in np.unique(names)])
 
     labels = rows["label"].to_numpy()
-    return in_turn([shuffled(np.flatnonzero(labels == label)) for label in np.unique(labels)])
+    return interleaved([shuffled(np.flatnonzero(labels == label)) for label in np.unique(labels)])
 
 
 def paired(order: np.ndarray, rows: pd.DataFrame, rng: np.random.Generator) -> np.ndarray:
-    """A balanced order in which each fake follows a crop of the real clip behind it, where the rows hold that clip."""
+    """Edits a balanced order so that each fake follows a crop of its source clip, if that clip is in `rows`."""
     order = order.copy()
     crops_of = rows.groupby(["dataset", "clip_id"]).indices
     fakes = rows.iloc[order[1::2]]

@@ -1,4 +1,4 @@
-"""One window of motion and sound: how it is packed in the spool, and how a perturbation reaches it."""
+"""Packs, unpacks and perturbs one two-second window of motion and sound."""
 
 from collections.abc import Sequence
 from dataclasses import dataclass, replace
@@ -48,13 +48,13 @@ class Window:
         return cls(faces, moving["features"], moving["mask"], heard["mel"], heard["paired"])
 
     def perturbed(self, steps: Sequence[Step], rng: np.random.Generator, flow: bool = True) -> "Window":
-        """Each face is perturbed at the size of a crop, so that a level is as severe here as there."""
+        """Returns the perturbed window. Faces are enlarged to a crop's size first, so that a level is as severe."""
         faces = self.faces.copy()
-        for tick in np.flatnonzero(self.mask):
-            large = cv2.resize(faces[tick], (CROP_SIZE, CROP_SIZE), interpolation=cv2.INTER_CUBIC)
+        for frame in np.flatnonzero(self.mask):
+            large = cv2.resize(faces[frame], (CROP_SIZE, CROP_SIZE), interpolation=cv2.INTER_CUBIC)
             if (changed := applied(steps, large, rng)) is large:
                 return self
-            faces[tick] = cv2.resize(changed, (FACE_PIXELS, FACE_PIXELS), interpolation=cv2.INTER_AREA)
+            faces[frame] = cv2.resize(changed, (FACE_PIXELS, FACE_PIXELS), interpolation=cv2.INTER_AREA)
         if flow:
             return replace(self, faces=faces, features=remeasured(self.features, faces, self.mask))
         features = self.features.copy()
@@ -63,12 +63,12 @@ class Window:
 
 
 def remeasured(features: np.ndarray, faces: np.ndarray, mask: np.ndarray) -> np.ndarray:
-    """The features, with those that come from pixels taken from these faces."""
+    """Returns the motion features, with the pixel-based ones recomputed from `faces`."""
     return np.concatenate([features[:, :OPENING], pixel_features(faces, mask)], axis=1)
 
 
 def stacked(windows: Sequence[Window | None]) -> Windows | None:
-    """One window or None per crop, as tensors."""
+    """Collates each crop's window, or None, into tensors that hold each distinct window once."""
     distinct = {id(window): window for window in windows if window}
     if not distinct:
         return None

@@ -22,7 +22,7 @@ def pgd(
     step: float,
     steps: int,
 ) -> list[Tensor]:
-    """Pixels within `epsilon` of the given ones that raise `loss`. `starts`, in [0, 1], say where to begin."""
+    """Returns pixels within `epsilon` of `pixels` that raise `loss`. `starts`, in [0, 1], sets the random start."""
 
     def projected(points: Sequence[Tensor]) -> list[Tensor]:
         return [p.clamp(x - epsilon, x + epsilon).clamp(0, 1) for p, x in zip(points, pixels, strict=True)]
@@ -38,19 +38,19 @@ def pgd(
 
 
 def attack(score: Callable[[Batch], dict[str, Tensor]], batch: Batch, epsilon: float) -> Batch:
-    """The batch with its crops and mouths pushed towards the wrong verdict. The flow follows those mouths."""
+    """Returns the batch with adversarial crops and mouths. Optical flow is recomputed from the attacked mouths."""
 
-    def showing(images: Tensor, mouths: Tensor | None = None) -> Batch:
+    def with_pixels(images: Tensor, mouths: Tensor | None = None) -> Batch:
         windows = batch.windows if mouths is None or batch.windows is None else replace(batch.windows, mouths=mouths)
         return replace(batch, images=images, windows=windows)
 
-    def wrongness(*pixels: Tensor) -> Tensor:  # Its gradient has the sign of the cross-entropy's.
-        return (score(showing(*pixels))["score"].cpu() * (1 - 2 * batch.labels.cpu())).sum()
+    def loss(*pixels: Tensor) -> Tensor:  # Its gradient has the sign of the cross-entropy's.
+        return (score(with_pixels(*pixels))["score"].cpu() * (1 - 2 * batch.labels.cpu())).sum()
 
     pixels = [batch.images, *([batch.windows.mouths] if batch.windows else [])]
-    # One start for all, so that a crop's score does not depend on its batch.
+    # Every crop gets the same random start, so that a crop's score does not depend on its batch.
     starts = [torch.rand(x.shape[1:], generator=torch.Generator().manual_seed(0)) for x in pixels]
-    attacked = showing(*pgd(wrongness, pixels, starts, epsilon, epsilon / 4, TEST_STEPS))
+    attacked = with_pixels(*pgd(loss, pixels, starts, epsilon, epsilon / 4, TEST_STEPS))
     return replace(attacked, windows=attacked.windows and _with_flow(attacked.windows))
 
 

@@ -1,4 +1,4 @@
-"""What a detector costs, measured."""
+"""Measures a detector's size, operations, latency and memory."""
 
 import platform
 import re
@@ -16,11 +16,11 @@ from detectors.data.batch import Batch
 from detectors.data.crops import Crops
 from detectors.engine.scoring import readable
 
-MOST_TRIES, MOST_SECONDS = 9, 0.5
+MAX_TRIES, MAX_SECONDS = 9, 0.5
 
 
 def measure_costs(detector: Detector, crops: Crops) -> dict[str, Any]:
-    """Of scoring one crop, with its window, in plain PyTorch and float32."""
+    """Returns the model's size and the cost of scoring one crop with its window, in eager PyTorch and float32."""
     detector.eval()
     one = crops.where(readable(detector.recipe, crops)).at_most(1)
     (batch,) = detector.read(one)
@@ -35,14 +35,14 @@ def measure_costs(detector: Detector, crops: Crops) -> dict[str, Any]:
 
 @torch.no_grad()
 def gflops(detector: Detector, batch: Batch) -> float:
-    """Two operations for each multiply-add of the convolutions, matrix products and attention."""
+    """Returns GFLOPs per crop, counting two for each multiply-add in convolutions, matrix products and attention."""
     with FlopCounterMode(display=False) as counter, torch.nn.attention.sdpa_kernel(torch.nn.attention.SDPBackend.MATH):
         detector.score(batch)
     return counter.get_total_flops() / len(batch.images) / 1e9
 
 
 def peak_memory_mb(device: torch.device) -> float:
-    """Of this process so far: on the GPU if it uses one, or else in main memory."""
+    """Returns this process's peak memory so far: on the GPU if it uses one, or else in main memory."""
     if device.type == "cuda":
         return torch.cuda.max_memory_allocated() / 1e6
     return resource.getrusage(resource.RUSAGE_SELF).ru_maxrss / (1e6 if platform.system() == "Darwin" else 1e3)
@@ -59,7 +59,7 @@ def hardware(device: torch.device) -> str:
 @torch.no_grad()
 def _latency_s(detector: Detector, batch: Batch) -> float:
     times: list[float] = []
-    while len(times) < MOST_TRIES and sum(times) < MOST_SECONDS:
+    while len(times) < MAX_TRIES and sum(times) < MAX_SECONDS:
         started = time.perf_counter()
         detector.score(batch)["score"].cpu()
         times.append(time.perf_counter() - started)

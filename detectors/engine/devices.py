@@ -11,7 +11,7 @@ from operadata.common.errors import InputError
 
 
 def choose_device(wanted: str, keep_memory: bool = True) -> torch.device:
-    """`auto` takes the fastest. A device that is named but absent is an error, never a silent CPU run."""
+    """Returns the wanted device, or the fastest for `auto`. A named device that is absent is an error."""
     present = {"cuda": torch.cuda.is_available(), "mps": torch.backends.mps.is_available(), "cpu": True}
     if wanted == "auto":
         wanted = next(name for name, there in present.items() if there)
@@ -26,7 +26,7 @@ def choose_device(wanted: str, keep_memory: bool = True) -> torch.device:
 
 
 def training_precision(device: torch.device, allowed: bool) -> AbstractContextManager[object]:
-    """bfloat16 where the hardware has it. Emulated, it is about ten times slower than float32."""
+    """Autocasts to bfloat16 where the hardware supports it. Emulation is about ten times slower than float32."""
     if device.type == "cuda":
         native = torch.cuda.is_bf16_supported(including_emulation=False)
     else:

@@ -18,19 +18,19 @@ from operadata.common.progress import progress
 
 
 def readable(recipe: Recipe, crops: Crops) -> pd.Series:
-    """Which crops have enough for this detector."""
+    """Returns a mask of the crops that have the modalities that this detector needs."""
     needed = ["image"] if "visual" in recipe.reads else recipe.reads
     return pd.concat([crops.has(piece) for piece in needed], axis=1).all(axis=1)
 
 
 def score_crops(detector: Detector, crops: Crops, condition: Condition = CLEAN) -> pd.DataFrame:
-    """One row per crop, with `score` and its parts, all NaN for a crop that is not `readable`."""
+    """Returns one row per crop, with `score` and its parts. They are NaN for a crop that is not `readable`."""
     return score_under(detector, crops, [condition])[condition]
 
 
 @torch.no_grad()
 def score_under(detector: Detector, crops: Crops, conditions: Sequence[Condition]) -> dict[Condition, pd.DataFrame]:
-    """`score_crops` for each condition, in one pass. Always in float32, so that scores hold from machine to machine."""
+    """Returns `score_crops` for each condition, in one pass. It uses float32, so that machines agree."""
     detector.eval()
     known = readable(detector.recipe, crops)
     chosen = crops.where(known)
@@ -56,6 +56,6 @@ def _table(detector: Detector, crops: Crops, known: pd.Series, parts: list[dict[
 
 @torch.no_grad()
 def embed_crops(detector: Detector, crops: Crops) -> np.ndarray:
-    """(crops, width), by a detector whose recipe `embeds`."""
+    """Returns the (crops, width) embeddings of a detector whose recipe `embeds`."""
     detector.eval()
     return torch.cat([detector.embed(batch.images).float().cpu() for batch in detector.read(crops)]).numpy()

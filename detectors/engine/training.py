@@ -1,4 +1,4 @@
-"""The one training loop."""
+"""The training loop that every detector shares."""
 
 import math
 import time
@@ -31,7 +31,7 @@ MIN_VALIDATION_GROUPS = 3
 
 @dataclass
 class TrainingState:
-    """How training has gone so far."""
+    """The progress of a training, which is saved in its checkpoint."""
 
     history: list[dict[str, Any]] = field(default_factory=list)
     seconds: dict[str, float] = field(default_factory=lambda: {"preparing": 0.0, "epochs": 0.0})
@@ -49,74 +49,74 @@ def fit(
     parents: Mapping[str, Detector] | None = None,
     checkpoint: Path | None = None,
 ) -> tuple[Detector, dict[str, Any]]:
-    """The trained detector, and its rules and history. It resumes from `checkpoint`, which it keeps current.
+    """Trains a detector, and returns it with the facts for its card. It resumes from `checkpoint` and updates it.
 
-    Of the facts, only `seconds` differs between two trainings with one seed.
+    Two trainings with the same seed give the same facts, except for `seconds`.
     """
     train, val = _usable(recipe, train, val)
     implementation(recipe).require(recipe)
     torch.manual_seed(seed)
-    np.random.seed(seed)  # Libraries draw from it.
+    np.random.seed(seed)  # Some libraries use NumPy's global generator.
     detector = build(recipe, device)
     optimizer = detector.optimizer()
     rates = [group["lr"] for group in optimizer.param_groups]
-    course = TrainingState()
+    state = TrainingState()
     if checkpoint and checkpoint.exists():
         saved = torch.load(checkpoint, device, weights_only=True)
         detector.load_state_dict(saved["weights"])
         optimizer.load_state_dict(saved["optimizer"])
-        course = TrainingState(**saved["course"])
+        state = TrainingState(**saved["state"])
     else:
         detector.inherit(parents or {})
         started = time.perf_counter()
         detector.prepare(train)
-        course.seconds["preparing"] = time.perf_counter() - started
+        state.seconds["preparing"] = time.perf_counter() - started
         detector.diagnostics(val.reals())
 
     labels = val.rows["label"].to_numpy()
-    trusted = labels.any() and val.rows["group"].nunique() >= MIN_VALIDATION_GROUPS
-    choosing = trusted and recipe.choose_epoch
+    can_select = labels.any() and val.rows["group"].nunique() >= MIN_VALIDATION_GROUPS
+    selecting = can_select and recipe.choose_epoch
     scores = None
-    for epoch in progress(range(len(course.history) + 1, recipe.epochs + 1), "training", "epoch"):
-        if choosing and recipe.patience and epoch - course.best_epoch > recipe.patience:
+    for epoch in progress(range(len(state.history) + 1, recipe.epochs + 1), "training", "epoch"):
+        if selecting and recipe.patience and epoch - state.best_epoch > recipe.patience:
             break
         started = time.perf_counter()
         loss = _train_epoch(detector, optimizer, rates, train, seed, epoch)
-        course.seconds["epochs"] += time.perf_counter() - started
+        state.seconds["epochs"] += time.perf_counter() - started
         auc = None
-        if choosing:
+        if selecting:
             detector.finish(train)
             scores = score_crops(detector, val)
             auc = _auc(labels, scores)
-        course.history.append({"epoch": epoch, "loss": loss, "val_auc": auc} | detector.diagnostics(val.reals()))
-        if auc is not None and auc >= course.best_auc:
-            course.best_epoch, course.best_auc, course.best_weights = epoch, auc, deepcopy(detector.state_dict())
+        state.history.append({"epoch": epoch, "loss": loss, "val_auc": auc} | detector.diagnostics(val.reals()))
+        if auc is not None and auc >= state.best_auc:
+            state.best_epoch, state.best_auc, state.best_weights = epoch, auc, deepcopy(detector.state_dict())
         if checkpoint and epoch < recipe.epochs:
-            state = {"weights": detector.state_dict(), "optimizer": optimizer.state_dict(), "course": vars(course)}
+            saved = {"weights": detector.state_dict(), "optimizer": optimizer.state_dict(), "state": vars(state)}
             with atomic_write(checkpoint) as partial:
-                torch.save(state, partial)
+                torch.save(saved, partial)
 
-    if course.best_weights:
-        detector.load_state_dict(course.best_weights)
-    if scores is None or course.best_epoch != len(course.history):
+    if state.best_weights:
+        detector.load_state_dict(state.best_weights)
+    if scores is None or state.best_epoch != len(state.history):
         detector.finish(train)
         scores = score_crops(detector, val)
-    watched = detector.diagnostics(val.reals())
-    if trusted and detector.tune(scores, labels):
+    diagnostics = detector.diagnostics(val.reals())
+    if can_select and detector.tune(scores, labels):
         scores = score_crops(detector, val)
     return detector, {
         "rules": fit_rules(scores, val.rows, recipe),
-        "epoch": course.best_epoch or len(course.history),
-        "epoch_rule": "best validation AUC" if choosing else "last",
+        "epoch": state.best_epoch or len(state.history),
+        "epoch_rule": "best validation AUC" if selecting else "last",
         "val_auc": _auc(labels, scores) if labels.any() else None,
         "train_crops": len(train),
         "val_crops": len(val),
         "train_groups": train.rows["group"].nunique(),
         "val_groups": val.rows["group"].nunique(),
-        "watched": watched,
-        "seconds": course.seconds,
+        "watched": diagnostics,
+        "seconds": state.seconds,
         "notes": detector.notes(),
-        "history": course.history,
+        "history": state.history,
     }
 
 
@@ -132,7 +132,7 @@ def _usable(recipe: Recipe, train: Crops, val: Crops) -> tuple[Crops, Crops]:
     train, val = (crops.where(readable(recipe, crops)) for crops in (train, val))
     if not all((crops.rows["label"] == REAL).any() for crops in (train, val)):
         raise NotRun(f"its training or validation split has no real clip with {' and '.join(recipe.reads)}")
-    if "visual" not in recipe.reads:  # All the crops of a window look the same to it.
+    if "visual" not in recipe.reads:  # It would get the same input from every crop of a window.
         train = train.one_per_window()
     return train, val
 
@@ -140,7 +140,7 @@ def _usable(recipe: Recipe, train: Crops, val: Crops) -> tuple[Crops, Crops]:
 def _train_epoch(
     detector: Detector, optimizer: torch.optim.Optimizer, rates: list[float], train: Crops, seed: int, epoch: int
 ) -> float:
-    """Everything random follows from the seed and the epoch, so a resumed run ends as an unbroken one does."""
+    """Trains one epoch and returns its mean loss. The seed and epoch fix all randomness, so resuming is exact."""
     recipe = detector.recipe
     rng = np.random.default_rng([seed, epoch])
     torch.manual_seed(int(rng.integers(2**31)))

@@ -1,4 +1,4 @@
-"""Trunks from timm."""
+"""Backbone networks from timm."""
 
 import math
 from typing import Any
@@ -25,14 +25,14 @@ class Trunk(nn.Module):
         self.name, self.size, self.averaged = name, size, averaged
         self.net = self._create(pretrained=False)
         self.tap = nn.Identity()
-        """The last feature map passes through it, for heat maps."""
+        """The last feature map passes through this layer, so that Grad-CAM can hook it."""
         self.register_buffer("mean", torch.tensor(self.net.pretrained_cfg["mean"]).view(3, 1, 1))
         self.register_buffer("deviation", torch.tensor(self.net.pretrained_cfg["std"]).view(3, 1, 1))
 
     def forward(self, images: Tensor) -> Tensor:
-        """(B, net.head_hidden_size): what the model's own classifier is given, such as a ViT's class token.
+        """Returns the (B, net.head_hidden_size) input of the model's own classifier, such as a ViT's class token.
 
-        If `averaged`, (B, net.num_features): the last feature map, or the last tokens, averaged over positions.
+        If `averaged`, returns the last feature map or tokens averaged over positions, as (B, net.num_features).
         """
         maps = self.tap(self.net.forward_features((images - self.mean) / self.deviation))
         if not self.averaged:
@@ -43,7 +43,7 @@ class Trunk(nn.Module):
         return maps.ndim == 4 and getattr(self.net, "output_fmt", "NCHW") == "NCHW"
 
     def load_pretrained(self) -> None:
-        """Weights that cannot be had are an error, never a silent random start."""
+        """Loads the pretrained weights, or raises `InputError` if they are unavailable."""
         self.net.load_state_dict(self._create(pretrained=True).state_dict())
 
     def _create(self, pretrained: bool) -> Any:
@@ -51,7 +51,7 @@ class Trunk(nn.Module):
             config = timm.models.get_pretrained_cfg(self.name)
             sized = {"img_size": self.size} if config and config.fixed_input_size else {}
             return timm.create_model(self.name, pretrained, num_classes=0, **sized)  # type: ignore[arg-type]
-        except Exception as error:  # The hub's and the network's errors share no narrower base.
+        except Exception as error:  # Hub and network errors have no narrower common base class.
             what = "Its weights could not be loaded from Hugging Face" if pretrained else "timm cannot build it"
             raise InputError(f"{self.name}: {what}: {error}") from error
 
@@ -66,7 +66,7 @@ class TrunkClassifier[T: TimmRecipe](Classifier[T]):
             self.trunk.load_pretrained()
 
     def heat_layer(self) -> nn.Module:
-        """In a ViT, the tokens that enter the last block, since only the class token leaves it for some heads."""
+        """For a ViT, returns the input of the last block, since some heads use only the class token of its output."""
         net = self.trunk.net
         return net.blocks[-1].norm1 if hasattr(net, "num_prefix_tokens") else self.trunk.tap
 

@@ -1,4 +1,4 @@
-"""What the detectors that draw real crops towards a fixed centre have in common."""
+"""Helpers for SDDA and DeepSVDD, which pull the embeddings of real crops towards a fixed centre."""
 
 from itertools import islice
 
@@ -10,16 +10,16 @@ from detectors.base import Detector
 from detectors.data.crops import Crops
 
 WARM_UP_BATCHES = 30
-LEAST = 0.1
+MIN_MAGNITUDE = 0.1
 
 
 def centre_of(embeddings: Tensor) -> Tensor:
-    """Their mean, kept away from zero, which zero weights would reach for any input (Ruff et al. 2018)."""
+    """Returns the mean embedding, moved away from zero so that zero weights are no solution (Ruff et al. 2018)."""
     centre = embeddings.mean(0)
-    return torch.where(centre.abs() < LEAST, torch.where(centre < 0, -LEAST, LEAST), centre)
+    return torch.where(centre.abs() < MIN_MAGNITUDE, torch.where(centre < 0, -MIN_MAGNITUDE, MIN_MAGNITUDE), centre)
 
 
-def settle_statistics(detector: Detector, train: Crops) -> None:
+def update_batch_norm(detector: Detector, train: Crops) -> None:
     """Sets the batch normalisation's statistics. Crops are stored clip by clip, so they are shuffled first."""
     order = np.random.default_rng(0).permutation(len(train))
     batches = islice(train.batches(detector.needs, detector.recipe.batch, order), WARM_UP_BATCHES)

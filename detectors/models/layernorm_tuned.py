@@ -1,4 +1,4 @@
-"""GenD's recipe: of a foundation encoder only the LayerNorms are tuned, under a linear head on its unit class token."""
+"""GenD's recipe: tunes only a pretrained encoder's LayerNorms, and a linear head on its L2-normalised class token."""
 
 import math
 
@@ -31,7 +31,7 @@ class LayerNormDetector(TrunkClassifier[LayerNormTuned]):
         self.head = nn.Sequential(nn.Linear(self.trunk.net.head_hidden_size, 1), nn.Flatten(0))
 
     def embed(self, images: Tensor) -> Tensor:
-        """z, (B, width), of length 1."""
+        """Returns z, the L2-normalised (B, width) embeddings."""
         return normalize(self.trunk(images).float())
 
     def forward(self, images: Tensor) -> Tensor:
@@ -41,11 +41,11 @@ class LayerNormDetector(TrunkClassifier[LayerNormTuned]):
         z = self.embed(flipped(batch.images))
         distances = 2 - 2 * (z @ z.T).float()  # ‖z_i − z_j‖²
         pairs = torch.ones_like(distances, dtype=torch.bool).triu(1)
-        alike = pairs & (batch.labels[:, None] == batch.labels)
-        align = (distances * alike).sum() / alike.sum().clamp(min=1)
+        same_label = pairs & (batch.labels[:, None] == batch.labels)
+        align = (distances * same_label).sum() / same_label.sum().clamp(min=1)
         uniform = (-2 * distances[pairs]).exp().mean().log()
-        spread = self.recipe.alignment * align + self.recipe.uniformity * uniform
-        return bce(self.head(z).float(), batch.labels) + spread
+        regulariser = self.recipe.alignment * align + self.recipe.uniformity * uniform
+        return bce(self.head(z).float(), batch.labels) + regulariser
 
     def order(self, train: Crops, count: int, rng: np.random.Generator) -> np.ndarray:
         return paired(super().order(train, count, rng), train.rows, rng)

@@ -9,11 +9,11 @@ class AvSync(Recipe):
     supervision = "reals only"
 
     size: Size = 32
-    """It never looks at the crop."""
+    """Unused, since this detector does not read the crop."""
     epochs: Epochs = 30
     choose_epoch: bool = False
     batch: BatchSize = 8
-    """Windows, each of which gives up to 46 pairs of lips and sound."""
+    """The number of windows, each of which gives up to 46 pairs of lips and sound."""
     lr: Rate = 3e-4
 
     @property

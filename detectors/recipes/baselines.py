@@ -10,7 +10,7 @@ from operadata.settings import Count
 
 Width = Annotated[int, Field(ge=1, le=512)]
 Depth = Annotated[int, Field(ge=1, le=48)]
-Halvable = Annotated[int, Field(ge=32, le=1024, multiple_of=32)]
+MultipleOf32 = Annotated[int, Field(ge=32, le=1024, multiple_of=32)]
 PowerOfTwo = Literal[32, 64, 128, 256, 512]
 TAGS = {"resnet18": "a1_in1k", "wide_resnet50_2": "racm_in1k"}
 
@@ -24,18 +24,18 @@ class Baseline(Recipe):
     weight_decay: Weight = 0.0
 
 
-class Plotted(Baseline):
-    """Of a baseline whose embeddings SDDA's paper shows."""
+class EmbeddingBaseline(Baseline):
+    """A baseline whose embeddings SDDA's paper plots."""
 
     @property
     def embeds(self) -> bool:
         return True
 
 
-class OnResNet(Baseline):
-    """Of a baseline that reads the layers of a frozen ImageNet network."""
+class ResNetBaseline(Baseline):
+    """A baseline that uses the feature maps of a frozen ImageNet ResNet."""
 
-    size: Halvable = 256
+    size: MultipleOf32 = 256
     backbone: Literal["resnet18", "wide_resnet50_2"] = "wide_resnet50_2"
     pretrained: bool = True
 
@@ -48,23 +48,23 @@ class OnResNet(Baseline):
 class AeCnn(Baseline):
     implementation = "detectors.models.baselines.autoencoder:AutoencoderDetector"
 
-    size: Halvable = 256
+    size: MultipleOf32 = 256
     lr: Rate = 1e-3
     width: Width = 32
     latent: Width = 128
 
 
 @register("deep-svdd")
-class DeepSvdd(Plotted):
+class DeepSvdd(EmbeddingBaseline):
     implementation = "detectors.models.baselines.deep_svdd:DeepSvddDetector"
 
-    size: Halvable = 256
+    size: MultipleOf32 = 256
     lr: Rate = 1e-4
     weight_decay: Weight = 5e-7
     width: Width = 32
     latent: Width = 128
     warm_up_steps: Annotated[int, Field(ge=0)] = 2000
-    """As an autoencoder, before the centre is fixed."""
+    """Updates of pretraining as an autoencoder, before the centre is fixed."""
 
 
 @register("ganomaly")
@@ -91,25 +91,25 @@ class Draem(Baseline):
     implementation = "detectors.models.baselines.draem:DraemDetector"
     supervision = "reals with synthetic defects"
 
-    size: Halvable = 256
+    size: MultipleOf32 = 256
     batch: Annotated[int, Field(ge=2)] = 8
     lr: Rate = 1e-4
     width: Annotated[int, Field(ge=2, le=512, multiple_of=2)] = 128
-    """Of the restoring network. The segmenting one has half."""
+    """The base width of the reconstructive network. The discriminative network has half of it."""
 
 
 @register("patchcore")
-class PatchCore(OnResNet, Plotted):
+class PatchCore(ResNetBaseline, EmbeddingBaseline):
     implementation = "detectors.models.baselines.patchcore:PatchCoreDetector"
 
     epochs: Literal[0] = 0
     statistics_crops: Count = 1000
     coreset: Annotated[float, Field(gt=0, le=1)] = 0.01
-    """The share of the patches that the memory keeps."""
+    """The fraction of the training patches that the memory bank keeps."""
 
 
 @register("fastflow")
-class FastFlow(OnResNet):
+class FastFlow(ResNetBaseline):
     implementation = "detectors.models.baselines.flows:FastFlowDetector"
 
     backbone: Literal["resnet18", "wide_resnet50_2"] = "resnet18"
@@ -119,7 +119,7 @@ class FastFlow(OnResNet):
 
 
 @register("cflow")
-class CFlow(OnResNet):
+class CFlow(ResNetBaseline):
     implementation = "detectors.models.baselines.flows:CFlowDetector"
 
     lr: Rate = 1e-4
@@ -127,7 +127,7 @@ class CFlow(OnResNet):
 
 
 @register("reverse-distillation")
-class ReverseDistillation(OnResNet):
+class ReverseDistillation(ResNetBaseline):
     implementation = "detectors.models.baselines.reverse_distillation:DistillationDetector"
 
     lr: Rate = 5e-3
@@ -145,26 +145,26 @@ class CutPaste(Baseline, TimmRecipe):
 
 
 @register("diffusion-ad")
-class DiffusionAd(Plotted):
+class DiffusionAd(EmbeddingBaseline):
     implementation = "detectors.models.baselines.diffusion:DiffusionDetector"
     supervision = "reals with synthetic defects"
 
-    size: Halvable = 128
+    size: MultipleOf32 = 128
     batch: Annotated[int, Field(ge=2)] = 16
     lr: Rate = 1e-4
     segmenter_lr: Rate = 1e-5
     width: Annotated[int, Field(ge=4, le=512, multiple_of=4)] = 64
 
 
-class Classifying(BlendingRecipe, Baseline):  # type: ignore[override]
+class ClassifierBaseline(BlendingRecipe, Baseline):  # type: ignore[override]
     batch: Annotated[int, Field(ge=2, multiple_of=2)] = 32
 
 
 @register("fatnet-style")
-class FatnetStyle(Classifying):
+class FatnetStyle(ClassifierBaseline):
     implementation = "detectors.models.baselines.fatnet_style:FatnetStyleDetector"
 
-    size: Halvable = 256
+    size: MultipleOf32 = 256
     lr: Rate = 1e-4
     weight_decay: Weight = 1e-2
     width: Annotated[int, Field(ge=3, le=1536, multiple_of=3)] = 192
@@ -172,11 +172,11 @@ class FatnetStyle(Classifying):
 
 
 @register("repdfd")
-class RepDfd(Classifying):
+class RepDfd(ClassifierBaseline):
     implementation = "detectors.models.baselines.repdfd:RepDfdDetector"
 
     size: Size = 156
-    """Of the face inside CLIP's picture. The rest is the learned border."""
+    """The side of the face inside CLIP's input. The rest of the input is the learned border."""
     lr: Rate = 1.0
     clip: Annotated[str, Field(pattern=r"^[\w.-]+$")] = "ViT-L-14-quickgelu"
     """One of OpenCLIP's architectures."""

@@ -13,7 +13,7 @@ class HanVisual(TimmRecipe):
     supervision = "true fakes"
 
     trunk_lr: Rate | None = None
-    """By default, `lr`."""
+    """The backbone's learning rate. By default, `lr`."""
     freeze_statistics: bool = False
     """Whether the trunk's batch normalisation keeps its statistics, as it does in stage C."""
     adversarial_weight: Weight = 0.0
@@ -26,7 +26,7 @@ class HanMultimodal(HanVisual):
     first_stage = "visual"
 
     branches: Annotated[list[Literal["audio", "motion"]], Field(min_length=1)] = Field(["audio", "motion"])
-    """Beside the visual one."""
+    """The branches to use in addition to the visual one."""
     fusion: Literal["score", "feature"] = "score"
     sync_from: str | None = None
     """The `av-sync` recipe whose frozen encoders feed the audio branch."""

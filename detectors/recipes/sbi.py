@@ -17,8 +17,8 @@ class Sbi(TimmRecipe):
     epochs: Epochs = 100
     choose_epoch: bool = False
     batch: Annotated[int, Field(ge=2, multiple_of=2)] = 32
-    """Half are real, and half their blends."""
+    """Half of a batch is real crops, and half is their blends."""
     lr: Rate = 1e-3
     weight_decay: Weight = 0.0
     rho: Weight = 0.05
-    """How far the sharpness-aware step looks uphill."""
+    """The neighbourhood radius of sharpness-aware minimisation."""

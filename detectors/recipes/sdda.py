@@ -20,9 +20,9 @@ class Sdda(Recipe):
     without: Literal["frequency", "lsd", "gpd", "lrd", "tcd"] | None = None
     """The branch or descriptor that an ablation removes."""
     targets: Literal["encoder", "frozen"] = "encoder"
-    """Whose maps the descriptors come from: the encoder's, or those of a copy of it from before training."""
+    """Whether the descriptors come from the encoder's feature maps, or from a frozen copy made before training."""
     spectrum: Literal["range", "standard"] = "range"
-    """Scaled by each channel's extremes over the training crops, or by each frequency's mean and deviation."""
+    """Whether to scale the spectrum by each channel's range in training, or to standardise each frequency."""
 
     @property
     def embeds(self) -> bool:

@@ -12,7 +12,7 @@ class Mouth(BlendingRecipe, TimmRecipe):
     implementation = "detectors.models.talking.mouth:MouthDetector"
 
     size: Size = 256
-    """Of the whole crop. The network sees the middle half, from the eyes to the chin."""
+    """The side of the whole crop. The network sees the middle half, from the eyes to the chin."""
     choose_epoch: bool = False
     batch: Annotated[int, Field(ge=4, multiple_of=4)] = 16
     lr: Rate = 5e-4
@@ -24,7 +24,7 @@ class Dynamics(BlendingRecipe):
     differentiable = False
 
     size: Size = 32
-    """It never looks at the crop."""
+    """Unused, since this detector does not read the crop."""
     choose_epoch: bool = False
     batch: BatchSize = 8
     lr: Rate = 3e-3
@@ -40,7 +40,7 @@ class MouthDynamics(Mouth):
     first_stage = "mouth"
 
     start_from: str
-    """A `mouth` recipe."""
+    """The name of a `mouth` recipe."""
     dynamics_from: str
     epochs: Literal[0] = 0
 

@@ -1,10 +1,10 @@
-"""AE-CNN: a crop is as suspicious as an autoencoder of real crops is wrong about it."""
+"""AE-CNN: the score is the reconstruction error of an autoencoder trained on real crops."""
 
 from torch import Tensor, nn
 
 from detectors.data.batch import Batch
 from detectors.models.baselines.base import Baseline
-from detectors.models.baselines.layers import doubling, halving
+from detectors.models.baselines.layers import downsampling, upsampling
 from detectors.recipes.baselines import AeCnn
 
 
@@ -15,12 +15,12 @@ class AutoencoderDetector(Baseline[AeCnn]):
         super().__init__(recipe)
         widths, side = [recipe.width * factor for factor in (1, 2, 4, 8, 8)], recipe.size // 32
         self.encoder = nn.Sequential(
-            halving([3, *widths]), nn.Flatten(), nn.Linear(widths[-1] * side**2, recipe.latent)
+            downsampling([3, *widths]), nn.Flatten(), nn.Linear(widths[-1] * side**2, recipe.latent)
         )
-        self.decoder = doubling(recipe.latent, side, widths[::-1])
+        self.decoder = upsampling(recipe.latent, side, widths[::-1])
 
     def forward(self, images: Tensor) -> Tensor:
-        """(B,): the mean squared error."""
+        """Returns each crop's mean squared reconstruction error, (B,)."""
         return (self.decoder(self.encoder(images)) - images).square().mean((1, 2, 3))
 
     def loss(self, batch: Batch) -> Tensor:

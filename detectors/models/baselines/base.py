@@ -1,4 +1,4 @@
-"""What the baselines have in common."""
+"""Base classes and helpers for the baselines."""
 
 from abc import abstractmethod
 from collections.abc import Iterator
@@ -10,17 +10,18 @@ import torch
 from timm.data import IMAGENET_DEFAULT_MEAN, IMAGENET_DEFAULT_STD
 from torch import Tensor, nn
 
-from detectors.base import Detector, R
+from detectors.base import Detector
 from detectors.classifier import Classifier
 from detectors.data.batch import Batch
 from detectors.data.crops import Crops
 from detectors.models.sbi.pairs import with_blends
-from detectors.recipes.baselines import Classifying, OnResNet
+from detectors.recipe import Recipe
+from detectors.recipes.baselines import ClassifierBaseline, ResNetBaseline
 from operadata.common.errors import InputError
 
 
-class Baseline(Detector[R]):
-    """Trained with Adam in float32: flows and adversarial losses are unstable in less."""
+class Baseline[R: Recipe](Detector[R]):
+    """Trains with Adam in float32, since flows and adversarial losses are unstable in half precision."""
 
     half_precision = False
     betas: ClassVar[tuple[float, float]] = (0.9, 0.999)
@@ -30,11 +31,11 @@ class Baseline(Detector[R]):
         return torch.optim.Adam(self.parameters(), recipe.lr, self.betas, weight_decay=recipe.weight_decay, fused=True)
 
 
-class PretrainedBaseline[N: OnResNet](Baseline[N]):
+class PretrainedBaseline[N: ResNetBaseline](Baseline[N]):
     """One of anomalib's models, with a frozen ImageNet network inside."""
 
     teacher: ClassVar[str]
-    """That network's name in the model."""
+    """The name of that network's submodule in the model."""
 
     def __init__(self, recipe: N) -> None:
         super().__init__(recipe)
@@ -47,7 +48,7 @@ class PretrainedBaseline[N: OnResNet](Baseline[N]):
         if self.recipe.pretrained:
             try:
                 loaded = self.create(pretrained=True)
-            except Exception as error:  # The hub's and the network's errors share no narrower base.
+            except Exception as error:  # Hub and network errors have no narrower common base class.
                 raise InputError(f"{self.recipe.weights} could not be loaded from Hugging Face: {error}") from error
             self.model.get_submodule(self.teacher).load_state_dict(loaded.get_submodule(self.teacher).state_dict())
 
@@ -55,8 +56,8 @@ class PretrainedBaseline[N: OnResNet](Baseline[N]):
         return {"score": self.model(as_imagenet(batch.images)).pred_score.flatten()}
 
 
-class BlendingClassifier[C: Classifying](Classifier[C]):
-    """A classifier cannot learn from one class. Without `true_fakes`, it is given self-blended ones."""
+class BlendingClassifier[C: ClassifierBaseline](Classifier[C]):
+    """A classifier that trains on self-blended fakes, or with `true_fakes` on the dataset's own."""
 
     def draw(self, train: Crops, count: int, rng: np.random.Generator) -> Iterator[Batch]:
         if self.recipe.true_fakes:
@@ -70,8 +71,8 @@ def as_imagenet(images: Tensor) -> Tensor:
 
 
 @contextmanager
-def held(network: nn.Module) -> Iterator[None]:
-    """What is computed inside passes gradients through the network, and gives none to its weights."""
+def frozen(network: nn.Module) -> Iterator[None]:
+    """Freezes the network's weights inside the block. Gradients still flow through it to its inputs."""
     network.requires_grad_(False)
     try:
         yield

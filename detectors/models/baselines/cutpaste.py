@@ -1,4 +1,4 @@
-"""CutPaste (Li et al. 2021): features learned by spotting pasted patches, and a Gaussian of real crops over them."""
+"""CutPaste (Li et al. 2021): learns features by detecting pasted patches, then fits a Gaussian to real crops."""
 
 import math
 
@@ -32,7 +32,7 @@ class CutPasteDetector(Detector[CutPaste]):
             self.trunk.load_pretrained()
 
     def loss(self, batch: Batch) -> Tensor:
-        """Each crop is left untouched, or gets a patch or a scar, in turn."""
+        """Returns the cross-entropy of telling apart untouched crops, crops with a patch and crops with a scar."""
         kinds = (torch.arange(len(batch.images)) + torch.randint(3, ())) % 3
         images = [
             _pasted(x, scar=kind == 2) if kind else x for x, kind in zip(batch.images, kinds.tolist(), strict=True)
@@ -59,7 +59,7 @@ class CutPasteDetector(Detector[CutPaste]):
 
 
 def _pasted(image: Tensor, scar: bool) -> Tensor:
-    """A rectangle from elsewhere in the image: 2–15% of its area, or a thin tilted one, sized for 256 px."""
+    """Pastes a rectangle from elsewhere in the image: 2–15% of its area or, for a scar, a thin rotated strip."""
 
     def uniform(low: float, high: float) -> float:
         return low + (high - low) * float(torch.rand(()))

@@ -1,4 +1,4 @@
-"""DeepSVDD (Ruff et al. 2018): real crops are drawn towards one fixed point."""
+"""DeepSVDD (Ruff et al. 2018): the score is the squared distance of a crop's embedding from a fixed centre."""
 
 from itertools import pairwise
 
@@ -10,15 +10,15 @@ from torch.nn.functional import mse_loss
 from detectors.data.batch import Batch
 from detectors.data.crops import Crops
 from detectors.models.baselines.base import Baseline
-from detectors.models.baselines.layers import doubling
-from detectors.models.hypersphere import centre_of, settle_statistics
+from detectors.models.baselines.layers import upsampling
+from detectors.models.hypersphere import centre_of, update_batch_norm
 from detectors.recipes.baselines import DeepSvdd
 
 WARM_UP_RATE = 1e-3
 
 
 class DeepSvddDetector(Baseline[DeepSvdd]):
-    """No bias and no affine normalisation: either would let it map every crop to the centre."""
+    """The encoder has no biases and no affine normalisation: either would let it map every crop to the centre."""
 
     networks = ("",)
     centre: Tensor
@@ -40,7 +40,7 @@ class DeepSvddDetector(Baseline[DeepSvdd]):
         self.register_buffer("centre", torch.zeros(recipe.latent))
 
     def forward(self, images: Tensor) -> Tensor:
-        """φ(x), (B, latent)."""
+        """Returns φ(x), (B, latent)."""
         return self.encoder(images)
 
     def embed(self, images: Tensor) -> Tensor:
@@ -55,18 +55,20 @@ class DeepSvddDetector(Baseline[DeepSvdd]):
     def prepare(self, train: Crops) -> None:
         self._warm_up(train)
         sample = self.sample(train)
-        settle_statistics(self, sample)
+        update_batch_norm(self, sample)
         self.eval()
         with torch.no_grad():
             self.centre.copy_(centre_of(torch.cat([self(batch.images) for batch in self.read(sample)])))
 
     def _warm_up(self, train: Crops) -> None:
-        """Trains the encoder as half of an autoencoder, whose other half is then dropped."""
+        """Pretrains the encoder inside an autoencoder, and then discards the decoder."""
         recipe, rng = self.recipe, np.random.default_rng(torch.initial_seed())
-        both = nn.Sequential(self.encoder, doubling(recipe.latent, recipe.size // 8, self.widths[::-1])).to(self.device)
-        optimizer = torch.optim.Adam(both.train().parameters(), WARM_UP_RATE)
+        autoencoder = nn.Sequential(self.encoder, upsampling(recipe.latent, recipe.size // 8, self.widths[::-1])).to(
+            self.device
+        )
+        optimizer = torch.optim.Adam(autoencoder.train().parameters(), WARM_UP_RATE)
         for batch in self.draw(train, recipe.warm_up_steps * recipe.batch, rng):
             images = batch.images.to(self.device)
             optimizer.zero_grad()
-            mse_loss(both(images), images).backward()
+            mse_loss(autoencoder(images), images).backward()
             optimizer.step()

@@ -1,4 +1,4 @@
-"""Synthetic defects, as DRAEM and DiffusionAD are trained on. The textures are made here, not taken from a dataset."""
+"""Synthetic defects for training DRAEM and DiffusionAD. The textures are generated, not taken from a dataset."""
 
 import math
 
@@ -10,7 +10,7 @@ THRESHOLD = 0.5
 
 
 def with_defects(images: Tensor) -> tuple[Tensor, Tensor]:
-    """Every second image has a texture blended in under a Perlin mask. Returns the images and (B, 1, S, S) masks."""
+    """Blends a texture into every second image under a Perlin mask. Returns the images and the (B, 1, S, S) masks."""
     count, side = len(images), images.shape[-1]
     masks = torch.stack([(perlin(side) > THRESHOLD) & bool(number % 2) for number in range(count)])[:, None].to(images)
     textures = torch.stack([_texture(other) for other in images.roll(1, 0)])
@@ -19,7 +19,7 @@ def with_defects(images: Tensor) -> tuple[Tensor, Tensor]:
 
 
 def perlin(side: int) -> Tensor:
-    """(side, side) gradient noise on a random grid, scaled to reach 1."""
+    """Returns (side, side) Perlin noise on a random grid, scaled so that its extreme is 1."""
     down, across = (2 ** int(power) for power in torch.randint(0, 4, (2,)))
     angles = torch.rand(down + 1, across + 1) * 2 * math.pi
     y, x = torch.meshgrid(*((torch.arange(side) + 0.5) * cells / side for cells in (down, across)), indexing="ij")
@@ -37,7 +37,7 @@ def perlin(side: int) -> Tensor:
 
 
 def _texture(other: Tensor) -> Tensor:
-    """Another crop turned and recoloured, or coloured noise of a random grain."""
+    """Returns another crop rotated with its channels shuffled, or coloured noise of a random grain."""
     if torch.rand(()) < 0.5:
         return other.rot90(int(torch.randint(1, 4, ())), (1, 2))[torch.randperm(3)]
     grain = max(2, other.shape[-1] >> int(torch.randint(0, 5, ())))

@@ -13,8 +13,8 @@ from detectors.models.baselines.unet import UNet
 from detectors.recipes.baselines import DiffusionAd
 
 STEPS, MILD, SEVERE = 1000, 200, 400
-BORDER = 300
-"""In training, the mild step is drawn from below it and the severe one from above."""
+SPLIT_STEP = 300
+"""In training, the mild noise step is drawn from below this step and the severe one from above it."""
 GUIDANCE, FOCAL_WEIGHT, TOP_PIXELS = 1.0, 5.0, 50
 
 
@@ -28,11 +28,11 @@ class DiffusionDetector(Baseline[DiffusionAd]):
         self.denoiser = UNet(3, 3, recipe.width, timed=True)
         self.segmenter = UNet(6, 1, recipe.width, timed=False)
         self.register_buffer("kept", (1 - torch.linspace(1e-4, 0.02, STEPS)).cumprod(0))  # ᾱ
-        # One noise for every crop that is scored, so that a score does not depend on its batch.
+        # Every crop is scored with the same noise, so that a score does not depend on its batch.
         self.register_buffer("noise", torch.randn(2, 3, recipe.size, recipe.size))
 
     def forward(self, images: Tensor) -> tuple[Tensor, Tensor]:
-        """Each pixel's logit of being a defect, (B, 1, S, S), and the segmenter's deepest features, (B, width)."""
+        """Returns each pixel's defect logit, (B, 1, S, S), and the segmenter's deepest features, (B, width)."""
         x, ones = 2 * images - 1, torch.ones_like(images[:, 0, 0, 0], dtype=torch.long)
         restored, _ = self._restore(x, MILD * ones, SEVERE * ones, self.noise[0], self.noise[1])
         logits, deepest = self.segmenter(torch.cat([x, restored], 1))
@@ -42,16 +42,18 @@ class DiffusionDetector(Baseline[DiffusionAd]):
         return self(images)[1]
 
     def loss(self, batch: Batch) -> Tensor:
-        spoiled, masks = with_defects(batch.images)
-        x, count = 2 * spoiled - 1, len(spoiled)
-        mild, severe = (torch.randint(*span, (count,), device=self.device) for span in ((0, BORDER), (BORDER, STEPS)))
+        defective, masks = with_defects(batch.images)
+        x, count = 2 * defective - 1, len(defective)
+        mild, severe = (
+            torch.randint(*span, (count,), device=self.device) for span in ((0, SPLIT_STEP), (SPLIT_STEP, STEPS))
+        )
         noise = torch.randn(2, *x.shape, device=self.device)
-        restored, guessed = self._restore(x, mild, severe, noise[0], noise[1])
+        restored, estimated = self._restore(x, mild, severe, noise[0], noise[1])
         clean = ~masks.flatten(1).any(1).bool()
         logits = self.segmenter(torch.cat([x, restored], 1))[0]
         focal = sigmoid_focal_loss(logits, masks, alpha=-1, reduction="mean")
         return (
-            2 * mse_loss(guessed[:, clean], noise[:, clean])
+            2 * mse_loss(estimated[:, clean], noise[:, clean])
             + FOCAL_WEIGHT * focal
             + smooth_l1_loss(logits.sigmoid(), masks)
         )
@@ -66,16 +68,16 @@ class DiffusionDetector(Baseline[DiffusionAd]):
         return torch.optim.Adam(groups, recipe.lr, weight_decay=recipe.weight_decay, fused=True)  # type: ignore[arg-type]
 
     def _restore(self, x: Tensor, mild: Tensor, severe: Tensor, slight: Tensor, heavy: Tensor) -> tuple[Tensor, Tensor]:
-        """The restoration from the severe step guides that from the mild one. Also both guesses of the noise."""
-        signal, spread = self._scales(severe)
-        buried = signal * x + spread * heavy
-        heavy_guess = self.denoiser(buried, severe)[0]
-        guide = ((buried - spread * heavy_guess) / signal).clamp(-1, 1)
-        signal, spread = self._scales(mild)
-        noisy = signal * x + spread * slight
-        guess = self.denoiser(noisy, mild)[0]
-        guided = guess - GUIDANCE * spread * (signal * guide + spread * guess - noisy)
-        return ((noisy - spread * guided) / signal).clamp(-1, 1), torch.stack([guess, heavy_guess])
+        """Returns the restoration from the mild step, guided by that from the severe one, and both noise estimates."""
+        signal, sigma = self._scales(severe)
+        very_noisy = signal * x + sigma * heavy
+        heavy_estimate = self.denoiser(very_noisy, severe)[0]
+        guide = ((very_noisy - sigma * heavy_estimate) / signal).clamp(-1, 1)
+        signal, sigma = self._scales(mild)
+        noisy = signal * x + sigma * slight
+        estimate = self.denoiser(noisy, mild)[0]
+        guided = estimate - GUIDANCE * sigma * (signal * guide + sigma * estimate - noisy)
+        return ((noisy - sigma * guided) / signal).clamp(-1, 1), torch.stack([estimate, heavy_estimate])
 
     def _scales(self, steps: Tensor) -> tuple[Tensor, Tensor]:
         kept = self.kept[steps][:, None, None, None]

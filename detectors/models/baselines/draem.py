@@ -16,14 +16,14 @@ class DraemDetector(Baseline[Draem]):
 
     def __init__(self, recipe: Draem) -> None:
         super().__init__(recipe)
-        with torch.device("meta"):  # It takes no width, so its two networks are replaced.
+        with torch.device("meta"):  # DraemModel has no width parameter, so its two networks are replaced.
             self.model = DraemModel()
         self.model.reconstructive_subnetwork = ReconstructiveSubNetwork(base_width=recipe.width)
         self.model.discriminative_subnetwork = DiscriminativeSubNetwork(6, 2, recipe.width // 2)
 
     def loss(self, batch: Batch) -> Tensor:
-        spoiled, masks = with_defects(batch.images)
-        restored, found = self.model(spoiled)
+        defective, masks = with_defects(batch.images)
+        restored, found = self.model(defective)
         return DraemLoss()(batch.images.contiguous(), restored.contiguous(), masks, found.contiguous())
 
     def score(self, batch: Batch) -> dict[str, Tensor]:

@@ -1,4 +1,4 @@
-"""Normalising flows over ImageNet features, from anomalib: a crop is as suspicious as its least likely place."""
+"""Normalising flows over ImageNet features, from anomalib: the score comes from a crop's least likely position."""
 
 import torch
 from anomalib.models.image.cflow.torch_model import CflowModel
@@ -38,12 +38,12 @@ class CFlowDetector(PretrainedBaseline[CFlow]):
         return CflowModel(self.recipe.backbone, layers, pretrained, coupling_blocks=self.recipe.depth)
 
     def forward(self, images: Tensor) -> list[Tensor]:
-        """For each layer, (B, 1, H, W): the log-likelihood of each feature vector given its place, per channel."""
+        """Returns each layer's (B, 1, H, W) log-likelihoods per channel of the features, given their positions."""
         maps = []
         for features, flow in zip(self.model.encoder(as_imagenet(images)).values(), self.model.decoders, strict=True):
             count, channels, height, width = features.shape
-            places = positional_encoding_2d(self.model.condition_vector, height, width).to(features)
-            code, jacobian = flow(features.movedim(1, -1).flatten(0, 2), [places.flatten(1).T.repeat(count, 1)])
+            positions = positional_encoding_2d(self.model.condition_vector, height, width).to(features)
+            code, jacobian = flow(features.movedim(1, -1).flatten(0, 2), [positions.flatten(1).T.repeat(count, 1)])
             maps.append((get_logp(channels, code, jacobian) / channels).view(count, 1, height, width))
         return maps
 

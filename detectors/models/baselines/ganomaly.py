@@ -1,11 +1,11 @@
-"""GANomaly (Akcay et al. 2018), from anomalib: a crop is suspicious if its reconstruction has another code."""
+"""GANomaly (Akcay et al. 2018), from anomalib: the score compares the codes of a crop and its reconstruction."""
 
 from anomalib.models.image.ganomaly.loss import DiscriminatorLoss, GeneratorLoss
 from anomalib.models.image.ganomaly.torch_model import GanomalyModel
 from torch import Tensor
 
 from detectors.data.batch import Batch
-from detectors.models.baselines.base import Baseline, held
+from detectors.models.baselines.base import Baseline, frozen
 from detectors.recipes.baselines import Ganomaly
 
 
@@ -18,13 +18,14 @@ class GanomalyDetector(Baseline[Ganomaly]):
         self.model = GanomalyModel((recipe.size, recipe.size), 3, recipe.width, recipe.latent)
 
     def loss(self, batch: Batch) -> Tensor:
-        """The two players' losses. Each reaches only its own weights, so one step serves both."""
+        """Adds the generator's and discriminator's losses. Each has gradients for its own weights only."""
         real, rebuilt, code, second_code = self.model(2 * batch.images - 1)
-        judge = self.model.discriminator
-        of_real = judge(real)[0]
-        with held(judge):
-            generator = GeneratorLoss()(code, second_code, real, rebuilt, of_real.detach(), judge(rebuilt)[0])
-        return generator + DiscriminatorLoss()(of_real, judge(rebuilt.detach())[0])
+        discriminator = self.model.discriminator
+        real_output = discriminator(real)[0]
+        with frozen(discriminator):
+            fake_output = discriminator(rebuilt)[0]
+        generator = GeneratorLoss()(code, second_code, real, rebuilt, real_output.detach(), fake_output)
+        return generator + DiscriminatorLoss()(real_output, discriminator(rebuilt.detach())[0])
 
     def score(self, batch: Batch) -> dict[str, Tensor]:
         return {"score": self.model(2 * batch.images - 1).pred_score}

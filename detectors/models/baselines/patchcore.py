@@ -1,4 +1,4 @@
-"""PatchCore (Roth et al. 2022), from anomalib: the distance of a crop's strangest patch from all real patches."""
+"""PatchCore (Roth et al. 2022), from anomalib: the score is the largest distance of a patch from real patches."""
 
 import io
 from contextlib import redirect_stderr

@@ -17,7 +17,7 @@ PROMPTS = ("A real photo of a person", "A fake photo of a person")
 
 
 class RepDfdDetector(BlendingClassifier[RepDfd]):
-    """The prompts are fixed, so only their two vectors are kept of CLIP's text half."""
+    """The prompts are fixed, so it stores their two embeddings and not CLIP's text encoder."""
 
     texts: Tensor
     frame: Tensor

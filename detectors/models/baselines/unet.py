@@ -1,4 +1,4 @@
-"""A small residual U-Net, which may be told a diffusion step."""
+"""A small residual U-Net, optionally conditioned on a diffusion time step."""
 
 import math
 from itertools import pairwise
@@ -22,7 +22,7 @@ class UNet(nn.Module):
         self.last = nn.Conv2d(width, outputs, 3, padding=1)
 
     def forward(self, images: Tensor, steps: Tensor | None = None) -> tuple[Tensor, Tensor]:
-        """The (B, outputs, S, S) answer, and the deepest maps."""
+        """Returns the (B, outputs, S, S) output and the deepest feature maps."""
         time = None
         if self.time is not None and steps is not None:
             phases = steps[:, None] * torch.logspace(0, -math.log10(10_000), TIME // 2, device=steps.device)

@@ -19,7 +19,7 @@ class Branch(nn.Module):
     mean: Tensor
     deviation: Tensor
     active: Tensor
-    """Whether training had the modality. If not, the branch is never heard."""
+    """Whether the training data had the modality. If not, fusion ignores this branch."""
 
     def __init__(self, inputs: int) -> None:
         super().__init__()
@@ -29,11 +29,11 @@ class Branch(nn.Module):
         self.register_buffer("active", torch.tensor(False))
 
     def present(self, windows: Windows) -> Tensor:
-        """(W,): the windows that have the modality."""
+        """Returns a (W,) mask of the windows that have the modality."""
         raise NotImplementedError
 
     def inputs(self, windows: Windows, chosen: Tensor) -> Tensor:
-        """(N, inputs), before they are standardised."""
+        """Returns the (N, inputs) features of the chosen windows, before standardisation."""
         raise NotImplementedError
 
     def standardised(self, values: Tensor) -> Tensor:
@@ -41,7 +41,7 @@ class Branch(nn.Module):
 
     @torch.no_grad()
     def activate(self, training: Iterable[Windows]) -> None:
-        """Takes the inputs' mean and deviation from training windows."""
+        """Computes the inputs' mean and standard deviation from training windows, and switches the branch on."""
         values = torch.cat([self.inputs(windows, self.present(windows)) for windows in training])
         deviation = values.std(0, correction=0)
         self.mean.copy_(values.mean(0))
@@ -50,7 +50,7 @@ class Branch(nn.Module):
 
 
 class AudioBranch(Branch):
-    """It sees how well the sound and the lips agree, and never the sound itself, which is genuine in both classes."""
+    """Classifies lip-sync statistics. It does not get the sound itself, which is genuine in both classes."""
 
     def __init__(self) -> None:
         super().__init__(len(STATISTICS))
@@ -65,7 +65,7 @@ class AudioBranch(Branch):
         return statistics(self.encoders(windows.mouths[chosen], windows.mel[chosen], paired), paired)[0]
 
     def forward(self, windows: Windows, chosen: Tensor) -> Tensor:
-        """h_a, (N, 128)."""
+        """Returns h_a, (N, 128)."""
         return self.hidden(self.standardised(self.inputs(windows, chosen)))
 
     def train(self, mode: bool = True) -> Self:
@@ -89,18 +89,18 @@ class MotionBranch(Branch):
         return windows.features[chosen][windows.mask[chosen]]
 
     def forward(self, windows: Windows, chosen: Tensor) -> Tensor:
-        """h_m, (N, 128). Frames without the face reach neither the normalisation, the GRU nor the mean."""
+        """Returns h_m, (N, 128). Frames without the face are left out of the normalisation, the GRU and the mean."""
         mask, frames = windows.mask[chosen], self.standardised(self.inputs(windows, chosen))
         for convolve, normalise in zip(self.convolutions, self.norms, strict=True):
-            frames = normalise(convolve(_spread(frames, mask).transpose(1, 2)).transpose(1, 2)[mask]).relu()
+            frames = normalise(convolve(_padded(frames, mask).transpose(1, 2)).transpose(1, 2)[mask]).relu()
         lengths = mask.sum(1)
         leading = torch.arange(mask.shape[1], device=mask.device) < lengths[:, None]
-        packed = pack_padded_sequence(_spread(frames.float(), leading), lengths.cpu(), True, enforce_sorted=False)
+        packed = pack_padded_sequence(_padded(frames.float(), leading), lengths.cpu(), True, enforce_sorted=False)
         with torch.autocast(mask.device.type, enabled=False):
             states, _ = pad_packed_sequence(self.recurrent(packed)[0], batch_first=True)
         return self.hidden(states.sum(1) / lengths[:, None])
 
 
-def _spread(frames: Tensor, mask: Tensor) -> Tensor:
-    """(frames, C) to (N, 50, C), with zeros where `mask` is false."""
+def _padded(frames: Tensor, mask: Tensor) -> Tensor:
+    """Scatters (frames, C) into (N, 50, C), with zeros where `mask` is false."""
     return frames.new_zeros(*mask.shape, frames.shape[1]).masked_scatter(mask[..., None], frames)

@@ -11,13 +11,13 @@ GRID = 10
 
 
 def fused_logits(logits: Tensor, present: Tensor, weights: Tensor) -> Tensor:
-    """(B, branches) logits to (B,). The weights' sum cancels between p_f and 1 − p_f, which renormalises them."""
+    """Fuses (B, branches) logits into (B,). The weights' sum cancels in p_f / (1 − p_f), which renormalises them."""
     shares = (weights * present).log()
     return (shares + logsigmoid(logits)).logsumexp(1) - (shares + logsigmoid(-logits)).logsumexp(1)
 
 
 def best_weights(logits: Tensor, present: Tensor, labels: Tensor) -> Tensor:
-    """Those on a 0.1 grid with the least log-loss. The first branch keeps at least 0.1: it may be the only one."""
+    """Returns the weights on a 0.1 grid with the least log-loss. The visual branch gets at least 0.1."""
     others = product(range(GRID), repeat=logits.shape[1] - 1)
     grid = torch.tensor([[GRID - sum(shares), *shares] for shares in others if sum(shares) < GRID]) / GRID
     return grid[torch.stack([bce(fused_logits(logits, present, weights), labels) for weights in grid]).argmin()]

@@ -19,7 +19,7 @@ from detectors.models.han.visual import HIDDEN, VisualDetector
 from detectors.recipes.han import HanMultimodal
 
 BRANCHES = {"audio": AudioBranch, "motion": MotionBranch}
-FIRST_WEIGHTS = {"visual": 0.6, "audio": 0.2, "motion": 0.2}
+INITIAL_WEIGHTS = {"visual": 0.6, "audio": 0.2, "motion": 0.2}
 BRANCH_LOSS, MODALITY_DROPOUT = 0.3, 0.2
 NORMALISING_WINDOWS = 960
 
@@ -34,16 +34,16 @@ class MultimodalDetector(VisualDetector):
         self.branches: dict[str, Branch] = {name: BRANCHES[name]() for name in recipe.reads[1:]}
         for name, branch in self.branches.items():
             self.add_module(name, branch)
-        self.register_buffer("weights", torch.tensor([FIRST_WEIGHTS[name] for name in recipe.reads]))
+        self.register_buffer("weights", torch.tensor([INITIAL_WEIGHTS[name] for name in recipe.reads]))
         self.fuse = nn.Linear(HIDDEN + WIDTH * len(self.branches), 1) if recipe.fusion == "feature" else None
         self._has_encoders = False
 
     def logits(self, visual: Tensor, batch: Batch) -> tuple[Tensor, Tensor, Tensor]:
-        """From h_v: the fused logits, (B,); each branch's, (B, branches); and which of those are present."""
+        """Given h_v, returns the fused (B,) logits, each branch's (B, branches) logits, and which are present."""
         return self.fused(visual, [_per_crop(branch, batch) for branch in self.branches.values()])
 
     def fused(self, visual: Tensor, others: Sequence[tuple[Tensor, Tensor]]) -> tuple[Tensor, Tensor, Tensor]:
-        """As `logits`, from each other branch's values, which are zero where it is absent, and where it is present."""
+        """Returns what `logits` does. `others` has each other branch's hidden values and its presence mask."""
         hidden = [visual, *(values for values, _ in others)]
         present = [torch.ones_like(visual[:, 0], dtype=torch.bool), *(there for _, there in others)]
         heads = [self.head, *(branch.head for branch in self.branches.values())]
@@ -92,12 +92,14 @@ class MultimodalDetector(VisualDetector):
         return True
 
     def notes(self) -> list[str]:
-        idle = [name for name, branch in self.branches.items() if not branch.active]
-        return [f"its {name} branch is off, since training did not have that modality in both classes" for name in idle]
+        inactive = [name for name, branch in self.branches.items() if not branch.active]
+        return [
+            f"its {name} branch is off, since training did not have that modality in both classes" for name in inactive
+        ]
 
 
 def _per_crop(branch: Branch, batch: Batch) -> tuple[Tensor, Tensor]:
-    """The branch's (B, 128) values, which are zero for a crop without its modality, and which crops have it."""
+    """Returns the branch's (B, 128) hidden values, zero for crops without its modality, and a mask of those with it."""
     windows = batch.windows
     if windows is None or not branch.active or not (chosen := branch.present(windows)).any():
         return batch.labels.new_zeros(len(batch.labels), WIDTH), torch.zeros_like(batch.labels, dtype=torch.bool)

@@ -25,7 +25,7 @@ class VisualDetector(TrunkClassifier[HanVisual]):
         self.head = nn.Sequential(nn.Dropout(0.3), nn.Linear(HIDDEN, 1), nn.Flatten(0))
 
     def embed(self, images: Tensor) -> Tensor:
-        """(B, 3, size, size) in [0, 1] to h_v, (B, 768)."""
+        """Maps (B, 3, size, size) images in [0, 1] to h_v, (B, 768)."""
         squeezed = self.trunk(images)  # s = GAP(U)
         return self.hidden(squeezed * self.excite(squeezed))  # GAP(U · σ(W₂ ReLU(W₁ s))): one gate for all positions
 

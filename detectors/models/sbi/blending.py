@@ -27,7 +27,7 @@ def self_blend(image: np.ndarray, rng: Generator) -> np.ndarray:
 
 
 def shared_jitter(image: np.ndarray, rng: Generator) -> np.ndarray:
-    """What a crop and its blend both go through, so that neither colour nor compression tells them apart."""
+    """Augments a crop and its blend alike, so that neither colour nor compression tells them apart."""
     if rng.random() < 0.3:
         image = _recoloured(image, 0.3, rng)
     return jpeg(int(rng.integers(40, 101)), image, rng) if rng.random() < 0.5 else image
@@ -43,7 +43,7 @@ def _altered(image: np.ndarray, rng: Generator) -> np.ndarray:
 
 
 def _recoloured(image: np.ndarray, most: float, rng: Generator) -> np.ndarray:
-    """Each channel moved by up to 20, and brightness and contrast changed by up to the share `most`."""
+    """Shifts each channel by up to 20, and changes brightness and contrast by up to the fraction `most`."""
     gain, brightness = 1 + rng.uniform(-most, most), 255 * rng.uniform(-most, most)
     return cv2.transform(image, np.column_stack([np.eye(3) * gain, rng.uniform(-20, 20, 3) + brightness]))
 

@@ -30,7 +30,7 @@ class SbiDetector(TrunkClassifier[Sbi]):
 
 
 class SharpnessAware(torch.optim.SGD):
-    """Steps down the gradient that it finds a distance `rho` uphill."""
+    """Sharpness-aware minimisation: SGD with the gradient taken after an ascent step of length `rho`."""
 
     def __init__(self, weights: Iterable[Tensor], lr: float, weight_decay: float, rho: float) -> None:
         super().__init__(weights, lr, momentum=0.9, weight_decay=weight_decay)

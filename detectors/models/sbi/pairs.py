@@ -22,13 +22,13 @@ def with_blends(
     blend: Step = self_blend,
     jitter: Step = shared_jitter,
 ) -> Iterator[Batch]:
-    """Half of each batch is crops in `order`, and half their blends."""
+    """Yields batches whose first half is real crops in `order`, and whose second half is their blends."""
 
     def real(rng: np.random.Generator) -> list[Step]:
         return [jitter, *(augment(rng) if recipe.augment else [])]
 
     def blended(rng: np.random.Generator) -> list[Step]:
-        # The blend draws from a generator of its own, which leaves the pair the same jitter.
+        # The blend has its own random generator, so that a crop and its blend get the same jitter.
         return [lambda image, rng: blend(image, rng.spawn(1)[0]), *real(rng)]
 
     seed = int(rng.integers(2**31))

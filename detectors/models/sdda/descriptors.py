@@ -11,7 +11,7 @@ SOBEL = torch.tensor([[-1.0, 0, 1], [-2, 0, 2], [-1, 0, 1]]) / 8
 
 
 def descriptors(spatial: Sequence[Tensor], frequency: Sequence[Tensor]) -> Tensor:
-    """(B, 4) from each domain's outputs of layers 2, 3 and 4, which are (B, C, H, W)."""
+    """Returns the (B, 4) descriptors, given each domain's (B, C, H, W) outputs of layers 2, 3 and 4."""
     # Every step before a norm is linear, so each descriptor is a norm of the difference between the domains' means.
     with torch.autocast(spatial[0].device.type, enabled=False):
         gaps = [s.float().mean((2, 3)) - f.float().mean((2, 3)) for s, f in zip(spatial, frequency, strict=True)]

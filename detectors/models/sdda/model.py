@@ -1,6 +1,6 @@
 """SDDA: one encoder over a crop's pixels and its spectrum, trained on real crops alone.
 
-The paper's equations are not in our copy. Their numbers are its own, and their exact forms are ours.
+Our copy of the paper lacks its equations. The equation numbers below are the paper's; their exact forms are ours.
 """
 
 from copy import deepcopy
@@ -14,7 +14,7 @@ from torch import Tensor, nn
 from detectors.base import Detector
 from detectors.data.batch import Batch
 from detectors.data.crops import Crops
-from detectors.models.hypersphere import centre_of, settle_statistics
+from detectors.models.hypersphere import centre_of, update_batch_norm
 from detectors.models.sdda.descriptors import NAMES, descriptors
 from detectors.models.sdda.spectrum import amplitude
 from detectors.models.sdda.stem import stem
@@ -23,13 +23,13 @@ from detectors.recipes.sdda import Sdda
 WIDTHS = (3, 56, 64, 112, 136)
 EMBEDDING = 8
 MOMENTUM = 0.1
-WATCHED_CROPS = 64
+DIAGNOSTIC_CROPS = 64
 COLLAPSED = 0.01
-"""The share of its first spread below which the embedding or the descriptors count as constant."""
+"""The embedding or a descriptor has collapsed when its standard deviation falls below this share of the initial one."""
 
 
 class SddaDetector(Detector[Sdda]):
-    """No bias and no affine normalisation in the encoder: either would let it map every crop to the centre."""
+    """The encoder has no biases and no affine normalisation: either would let it map every crop to the centre."""
 
     networks = ("",)
     low: Tensor
@@ -64,10 +64,10 @@ class SddaDetector(Detector[Sdda]):
         self.register_buffer("mean", torch.zeros(len(self.used)))
         self.register_buffer("deviation", torch.ones(len(self.used)))
         self.register_buffer("first_spread", torch.zeros(1 + len(self.used)))
-        self._left: dict[str, float] = {}
+        self._spreads: dict[str, float] = {}
 
     def forward(self, images: Tensor) -> tuple[Tensor, Tensor]:
-        """(B, 3, size, size) to the joint embedding z, (B, 16), and the raw descriptors, (B, 4)."""
+        """Maps (B, 3, size, size) images to the joint embedding z, (B, 16), and the raw descriptors, (B, 4)."""
         # One batch for both domains: separate passes would be normalised differently in training and in scoring.
         x = torch.cat([images, (amplitude(images) - self.low) / (self.high - self.low)]) if self.dual else images
         maps = _maps(self.layers, x)
@@ -89,9 +89,8 @@ class SddaDetector(Detector[Sdda]):
         self.deviation.lerp_(raw.std(0), MOMENTUM)
         distance, errors = self._terms(z, raw)
         align = (z[:, :EMBEDDING] - z[:, EMBEDDING:]).square().sum(1).mean() if self.dual else 0  # (13)
-        return self.recipe.alpha * errors.sum(1).mean() + (1 - self.recipe.alpha) * (
-            align + distance.mean()
-        )  # (12, 15, 16)
+        prediction, compactness = errors.sum(1).mean(), distance.mean()  # (12, 15)
+        return self.recipe.alpha * prediction + (1 - self.recipe.alpha) * (align + compactness)  # (16)
 
     def score(self, batch: Batch) -> dict[str, Tensor]:
         distance, errors = self._terms(*self(batch.images))
@@ -99,7 +98,7 @@ class SddaDetector(Detector[Sdda]):
         return {"score": distance + error, "distance": distance, "prediction_error": error}  # (17)
 
     def terms(self, images: Tensor) -> dict[str, Tensor]:
-        """The score's addends: the distance, and the error in predicting each descriptor."""
+        """Returns the terms that add up to the score: the distance, and each descriptor's prediction error."""
         distance, errors = self._terms(*self(images))
         return {"distance": distance} | {NAMES[number]: errors[:, place] for place, number in enumerate(self.used)}
 
@@ -108,7 +107,7 @@ class SddaDetector(Detector[Sdda]):
         sample = self.sample(train)
         if self.dual:
             self._scale_spectra(sample)
-        settle_statistics(self, sample)
+        update_batch_norm(self, sample)
         if self.frozen is not None:
             self.frozen.load_state_dict(self.layers.state_dict())
         self.centre.copy_(centre_of(self._calibrate(sample)))  # (14) fixed from here on
@@ -117,17 +116,19 @@ class SddaDetector(Detector[Sdda]):
         self._calibrate(self.sample(train))
 
     def diagnostics(self, reals: Crops) -> dict[str, float]:
-        """The collapse diagnostic: how much the embedding, and the least varied descriptor, differ between crops."""
-        z, raw = self._outputs(reals.at_most(WATCHED_CROPS))
+        """Returns the spread of the embedding and of the least varied descriptor, as shares of their initial spread."""
+        z, raw = self._outputs(reals.at_most(DIAGNOSTIC_CROPS))
         spreads = torch.cat([z.std(0, correction=0).mean()[None], raw.std(0, correction=0)])
         if not self.first_spread.any():
             self.first_spread.copy_(spreads)
         shares = spreads / self.first_spread
-        self._left = dict(zip(("embedding", "descriptors"), (shares[0].item(), shares[1:].min().item()), strict=True))
-        return {f"{name}_spread": share for name, share in self._left.items() if np.isfinite(share)}
+        self._spreads = dict(
+            zip(("embedding", "descriptors"), (shares[0].item(), shares[1:].min().item()), strict=True)
+        )
+        return {f"{name}_spread": share for name, share in self._spreads.items() if np.isfinite(share)}
 
     def notes(self) -> list[str]:
-        flat = [name for name, share in self._left.items() if share < COLLAPSED]
+        flat = [name for name, share in self._spreads.items() if share < COLLAPSED]
         return [f"it collapsed: the spread of its {name} fell below {COLLAPSED:.0%} of the first" for name in flat]
 
     def optimizer(self) -> torch.optim.Optimizer:
@@ -170,7 +171,7 @@ class SddaDetector(Detector[Sdda]):
 
 
 def _maps(layers: nn.ModuleList, x: Tensor) -> list[Tensor]:
-    """The outputs of layers 2, 3 and 4."""
+    """Returns the outputs of layers 2, 3 and 4."""
     first, second, *others = layers
     x = stem(first, second, x)
     return [x, *(x := layer(x) for layer in others)]

@@ -1,4 +1,4 @@
-"""A detector that learns from real clips which sound goes with which lips, and suspects a window where none does."""
+"""A detector that learns lip synchrony from real clips, and scores a window high if no audio offset fits its lips."""
 
 import torch
 from torch import Tensor
@@ -10,7 +10,7 @@ from detectors.models.synchrony.encoders import MAX_LAG, STATISTICS, TEMPERATURE
 from detectors.recipes.av_sync import AvSync
 from operadata.schemas import MOTION_FRAMES, WINDOW_S
 
-MOST_SHIFT, MOST_ZOOM = 0.15, 0.15
+MAX_SHIFT, MAX_ZOOM = 0.15, 0.15
 
 
 class SyncDetector(Detector[AvSync]):
@@ -21,7 +21,7 @@ class SyncDetector(Detector[AvSync]):
         self.encoders = Encoders()
 
     def loss(self, batch: Batch) -> Tensor:
-        """Cross-entropy over the lags, with lag 0 as the answer."""
+        """Returns the cross-entropy over the lags, with lag 0 as the target."""
         windows = batch.windows
         assert windows
         cosines = self.encoders(_jittered(windows.mouths), windows.mel, windows.paired)
@@ -29,7 +29,7 @@ class SyncDetector(Detector[AvSync]):
         return -logits.log_softmax(1)[:, MAX_LAG].mean()
 
     def score(self, batch: Batch) -> dict[str, Tensor]:
-        """Minus SyncNet's confidence, the lag curve's peak less its median. A constant offset is not suspicious."""
+        """The score is minus SyncNet's confidence (the lag curve's peak minus its median), so it ignores an offset."""
         windows = batch.windows
         assert windows
         cosines = self.encoders(windows.mouths, windows.mel, windows.paired)
@@ -47,9 +47,9 @@ class SyncDetector(Detector[AvSync]):
 
 
 def _jittered(mouths: Tensor) -> Tensor:
-    """Each window mirrored, moved and scaled as a whole."""
+    """Randomly flips, shifts and scales each window, with one transform for all its frames."""
     mirror, zoom, x, y = torch.rand(4, len(mouths), device=mouths.device) * 2 - 1
-    scale, zero = 1 + MOST_ZOOM * zoom, torch.zeros_like(zoom)
-    matrices = torch.stack([scale * mirror.sign(), zero, MOST_SHIFT * x, zero, scale, MOST_SHIFT * y], 1).view(-1, 2, 3)
+    scale, zero = 1 + MAX_ZOOM * zoom, torch.zeros_like(zoom)
+    matrices = torch.stack([scale * mirror.sign(), zero, MAX_SHIFT * x, zero, scale, MAX_SHIFT * y], 1).view(-1, 2, 3)
     with torch.autocast(mouths.device.type, enabled=False):
         return grid_sample(mouths, affine_grid(matrices, list(mouths.shape), False), "bilinear", "border", False)

@@ -1,4 +1,4 @@
-"""Encoders that place five frames of lips and their 0.2 s of sound in one space, and what their agreement says."""
+"""Encoders that embed five frames of lips and 0.2 s of sound in one space, and statistics of their similarity."""
 
 import math
 from itertools import pairwise
@@ -23,7 +23,7 @@ class Encoders(nn.Module):
         self.lips = _encoder(STACK, MOUTH_PIXELS, MOUTH_PIXELS)
 
     def forward(self, mouths: Tensor, mel: Tensor, paired: Tensor) -> Tensor:
-        """(W, 46, 31): the cosine of the lips at t and the sound at t + lag, for lags of ±15 frames. 0 if unpaired."""
+        """Returns (W, 46, 31) cosines of the lips at t and the sound at t + lag, for ±15 frames; 0 where unpaired."""
         stacks = _runs(mouths, STACK, len(MEL_STARTS))
         spectra = torch.stack([mel[:, None, :, start : start + MEL_STACK] for start in MEL_STARTS.tolist()], 1)
         lips, sound = (
@@ -35,19 +35,19 @@ class Encoders(nn.Module):
 
 
 def comparable(paired: Tensor) -> Tensor:
-    """(W, 46, 31): where `Encoders` has both lips and sound to compare."""
+    """Returns a (W, 46, 31) mask of the times and lags that have both lips and sound."""
     return paired[..., None] & _lagged(paired[..., None].float())[..., 0].bool()
 
 
 def lag_curve(cosines: Tensor, paired: Tensor) -> Tensor:
-    """(W, 31): the mean cosine at each lag, or −∞ at one that too few pairs share."""
+    """Returns the (W, 31) mean cosine at each lag, or −∞ at a lag with too few pairs."""
     counts = comparable(paired).sum(1)
     enough = (counts >= MIN_PAIRS) & (2 * counts >= counts[:, MAX_LAG, None])
     return (cosines.sum(1) / counts.clamp(min=1)).masked_fill(~enough, -torch.inf)
 
 
 def statistics(cosines: Tensor, paired: Tensor) -> tuple[Tensor, Tensor]:
-    """(W, 6), in the order of `STATISTICS`, and (W,): the lag at which the curve peaks."""
+    """Returns the (W, 6) values of `STATISTICS`, and the (W,) lags at which the curves peak."""
     curve = lag_curve(cosines, paired)
     known = curve > -torch.inf
     mean = curve[:, MAX_LAG]
@@ -61,12 +61,12 @@ def statistics(cosines: Tensor, paired: Tensor) -> tuple[Tensor, Tensor]:
 
 
 def _runs(values: Tensor, length: int, count: int) -> Tensor:
-    """(W, T, ...) to (W, count, length, ...). `unfold` does the same, and ONNX lacks it."""
+    """Slides a window over (W, T, ...) to give (W, count, length, ...), like `unfold`, which ONNX lacks."""
     return torch.stack([values[:, step : step + count] for step in range(length)], 2)
 
 
 def _lagged(values: Tensor) -> Tensor:
-    """(W, 46, C) to (W, 46, 31, C), with zeros beyond the window."""
+    """Expands (W, 46, C) to its values at every lag, (W, 46, 31, C), with zeros beyond the window."""
     return _runs(pad(values, (0, 0, MAX_LAG, MAX_LAG)), 2 * MAX_LAG + 1, len(MEL_STARTS))
 
 
@@ -81,7 +81,7 @@ def _encoder(channels: int, height: int, width: int) -> nn.Sequential:
 
 
 def _centred(values: Tensor, paired: Tensor) -> Tensor:
-    """The paired runs, less their window's mean and over its deviation: what changes is left, not who it is."""
+    """Standardises the paired runs within each window, which removes the speaker's identity and keeps the movement."""
     weights = (paired / paired.sum(1, keepdim=True))[..., None, None, None]
     moving = values - (values * weights).sum(1, keepdim=True)
     deviation = ((moving.square() * weights).sum(1, keepdim=True).mean((2, 3, 4), keepdim=True) + 1e-5).sqrt()

@@ -1,4 +1,4 @@
-"""Imitating, on real windows of (W, 50, S, S) grey faces in [0, 1], what talking-head generators do over time."""
+"""Makes pseudo-fakes from real windows of (W, 50, S, S) grey faces in [0, 1], imitating talking-head generators."""
 
 import torch
 from torch import Tensor
@@ -6,12 +6,12 @@ from torch.nn.functional import affine_grid, grid_sample, interpolate
 
 
 def animated(faces: Tensor, mask: Tensor) -> Tensor:
-    """A third are dubbed footage, a third a dubbed portrait, and a third a portrait that is warped into speech."""
+    """Turns each window into one of three fakes: dubbed footage, a dubbed portrait, or a portrait warped to speak."""
     count, frames = mask.shape
     kind = torch.randint(3, (count, 1, 1, 1), device=faces.device)
     seen = torch.multinomial(mask.float(), 1)
-    portrait = _puppet(faces[torch.arange(count)[:, None], seen], frames, speaking=kind == 2)
-    # Other lips: the window's own, backwards, among the frames that show the face.
+    portrait = _warped_portrait(faces[torch.arange(count)[:, None], seen], frames, speaking=kind == 2)
+    # The dubbed lips are the window's own, played backwards over the frames that show the face.
     places, length = mask.float().argsort(dim=1, descending=True, stable=True), mask.sum(1, keepdim=True)
     backwards = places.gather(1, (length - 1 - torch.arange(frames, device=faces.device)) % length)
     lips = _softened(faces[torch.arange(count)[:, None], backwards], 1.2, 3)
@@ -19,23 +19,23 @@ def animated(faces: Tensor, mask: Tensor) -> Tensor:
 
 
 def degraded(faces: Tensor) -> Tensor:
-    """What both classes go through: mirroring, softening, noise, and a codec's habit of keeping the last frame."""
+    """Augments both classes with flips, blur, noise, and a codec-like dead zone that drops small changes."""
     faces = torch.where(_uniform(faces, 0, 1) < 0.5, faces.flip(-1), faces)
     faces = _softened(faces, 0.5, 2) * _uniform(faces, 0.7, 1.2)
     faces = faces + torch.randn_like(faces) * _uniform(faces, -0.004, 0.006).clamp(min=0)
     dead_zone = _uniform(faces, -0.01, 0.015)[:, 0].clamp(min=0)
-    held = [faces[:, 0]]
+    frames = [faces[:, 0]]
     for frame in faces.unbind(1)[1:]:
-        held.append(torch.where((frame - held[-1]).abs() < dead_zone, held[-1], frame))
-    return torch.stack(held, 1)
+        frames.append(torch.where((frame - frames[-1]).abs() < dead_zone, frames[-1], frame))
+    return torch.stack(frames, 1)
 
 
-def _puppet(portrait: Tensor, frames: int, speaking: Tensor) -> Tensor:
-    """One frame, (W, 1, S, S), swayed by a smooth field and shaken as alignment shakes a still face."""
+def _warped_portrait(portrait: Tensor, frames: int, speaking: Tensor) -> Tensor:
+    """Animates one (W, 1, S, S) frame with a smooth warp, and with the jitter that face alignment adds."""
     count, side, device = len(portrait), portrait.shape[-1], portrait.device
 
     def wave(shape: tuple[int, ...], knots: int) -> Tensor:
-        """(W, frames, *shape), smooth in time."""
+        """Returns (W, frames, *shape) noise that is smooth in time."""
         values = torch.randn(count, int(torch.tensor(shape).prod()), knots, device=device)
         return interpolate(values, frames, mode="linear").mT.reshape(count, frames, *shape)
 
@@ -50,7 +50,7 @@ def _puppet(portrait: Tensor, frames: int, speaking: Tensor) -> Tensor:
 
 
 def _mouth(faces: Tensor, top: float = 0.6) -> Tensor:
-    """(W, 1, S, S): a soft box over the lower face."""
+    """Returns a (W, 1, S, S) soft mask of the lower face."""
     steps = torch.linspace(0, 1, faces.shape[-1], device=faces.device)
     edge = _uniform(faces, 0.01, 0.04)
     below = ((steps[:, None] - top - _uniform(faces, -0.05, 0.06)) / edge).sigmoid()
@@ -58,7 +58,7 @@ def _mouth(faces: Tensor, top: float = 0.6) -> Tensor:
 
 
 def _softened(faces: Tensor, least: float, most: float) -> Tensor:
-    """Each window shrunk by a random factor and enlarged again. A factor under 1 leaves it alone."""
+    """Downsamples each window by a random factor and upsamples it again. A factor under 1 changes nothing."""
     side = faces.shape[-1]
     sides = [min(side, round(side / factor)) for factor in _uniform(faces, least, most).flatten().tolist()]
     shrunk = (interpolate(window[None], small, mode="area") for window, small in zip(faces, sides, strict=True))

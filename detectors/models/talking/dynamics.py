@@ -1,7 +1,7 @@
 """A classifier of how each part of a face changes over two seconds.
 
 A living face changes everywhere in ways that no warp explains. A warped portrait does not, and a dubbed face does
-so around the mouth alone, or with less detail there. Only ratios of energies reach the network.
+so around the mouth alone, or with less detail there. The network gets only ratios of energies.
 """
 
 import torch
@@ -28,7 +28,7 @@ class DynamicsNetwork(nn.Sequential):
         super().__init__(nn.BatchNorm1d(FEATURES), *layers)
 
     def of_windows(self, windows: Windows) -> Tensor:
-        """(B,): the logit of each crop's window."""
+        """Returns the logit of each crop's window, (B,)."""
         return self(energies(windows.faces / 255, windows.mask))[windows.index]
 
 
@@ -41,7 +41,7 @@ class DynamicsDetector(Detector[Dynamics]):
         self.network = DynamicsNetwork()
 
     def loss(self, batch: Batch) -> Tensor:
-        """The batch's windows, and an imitation made from each real one. Both classes weigh the same."""
+        """Returns the class-balanced loss on the batch's windows and on a pseudo-fake made from each real one."""
         assert batch.windows
         faces, mask = batch.windows.faces[batch.windows.index] / 255, batch.windows.mask[batch.windows.index]
         real = batch.labels == 0
@@ -59,24 +59,25 @@ class DynamicsDetector(Detector[Dynamics]):
 
 
 def energies(faces: Tensor, mask: Tensor) -> Tensor:
-    """(W, 50, 96, 96) to (W, FEATURES): log energies over those of the edges, with left and right averaged."""
+    """Maps (W, 50, 96, 96) faces to (W, FEATURES) log energies relative to edge energy, averaging left and right."""
     weights = mask / mask.sum(1, keepdim=True)
     maps = []
     for reduction in REDUCTIONS:
         small = avg_pool2d(faces, reduction)
         edges, coarser = (_edges(view, mask[:, ::4]) for view in (small[:, ::4], avg_pool2d(small[:, ::4], 2)))
         mean = (small * weights[..., None, None]).sum(1, keepdim=True)
-        change, basis = _cells(small - mean), _explicable(mean)
-        left = change - change @ basis @ basis.mT
-        found = [_energy(change, mask), _energy(left, mask)]
-        found += [_energy(left[:, :, lag:] - left[:, :, :-lag], mask[:, lag:] & mask[:, :-lag]) for lag in LAGS]
+        change, basis = _cells(small - mean), _rigid_basis(mean)
+        residual = change - change @ basis @ basis.mT
+        found = [_energy(change, mask), _energy(residual, mask)]
+        for lag in LAGS:
+            found.append(_energy(residual[:, :, lag:] - residual[:, :, :-lag], mask[:, lag:] & mask[:, :-lag]))
         maps += [energy - edges for energy in (coarser, *found)]
     grid = torch.stack(maps, 1).unflatten(2, (GRID, GRID))
     return (grid + grid.flip(-1))[..., : GRID // 2].flatten(1) / 2
 
 
-def _explicable(mean: Tensor) -> Tensor:
-    """(W, cells, pixels, 11), orthonormal: how a cell of the mean face changes if it is moved, blurred or lit anew."""
+def _rigid_basis(mean: Tensor) -> Tensor:
+    """Returns a (W, cells, pixels, 11) orthonormal basis for moving, blurring or relighting the mean face's cells."""
     steps = torch.linspace(-1, 1, mean.shape[-1], device=mean.device)
     x, y = torch.gradient(mean, dim=(-1, -2))
     affine = [slope * place for slope in (x, y) for place in (1, steps, steps[:, None])]
@@ -89,13 +90,13 @@ def _edges(faces: Tensor, mask: Tensor) -> Tensor:
 
 
 def _cells(faces: Tensor) -> Tensor:
-    """(W, T, S, S) to (W, cells, T, pixels)."""
+    """Splits (W, T, S, S) faces into grid cells, (W, cells, T, pixels)."""
     count, frames = faces.shape[:2]
     tiles = faces.unflatten(3, (GRID, -1)).unflatten(2, (GRID, -1))
     return tiles.permute(0, 2, 4, 1, 3, 5).reshape(count, GRID * GRID, frames, -1)
 
 
 def _energy(cells: Tensor, mask: Tensor) -> Tensor:
-    """(W, cells): the log of the mean square over the frames that count."""
+    """Returns each cell's log mean square over the unmasked frames, (W, cells)."""
     weights = mask / mask.sum(1, keepdim=True).clamp(min=1)
     return ((cells.square().mean(3) * weights[:, None]).sum(2) + FLOOR).log()

@@ -1,4 +1,4 @@
-"""The mouth and the dynamics detectors together: the mean of their logits, which needs no fakes to choose."""
+"""An ensemble that averages the logits of the mouth and the dynamics detectors, so it has no weights to tune."""
 
 from collections.abc import Mapping
 
@@ -16,7 +16,7 @@ from detectors.recipes.talking import MouthDynamics
 class MouthDynamicsDetector(MouthDetector):
     reads_flow = False
     active: Tensor
-    """Whether the dynamics could be trained."""
+    """Whether the dynamics detector could be trained."""
 
     def __init__(self, recipe: MouthDynamics) -> None:
         super().__init__(recipe)

@@ -31,7 +31,7 @@ class MouthDetector(TrunkClassifier[Mouth]):
         return images[self.view]
 
     def draw(self, train: Crops, count: int, rng: np.random.Generator) -> Iterator[Batch]:
-        """Real crops beside their redrawn copies. With `true_fakes`, half are instead real clips beside their fakes."""
+        """Yields real crops paired with redrawn copies. With `true_fakes`, half of the pairs have a true fake."""
         recipe, reals, parts = self.recipe, train.reals(), 2 if self.recipe.true_fakes else 1
         order = self.order(reals, count // parts // 2, rng)
         streams = [with_blends(reals, recipe, recipe.batch // parts, order, rng, redrawn, degraded)]

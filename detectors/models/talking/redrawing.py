@@ -1,4 +1,4 @@
-"""Imitating, on one real crop, a generator that redraws part of the face at a lower resolution."""
+"""Makes a pseudo-fake from one real crop, imitating a generator that redraws part of the face at low resolution."""
 
 import cv2
 import numpy as np
@@ -11,7 +11,7 @@ _NOSE = template()[2]
 
 
 def redrawn(image: np.ndarray, rng: Generator) -> np.ndarray:
-    """One in five is a plain self-blend, which stands for face swaps."""
+    """Returns a pseudo-fake of the crop. One in five is a plain self-blend, which imitates a face swap."""
     if rng.random() < 0.2:
         return self_blend(image, rng)
     sway = cv2.resize(
@@ -26,7 +26,7 @@ def redrawn(image: np.ndarray, rng: Generator) -> np.ndarray:
 
 
 def degraded(image: np.ndarray, rng: Generator) -> np.ndarray:
-    """What both classes go through, so that a soft mouth counts only beside sharper eyes."""
+    """Augments both classes, sometimes blurring the whole crop so that only a mouth softer than the eyes is a cue."""
     return shared_jitter(_shrunk(image, rng.uniform(1, 2.5)) if rng.random() < 0.3 else image, rng)
 
 
@@ -37,7 +37,7 @@ def _shrunk(image: np.ndarray, factor: float, median: bool = False) -> np.ndarra
 
 
 def _lower_box(rng: Generator) -> np.ndarray:
-    """From about the nose to the chin, as lip-sync networks paste it."""
+    """Returns a soft mask from about the nose to the chin, the region that lip-sync networks paste."""
     left, right, top, bottom = (np.array([-62, 62, _NOSE[1] - 135, 100]) + 128 + rng.uniform(-14, 14, 4)).astype(int)
     box = np.zeros(SHAPE, np.float32)
     box[top:bottom, left:right] = 1
