@@ -49,7 +49,7 @@ def build(order: Order, entry: Path) -> None:
     with scratch_folder(order.cache.root.absolute()) as scratch:
         take = Take(source, track, sound, np.random.default_rng(order.seed), _program(order, scratch))
         frames = _forged_or_blank(FORGERS[order.forger].forge(take))
-        _write(entry, source, frames, sound, crf, bool(order.clip.keypoints) and not order.external)
+        _write(entry, source, frames, sound, crf, bool(order.clip.keypoints))
 
 
 def transcode(source: Source, entry: Path, crf: int) -> None:

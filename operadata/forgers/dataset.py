@@ -78,9 +78,6 @@ def _check(clips: Sequence[Clip], job: Forging) -> None:
             if name not in job.generators:
                 raise InputError(f"{name} runs from your own checkout. Describe it under `generators.{name}`.")
             locate(name, job.generators[name], job.base)
-            # Otherwise real clips would be cropped by their keypoints, and these fakes not at all.
-            if job.faces.settings.detector == "given" and any(clip.keypoints for clip in clips):
-                raise InputError(f"{name} gives no keypoints. Set `faces.detector` to insightface or cascade.")
         if clashes := taken & {f"{name}/{clip.clip_id}" for clip in clips if clip.label == REAL}:
             raise InputError(f"{min(clashes)} is in the dataset already. Rename it, or do not forge with {name}.")
 

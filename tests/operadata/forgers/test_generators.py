@@ -12,6 +12,7 @@ import pytest
 
 from operadata.clips import REAL, Clip
 from operadata.common.errors import InputError, TransientError
+from operadata.faces.keypoint_files import read_keypoints
 from operadata.forgers.program import Program
 from operadata.forgers.registry import generator_files, locate
 from operadata.media.images import to_png
@@ -77,7 +78,6 @@ def test_the_person_at_the_position_is_forged(checkout, tmp_path, singer, monkey
 def test_a_few_missing_frames_are_made_up(checkout, tmp_path, song):
     fake = generate([song], tmp_path, ("wav2lip",), "short")["wav2lip/song"]
     assert len(pictures(tmp_path / "out" / fake.built)) == KEPT
-    assert not fake.keypoints
 
 
 @pytest.mark.parametrize(
@@ -103,9 +103,15 @@ def test_a_crash_is_retried_and_then_fails_the_run(checkout, tmp_path, song):
     assert (checkout / "calls").read_text().count("call") == 3
 
 
-def test_fakes_without_keypoints_need_a_detector(checkout, tmp_path, song):
-    with pytest.raises(InputError, match=r"faces\.detector"):
-        generate([song], tmp_path, ("wav2lip",), detector="given")
+def test_shipped_keypoints_align_both_classes(checkout, tmp_path, song):
+    built = generate([song], tmp_path, EXTERNAL, detector="given")
+    real, dubbed, animated = (
+        np.array(list(read_keypoints(tmp_path / "out" / built[name].keypoints).values()))
+        for name in ("song", "wav2lip/song", "sadtalker/song")
+    )
+    assert real.shape == dubbed.shape == animated.shape == (KEPT, 5, 2)
+    assert np.allclose(dubbed, real, atol=0.01)
+    assert np.allclose(animated, real[0], atol=0.01)
 
 
 def eventually(condition):
