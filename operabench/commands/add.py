@@ -7,14 +7,18 @@ from pathlib import Path
 from typing import Any
 
 from assets.graph.graph import Graph
+from assets.study.footage import hash_footage, read_footage, recorded_clips
 from assets.study.parameters import NAME_PATTERN, Dataset
 from assets.study.params_file import edit_params
 from assets.study.workspace import PARAMS, Workspace
 from assets.versioning.sync import sync
-from operadata.clips import FAKE, Listing
+from operadata.clips import FAKE, Clip, Listing
 from operadata.common.errors import InputError
+from operadata.common.files import write_text
 from operadata.forgers.registry import FORGERS
-from operadata.layouts import LAYOUTS, detect_layout, read_layout
+from operadata.layouts import LAYOUTS, detect_layout
+from operadata.layouts.inventory import inventory_text
+from operadata.layouts.listing import examples
 
 
 def add(
@@ -25,6 +29,7 @@ def add(
     forge: Sequence[str] | None,
     transcode: bool,
     options: Sequence[str],
+    replace: bool = False,
 ) -> None:
     workspace, path = Workspace.find(), path.expanduser().resolve()
     if not re.fullmatch(NAME_PATTERN, name):
@@ -36,9 +41,18 @@ def add(
     known = Graph.of(workspace).study.datasets.get(name, Dataset())
     if known.render:
         raise InputError(f"{name} is rendered by the study. Choose another name.")
-    layout = layout or known.layout or detect_layout(path)
+    layout = layout or _choose_layout(path, known.layout)
     chosen = (known.options if layout == known.layout else {}) | _parse_options(options)
-    listing = read_layout(layout, path, chosen)
+    before = recorded_clips(workspace, name)
+    listing = read_footage(layout, path, chosen, [] if replace else before)
+    lost = _usable_paths(before) - _usable_paths(listing.clips)
+    if lost and not replace and path != workspace.location(name):
+        raise InputError(
+            f"{name} already exists, and {len(lost):,} of its files are not in {path} ({examples(lost)}). "
+            "To keep them, choose another name, or add a folder or manifest that has both the old and the new clips. "
+            "To drop them, pass --replace."
+        )
+    clips = hash_footage(workspace, name, listing.clips, path)
 
     changes: dict[str, Any] = {"layout": layout, "role": role, "transcode": transcode or None}
     changes["options"] = chosen if chosen != known.options else None
@@ -56,12 +70,37 @@ def add(
 
     edit_params(workspace.root / PARAMS, register)
     workspace.locate(name, path)
-    inventory = workspace.inventory(name)
-    before = inventory.read_bytes() if inventory.exists() else None
+    write_text(workspace.inventory(name), inventory_text(clips))
     graph, _ = sync(workspace)
     _say_found(graph, name, listing)
-    if before is not None:
-        print("  It matches its inventory." if before == inventory.read_bytes() else "  Its inventory changed.")
+    if known.layout not in (None, layout):
+        print(f"  Its layout changed from {known.layout} to {layout}.")
+    if before:
+        print(f"  {_describe_changes(before, clips)}")
+
+
+def _choose_layout(path: Path, previous: str | None) -> str:
+    """Returns the layout in params.yaml if it fits the path, and otherwise the detected one."""
+    if previous and LAYOUTS[previous].recognise(path):
+        return previous
+    detected = detect_layout(path)
+    # Any folder passes for `folders`. A public dataset's own layout can say what the folder lacks.
+    return previous if previous and LAYOUTS[previous].terms and detected == "folders" else detected
+
+
+def _usable_paths(clips: Sequence[Clip]) -> set[str]:
+    return {clip.path for clip in clips if not clip.problem}
+
+
+def _describe_changes(before: Sequence[Clip], after: Sequence[Clip]) -> str:
+    old, new = ({clip.clip_id: clip for clip in clips} for clips in (before, after))
+    groups = {
+        "added": new.keys() - old.keys(),
+        "dropped": old.keys() - new.keys(),
+        "changed": {clip_id for clip_id in old.keys() & new.keys() if old[clip_id] != new[clip_id]},
+    }
+    changes = [f"{len(ids):,} {verb} ({examples(ids)})" for verb, ids in groups.items() if ids]
+    return f"Its inventory changed: {'; '.join(changes)}." if changes else "It matches its inventory."
 
 
 def _parse_options(options: Sequence[str]) -> dict[str, str]:
@@ -89,8 +128,8 @@ def _say_found(graph: Graph, name: str, listing: Listing) -> None:
     lines = lines or ["No protocol uses it. Name it under `protocols` in params.yaml."]
     lines += [f"Forgers: {', '.join(dataset.forge)}."] if dataset.forge else []
     problems = Counter(clip.problem for clip in listing.clips if clip.problem)
-    examples = {clip.problem: clip.clip_id for clip in reversed(listing.clips)}
-    lines += [f"{count} will be left out, such as {examples[why]}: {why}." for why, count in problems.most_common(5)]
+    example = {clip.problem: clip.clip_id for clip in reversed(listing.clips)}
+    lines += [f"{count} will be left out, such as {example[why]}: {why}." for why, count in problems.most_common(5)]
     if any(clip.split for clip in usable) and all(study.protocols[key].split.kind == "strict" for key in roles):
         lines.append("Its own splits are used only by a protocol with `split.kind: official`.")
     for line in filter(None, [*lines, *listing.notes, LAYOUTS[dataset.layout or ""].terms]):

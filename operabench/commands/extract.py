@@ -11,6 +11,7 @@ from operadata.extraction.job import Extraction, Faces
 from operadata.faces.packs import fetch_pack, pack_hash
 from operadata.layouts import dataset_root, detect_layout, loose_clips, read_layout
 from operadata.layouts.inventory import with_hashes
+from operadata.media.formats import kind_of
 from operadata.settings import FaceSettings, Sampling
 
 WORK = ".unfinished"
@@ -22,7 +23,7 @@ def extract(
 ) -> None:
     if out.exists() and any(out.iterdir()) and not ((out / "clips.parquet").exists() or (out / WORK).exists()):
         raise InputError(f"{out} holds other files. Name a new folder, or one from an earlier extraction.")
-    if len(paths) == 1 and (paths[0].is_dir() or paths[0].suffix.lower() in (".csv", ".tsv", ".txt")):
+    if len(paths) == 1 and (paths[0].is_dir() or not kind_of(paths[0])):
         root, listing = dataset_root(paths[0]), read_layout(detect_layout(paths[0]), paths[0])
     else:
         root, listing = loose_clips(paths)

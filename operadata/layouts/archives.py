@@ -9,6 +9,7 @@ from pathlib import Path
 
 from operadata.clips import Clip, Listing, is_system_file
 from operadata.common.errors import InputError
+from operadata.layouts.availability import unreadable
 from operadata.layouts.listing import note
 
 BLOCK = tarfile.BLOCKSIZE
@@ -24,7 +25,9 @@ def members(root: Path, archive: str, label: int, listing: Listing) -> list[str]
     """The archive's files, without `./` or clutter. A broken archive has none, and is listed with a problem."""
     try:
         names = _skim(root / archive) or _scan(root / archive)
-    except FAULTS:
+    except FAULTS as error:
+        if isinstance(error, OSError) and error.errno:  # gzip reports bad data as an OSError with no errno.
+            raise unreadable(root / archive, error) from error
         listing.clips.append(Clip(archive, archive, label, problem="broken archive"))
         return []
     kept, unsafe = [], []

@@ -6,6 +6,7 @@ from pathlib import Path
 
 from operadata.clips import FAKE, REAL, Clip, Listing
 from operadata.common.errors import InputError
+from operadata.layouts.availability import is_present
 from operadata.layouts.files import numbered_lines, parent, read_text, stem
 from operadata.layouts.listing import note
 from operadata.layouts.published import VIDEOS, Videos, misnamed, note_shortfall
@@ -34,7 +35,7 @@ def read_celeb_df(root: Path, options: Options, form: Videos = VIDEOS) -> Listin
     listing = Listing()
     videos = {folder: form.find(root, folder, deep=True) for folder in V2}
     listing.clips = [_clip(path, folder, form) for folder, paths in videos.items() for path in paths]
-    tests = _test_list(root / TEST_LIST, form) if (root / TEST_LIST).is_file() else set()
+    tests = _test_list(root / TEST_LIST, form) if is_present(root / TEST_LIST) else set()
     if tests:
         listing.clips = [replace(clip, split="test" if clip.path in tests else "train") for clip in listing.clips]
         note(listing, "Test clips that are absent", tests - {clip.path for clip in listing.clips})

@@ -7,15 +7,15 @@ from collections.abc import Iterable
 
 from operadata.clips import FAKE, REAL
 from operadata.layouts.listing import SPLIT_NAMES, fold
+from operadata.layouts.workbooks import UNCALCULATED
 
 # Matched with their case, because Na and Nan are names.
 BLANKS = frozenset(
     {"-", "--", "–", "—", "?", "NA", "N/A", "n/a", "#N/A", "<NA>", "NaN", "nan", "NULL", "null", "None", "none", "\\N"}
 )
 LABELS = {"real": REAL, "0": REAL, "0.0": REAL, "fake": FAKE, "1": FAKE, "1.0": FAKE}
-_SPOILT = re.compile(r"#(REF!|VALUE!|NAME\?|DIV/0!|NUM!|NULL!|##+)|\d[.,]\d+E\+[1-9]\d")
+_SPOILT = re.compile(r"#(REF!|VALUE!|NAME\?|DIV/0!|NUM!|NULL!|SPILL!|##+)|\d[.,]\d+E\+[1-9]\d")
 _AS_TEXT = re.compile(r'="(.*)"|\'(\d+)')
-_CLOCK = re.compile(r"(?:(\d+):(?=[0-5]?\d:))?(\d+):([0-5]\d(?:[.,]\d+)?)")
 _PLAIN = re.compile(r"[+-]?(\d+([.,]\d*)?|[.,]\d+)([eE][+-]?\d{1,3})?")
 _GROUPED = re.compile(r"[+-]?[1-9]\d{0,2}(?:([,.' ’])\d{3})(?:\1\d{3})*(?:(?!\1)[.,]\d+)?")
 _AMBIGUOUS = re.compile(r"[+-]?[1-9]\d{0,2}([.,])\d{3}")
@@ -26,6 +26,8 @@ def text(cell: str) -> str:
     """Without the marks that make a spreadsheet keep `007` as text; empty for a placeholder."""
     if cell in BLANKS:
         return ""
+    if cell == UNCALCULATED:
+        raise ValueError("is a formula with no saved result. Open the workbook in a spreadsheet and save it")
     if _SPOILT.fullmatch(cell):
         raise ValueError("was spoilt by a spreadsheet. Format the column as text and type it again")
     if "\n" in cell or "\r" in cell:
@@ -73,12 +75,3 @@ def non_negative(cell: str, decimal_comma: bool) -> float:
     if (value := number(cell, decimal_comma)) < 0:
         raise ValueError("is negative. Write a number of zero or more")
     return round(abs(value), 6)
-
-
-def seconds(cell: str, decimal_comma: bool) -> float:
-    cell = unicodedata.normalize("NFKC", cell)
-    if ":" not in cell:
-        return non_negative(cell, decimal_comma)
-    if not (clock := _CLOCK.fullmatch(cell)):
-        raise ValueError("is not a time. Write seconds (90.5), mm:ss (01:30.5) or h:mm:ss (0:01:30.5)")
-    return round(int(clock[1] or 0) * 3600 + int(clock[2]) * 60 + float(clock[3].replace(",", ".")), 6)

@@ -4,6 +4,7 @@ import re
 from pathlib import Path
 
 from operadata.clips import FAKE, REAL, SPLITS, Clip, Listing
+from operadata.layouts.availability import is_present
 from operadata.layouts.faceforensics import YOUTUBE, youtube_ids
 from operadata.layouts.files import read_text, stem
 from operadata.layouts.listing import note
@@ -65,6 +66,6 @@ def read_deeperforensics(root: Path, options: Options, form: Videos = VIDEOS) ->
 def _splits(root: Path, listing: Listing) -> dict[str, str]:
     """By target sequence, so that a real clip goes with its fake."""
     names = {split: f"lists/splits/{split}.txt" for split in SPLITS}
-    present = {split: root / name for split, name in names.items() if (root / name).is_file()}
+    present = {split: root / name for split, name in names.items() if is_present(root / name)}
     note(listing, "Official split lists that are absent", [names[split] for split in SPLITS if split not in present])
     return {stem(name).partition("_")[0]: split for split, file in present.items() for name in read_text(file).split()}

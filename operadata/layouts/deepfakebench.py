@@ -6,7 +6,7 @@ from pathlib import Path
 
 from operadata.clips import Listing
 from operadata.common.errors import InputError
-from operadata.layouts import celeb_df, deeperforensics, dfdc, faceforensics
+from operadata.layouts import celeb_df, deeperforensics, dfdc, dfdc_preview, faceforensics
 from operadata.layouts.files import join, subfolders
 from operadata.layouts.published import Videos, choose
 from operadata.layouts.registry import LAYOUTS, Options, register
@@ -28,6 +28,7 @@ DATASETS: dict[str, tuple[Callable[[Path, Videos], object], Callable[[Path, Opti
     "dfd": (faceforensics.has_dfd, faceforensics.read_dfd),
     "celeb-df": (celeb_df.has_celeb_df, celeb_df.read_celeb_df),
     "dfdc": (dfdc.has_dfdc, dfdc.read_dfdc),
+    "dfdc-preview": (dfdc_preview.has_dfdc_preview, dfdc_preview.read_dfdc_preview),
 }
 
 

@@ -7,6 +7,7 @@ from pathlib import Path
 from operadata.clips import FAKE, REAL, Clip, Listing
 from operadata.common.errors import InputError
 from operadata.layouts import cells
+from operadata.layouts.availability import is_present
 from operadata.layouts.files import exists, join, read_json, stem
 from operadata.layouts.listing import SPLIT_NAMES, note
 from operadata.layouts.published import VIDEOS, Videos, note_shortfall, two_levels
@@ -68,9 +69,9 @@ def read_dfdc(root: Path, options: Options, form: Videos = VIDEOS) -> Listing:
 
 
 def _entries(folder: Path) -> dict[str, Entry]:
-    if (folder / LABELS).is_file():
+    if is_present(folder / LABELS):
         return _from_labels(folder / LABELS)
-    if not (file := folder / METADATA).is_file():
+    if not is_present(file := folder / METADATA):
         return {}
     try:
         return {

@@ -6,6 +6,7 @@ from pathlib import Path
 
 from operadata.clips import FAKE, REAL, SPLITS, Clip, Listing
 from operadata.common.errors import InputError
+from operadata.layouts.availability import is_present
 from operadata.layouts.files import read_json, stem, subfolders
 from operadata.layouts.listing import note
 from operadata.layouts.published import VIDEOS, Videos, choose, misnamed, note_shortfall
@@ -17,6 +18,7 @@ METHODS = ("Deepfakes", "Face2Face", "FaceSwap", "NeuralTextures", "FaceShifter"
 DFD = "DeepFakeDetection"
 YOUTUBE, ACTORS, FAKES = "original_sequences/youtube", "original_sequences/actors", "manipulated_sequences"
 DFD_PARTS = {ACTORS: 363, f"{FAKES}/{DFD}": 3068}
+FAKE_NAME = re.compile(r"\d{3}_\d{3}|\d\d_\d\d__.+")
 LIST_FOLDERS = ("splits", "dataset/splits", "dataset", ".")
 
 
@@ -33,7 +35,17 @@ def _folders(root: Path, parts: dict[str, int], form: Videos) -> dict[str, dict[
         for name in QUALITY["quality"]:
             if form.find(root, folder := f"{part}/{name}/videos"):
                 found.setdefault("raw" if name == "c0" else name, {}).setdefault(part, folder)
-    return found
+    return found or _flat_folders(root, parts, form)
+
+
+def _flat_folders(root: Path, parts: dict[str, int], form: Videos) -> dict[str, dict[str, str]]:
+    """Returns `_folders` for a re-upload such as FaceForensics++_C23, which has `original` and one folder a method."""
+    folders = {part: "original" if part == YOUTUBE else stem(part) for part in parts if part != ACTORS}
+    clips = {part: form.find(root, folder) for part, folder in folders.items()}
+    if not any(FAKE_NAME.fullmatch(stem(path)) for part in clips if part != YOUTUBE for path in clips[part]):
+        return {}
+    named = re.search(r"c23|c40|raw", root.resolve().name.lower())
+    return {named[0] if named else "c23": folders}
 
 
 def has_faceforensics(root: Path, form: Videos = VIDEOS) -> bool:
@@ -61,7 +73,7 @@ def _videos(
 @register(
     "faceforensics",
     "FaceForensics++",
-    expects=f"{YOUTUBE}/<quality>/videos and {FAKES}/<method>/<quality>/videos",
+    expects=f"{YOUTUBE}/<quality>/videos and {FAKES}/<method>/<quality>/videos, or original and <method>",
     recognise=has_faceforensics,
     terms=TERMS,
     options=QUALITY,
@@ -119,7 +131,7 @@ def _how_to_add(name: str, form: Videos) -> str:
 
 
 def _find_list(root: Path, name: str) -> Path | None:
-    return next((file for folder in LIST_FOLDERS if (file := root / folder / name).is_file()), None)
+    return next((file for folder in LIST_FOLDERS if is_present(file := root / folder / name)), None)
 
 
 def _splits(root: Path, listing: Listing) -> dict[str, str]:

@@ -6,6 +6,7 @@ from pathlib import Path
 
 from operadata.clips import FAKE, REAL, Clip, Listing
 from operadata.common.errors import InputError
+from operadata.layouts.availability import is_present
 from operadata.layouts.files import join, numbered_lines, read_text, stem
 from operadata.layouts.listing import note
 from operadata.layouts.published import VIDEOS, misnamed
@@ -13,6 +14,7 @@ from operadata.layouts.registry import Options, register
 
 A, B, C, D = TYPES = ("RealVideo-RealAudio", "RealVideo-FakeAudio", "FakeVideo-RealAudio", "FakeVideo-FakeAudio")
 METADATA = "meta_data.csv"
+VOICE_ONLY = "only the voice is fake"
 PERSON = re.compile(r"id\d{5}")
 
 
@@ -22,12 +24,12 @@ PERSON = re.compile(r"id\d{5}")
     expects=f"{METADATA} and folders such as {A}/<race>/<gender>/<id>",
     recognise=lambda root: any((root / name).is_dir() for name in TYPES),
     terms="Access is by request form, under the FakeAVCeleb terms.",
-    options={"category_b": ("real", "fake", "skip")},
+    options={"category_b": ("skip", "fake", "real")},
 )
 def read_fakeavceleb(root: Path, options: Options) -> Listing:
     listing = Listing()
-    category_b = options.get("category_b", "real")
-    labels = {A: REAL, B: FAKE if category_b == "fake" else REAL, C: FAKE, D: FAKE}
+    category_b = options.get("category_b", "skip")
+    labels = {A: REAL, B: REAL if category_b == "real" else FAKE, C: FAKE, D: FAKE}
     rows = _metadata(root / METADATA, listing)
     paths = {path for name in TYPES for path in VIDEOS.find(root, name, deep=True)}
     # Each person has one real clip, whose name the fakes' names do not always repeat.
@@ -35,8 +37,8 @@ def read_fakeavceleb(root: Path, options: Options) -> Listing:
     for path in paths:
         kind, owner = path.split("/")[0], path.split("/")[-2]
         if kind == B and category_b == "skip":
-            continue
-        if not PERSON.fullmatch(owner):
+            listing.clips.append(Clip(path, path, FAKE, owner, problem=VOICE_ONLY))
+        elif not PERSON.fullmatch(owner):
             listing.clips.append(misnamed(path, labels[kind]))
         elif labels[kind] == REAL:
             listing.clips.append(Clip(path, path, REAL, owner))
@@ -49,13 +51,16 @@ def read_fakeavceleb(root: Path, options: Options) -> Listing:
     if rows:
         note(listing, f"Videos that {METADATA} does not list, and so have no method", paths - rows.keys())
     if count := sum(path.startswith(B) for path in paths):
-        listing.notes.append(f"Clips with a real picture and a cloned voice: {count:,} (category_b={category_b}).")
+        outcome = (
+            "left out; --option category_b=fake includes them" if category_b == "skip" else f"read as {category_b}"
+        )
+        listing.notes.append(f"Clips with a real picture and a cloned voice: {count:,}, {outcome}.")
     return listing
 
 
 def _metadata(file: Path, listing: Listing) -> dict[str, tuple[str, str]]:
     """Each path's method and targets. Columns go by position, since copies head them differently."""
-    if not file.is_file():
+    if not is_present(file):
         listing.notes.append(f"{METADATA} is absent, so the fakes have no method.")
         return {}
     rows: dict[str, tuple[str, str]] = {}

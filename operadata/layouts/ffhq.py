@@ -6,6 +6,7 @@ from pathlib import Path
 
 from operadata.clips import REAL, Clip, Listing, is_still
 from operadata.common.errors import InputError
+from operadata.layouts.availability import is_present
 from operadata.layouts.files import exists, join, readable, stem, subfolders, walk
 from operadata.layouts.listing import note
 from operadata.layouts.published import choose, misnamed, note_shortfall
@@ -54,7 +55,7 @@ def read_ffhq(root: Path, options: Options) -> Listing:
 
 def _photos(file: Path, listing: Listing) -> dict[str, str]:
     """The photo behind each still. Most of the file is landmarks, which would take gigabytes to parse."""
-    if not file.is_file() or not file.stat().st_size:
+    if not is_present(file) or not file.stat().st_size:
         listing.notes.append(f"{METADATA} is absent, so faces from one photo cannot be kept together.")
         return {}
     with readable(file), file.open("rb") as handle, mmap.mmap(handle.fileno(), 0, access=mmap.ACCESS_READ) as data:

@@ -9,6 +9,7 @@ from typing import Any
 
 from operadata.clips import is_system_file
 from operadata.common.errors import InputError
+from operadata.layouts.availability import is_present, unreadable
 
 MISSING = "file missing"
 
@@ -22,7 +23,7 @@ def dataset_root(path: Path) -> Path:
 
 
 def require(path: Path) -> None:
-    if not exists(path):
+    if not is_present(path):
         raise InputError(f"{path} does not exist.")
 
 
@@ -47,7 +48,7 @@ def readable(path: Path | str) -> Iterator[None]:
     except UnicodeDecodeError as error:
         raise InputError(f"{path} is not UTF-8 text. Save it as UTF-8 (in a spreadsheet, as 'CSV UTF-8').") from error
     except OSError as error:
-        raise InputError(f"{path} cannot be read: {error.strerror}.") from error
+        raise unreadable(path, error) from error
 
 
 def read_text(path: Path) -> str:
@@ -69,7 +70,9 @@ def numbered_lines(text: str) -> Iterator[tuple[int, str]]:
 
 def subfolders(folder: Path) -> list[str]:
     """Sorted names, without clutter; none if the folder is absent."""
-    return [entry.name for entry in _entries(folder) if _is_folder(entry)]
+    entries = _entries(folder)
+    # A broken link may stand for a folder, so `is_present` has to report it.
+    return [entry.name for entry in entries if (not entry.is_symlink() or is_present(entry.path)) and entry.is_dir()]
 
 
 def files_in(folder: Path) -> list[str]:
@@ -95,7 +98,7 @@ def walk(folder: Path) -> Iterator[str]:
 
 def _entries(folder: Path) -> list[os.DirEntry[str]]:
     with readable(folder):
-        if not folder.is_dir():
+        if not is_present(folder) or not folder.is_dir():
             return []
         with os.scandir(folder) as entries:
             return sorted((entry for entry in entries if not is_system_file(entry.name)), key=lambda entry: entry.name)

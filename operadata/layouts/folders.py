@@ -1,60 +1,54 @@
 """Footage sorted into folders by person, and optionally by label and method."""
 
-import re
 from collections import defaultdict
-from dataclasses import replace
 from pathlib import Path
 
 from operadata.clips import FAKE, REAL, Clip, Listing
 from operadata.common.errors import InputError
-from operadata.layouts.files import files_in, join, parent, stem, walk
+from operadata.layouts.files import join, parent, stem, walk
 from operadata.layouts.listing import SPLIT_NAMES, examples, fold, note, unify_spellings
-from operadata.layouts.loose import absence, footage_among
+from operadata.layouts.loose import partition_footage, require_no_fakes
+from operadata.layouts.name_hints import folder_label
 from operadata.layouts.registry import Options, register
+from operadata.layouts.table_hints import sign_in_tables
 
 SHAPES = "<person>/<clip>, or real/<person>/<clip> with fake/<method>/<person>/<clip>"
 LABEL_FOLDERS = {"real": REAL, "reals": REAL, "fake": FAKE, "fakes": FAKE}
-FAKE_WORDS = re.compile(
-    r"(?<![a-z])((deep)?fake[sd]?(videos?|images?|faces?)?|forge(d|ry|ries)|manipulated|synthe(tic|sis|si[sz]ed)"
-    r"|face[ _-]?(swap|shifter)\w*|face2face|neuraltextures|wav2lip|sadtalker|makeittalk|simswap)(?![a-z])"
-    r"|伪造|偽造|换脸|換臉|假视频|(?<![^/])假(?![^/])"
-)
+UNLABELLED = "in neither real/ nor fake/"
+ADVICE = f"Arrange the footage as {SHAPES}, or list it in a manifest with the columns path and label."
 
 
 @register("folders", "Folders of footage", expects=SHAPES, recognise=lambda path: False)
 def read_folders(root: Path, options: Options) -> Listing:
-    listing = Listing()
-    paths = footage_among(walk(root), listing)
+    listing, root = Listing(), root.resolve()
+    paths, other_files = partition_footage(root, walk(root), listing)
     tops = {path.partition("/")[0] for path in paths if "/" in path}
     if any(fold(top) in LABEL_FOLDERS for top in tops):
-        clips = _labelled(paths, listing)
+        listing.clips = _labelled(paths, listing)
+        _check_labels(root, listing.clips, other_files)
     else:
-        _refuse_other_shapes(root, paths, tops)
-        clips = [_unlabelled(path) for path in paths]
+        require_no_fakes(root, paths, other_files, ADVICE)
+        if tops and all(fold(top) in SPLIT_NAMES for top in tops):
+            raise InputError(f"{root}: {examples(tops)} seem to be splits, which would be read as people. {ADVICE}")
+        listing.clips = [Clip(path, path, REAL, path.partition("/")[0] if "/" in path else "") for path in paths]
         if len(tops) == 1 and all(path.count("/") > 1 for path in paths):
             listing.notes.append(f"All clips are read as one person, {min(tops)}. If it holds people, add that folder.")
-    listing.clips = [replace(clip, problem=gone) if (gone := absence(root, clip.path)) else clip for clip in clips]
-    tables = [name for name in files_in(root) if name.lower().endswith((".csv", ".tsv", ".xls", ".xlsx"))]
-    note(listing, "Labels come from the folders. Tables not read (a manifest is a CSV with path and label)", tables)
     unify_spellings(listing)
     return listing
 
 
-def _refuse_other_shapes(root: Path, paths: list[str], tops: set[str]) -> None:
-    advice = f"Arrange the footage as {SHAPES}, or list it in a manifest."
-    suspects = {folder for folder in map(parent, paths) if FAKE_WORDS.search(fold(folder))}
-    if LABEL_FOLDERS.get(fold(root.resolve().name)) == FAKE:
-        suspects = {root.resolve().name}
-    if suspects:
-        raise InputError(f"{root}: {examples(suspects)} seems to hold fakes, which would be read as real. {advice}")
-    if tops and all(fold(top) in SPLIT_NAMES for top in tops):
-        raise InputError(f"{root}: {examples(tops)} seem to be splits, which would be read as people. {advice}")
-
-
-def _unlabelled(path: str) -> Clip:
-    person = path.partition("/")[0] if "/" in path else ""
-    problem = "named like a fake, but not in fake/" if FAKE_WORDS.search(stem(path).lower()) else ""
-    return Clip(path, path, REAL, person, problem=problem)
+def _check_labels(root: Path, clips: list[Clip], other_files: list[str]) -> None:
+    """Raises `InputError` if an inner folder or a table contradicts the label that `real/` or `fake/` gave."""
+    strays = [clip.path for clip in clips if clip.problem == UNLABELLED]
+    if strays and not any(clip.label == FAKE for clip in clips):
+        raise InputError(f"{root}: {examples(strays)} lies beside real/, so it may be fake. {ADVICE}")
+    clips = [clip for clip in clips if clip.problem != UNLABELLED]
+    if mixed := [clip.path for clip in clips if folder_label(parent(clip.path)) != clip.label]:
+        raise InputError(f"{root}: the folders of {examples(mixed)} say both real and fake. {ADVICE}")
+    reals = [clip.path for clip in clips if clip.label == REAL]
+    fakes = [clip.path for clip in clips if clip.label == FAKE]
+    if reals and (sign := sign_in_tables(root, reals, fakes, other_files)):
+        raise InputError(f"{root}: a table contradicts the folder real/. {sign} Correct the table, or move the clips.")
 
 
 def _labelled(paths: list[str], listing: Listing) -> list[Clip]:
@@ -62,7 +56,7 @@ def _labelled(paths: list[str], listing: Listing) -> list[Clip]:
     for path in paths:
         top, *folders = parent(path).split("/")
         sides[LABEL_FOLDERS.get(fold(top))].append((path, folders))
-    strays = [Clip(path, path, REAL, problem="in neither real/ nor fake/") for path, _ in sides[None]]
+    strays = [Clip(path, path, REAL, problem=UNLABELLED) for path, _ in sides[None]]
     reals = [Clip(path, path, REAL, folders[0] if folders else "") for path, folders in sides[REAL]]
     people = {fold(clip.identity) for clip in reals} - {""}
     sources = _source_index(sides[REAL])

@@ -1,13 +1,17 @@
 """Files and folders that belong to no dataset."""
 
 import os
-from collections.abc import Iterable, Sequence
+from collections.abc import Collection, Iterable, Sequence
 from pathlib import Path
 
 from operadata.clips import REAL, Clip, Listing, is_footage
 from operadata.common.errors import InputError
-from operadata.layouts.files import MISSING, dataset_root, exists, join, require, walk
+from operadata.layouts.availability import is_present
+from operadata.layouts.files import dataset_root, join, require, walk
 from operadata.layouts.listing import examples, finish, note
+from operadata.layouts.name_hints import sign_in_names
+from operadata.layouts.table_hints import sign_in_tables
+from operadata.media.formats import kind_of
 
 
 def loose_clips(paths: Sequence[Path]) -> tuple[Path, Listing]:
@@ -22,22 +26,27 @@ def loose_clips(paths: Sequence[Path]) -> tuple[Path, Listing]:
         prefix = join(*dataset_root(path).relative_to(root).parts)
         names.update(join(prefix, name) for name in (walk(path) if path.is_dir() else [path.name]))
     listing = Listing()
-    listing.clips = [Clip(name, name, REAL, problem=absence(root, name)) for name in footage_among(names, listing)]
-    if not listing.clips:
+    footage, others = partition_footage(root, names, listing)
+    if not footage:
         raise InputError(f"{examples(map(str, paths))}: no videos or images found, such as .mp4 or .png files.")
+    require_no_fakes(root, footage, others, "List the footage in a manifest with the columns path and label.")
+    listing.clips = [Clip(name, name, REAL) for name in footage]
     return root, finish(listing)
 
 
-def footage_among(names: Iterable[str], listing: Listing) -> list[str]:
-    """The videos and stills. The rest go into a note."""
+def partition_footage(root: Path, names: Iterable[str], listing: Listing) -> tuple[list[str], list[str]]:
+    """Returns the videos and stills, and the other files. The other files are also named in a note."""
     footage: list[str] = []
     others: list[str] = []
     for name in names:
-        (footage if is_footage(name) else others).append(name)
+        path = f"{root}/{name}"
+        # A file with a usual suffix is not opened: if it is something else, extraction rejects it with the reason.
+        (footage if is_present(path) and (is_footage(name) or kind_of(path)) else others).append(name)
     note(listing, "Files passed over because they are not videos or images", others)
-    return footage
+    return footage, others
 
 
-def absence(root: Path, name: str) -> str:
-    """The problem of a file that is not there, as behind a dangling link."""
-    return "" if exists(f"{root}/{name}") else MISSING
+def require_no_fakes(root: Path, footage: Collection[str], other_files: Iterable[str], advice: str) -> None:
+    """Raises `InputError` if footage that is about to be labelled real shows any sign of holding fakes."""
+    if footage and (sign := sign_in_names(root, footage) or sign_in_tables(root, footage, (), other_files)):
+        raise InputError(f"{root} cannot be read as all real: {sign} {advice}")

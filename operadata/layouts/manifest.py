@@ -3,20 +3,32 @@
 import difflib
 import math
 from collections import defaultdict
+from collections.abc import Mapping
 from dataclasses import replace
+from itertools import product
 from pathlib import Path
 
 from operadata.clips import FAKE, REAL, Clip, Listing, is_footage
 from operadata.common.errors import InputError
-from operadata.layouts import cells
-from operadata.layouts.files import MISSING, dataset_root, exists, files_in
+from operadata.layouts import cells, workbooks
+from operadata.layouts.availability import UnreachableError
+from operadata.layouts.dfdc import has_dfdc
+from operadata.layouts.files import MISSING, dataset_root, exists, files_in, readable
 from operadata.layouts.listing import examples, fold, note, unify_spellings
-from operadata.layouts.manifest_rows import COLUMNS, NUMERIC, REQUIRED, RowReader
+from operadata.layouts.manifest_rows import COLUMNS, REQUIRED, RowReader
 from operadata.layouts.registry import Options, register
-from operadata.layouts.table import find_header, read_header, read_rows
+from operadata.layouts.table import NO_ALIASES, find_header, read_header, read_rows
+from operadata.media.formats import kind_of
 
-SUFFIXES = (".csv", ".tsv")
-WORKBOOKS = (".xlsx", ".xls", ".ods", ".numbers")
+SUFFIXES = (".csv", ".tsv", *workbooks.SUFFIXES)
+ALIASES = {
+    "path": (
+        *("file", "filename", "file_name", "filepath", "file_path", "clip", "video", "video_name", "video_path"),
+        *("image", "image_path", "文件", "文件名", "路径"),
+    ),
+    "label": ("labels", "is_fake", "标签"),
+}
+Passage = tuple[float, float | None]
 # By a column's first word, for names too far off to be found as misspellings.
 SYNONYMS = {
     **dict.fromkeys(("person", "singer", "speaker", "performer", "actor", "subject", "identity"), "identity"),
@@ -30,24 +42,30 @@ SYNONYMS = {
 
 
 def _manifests(path: Path) -> list[Path]:
+    """Returns the path itself if it is a table, or else the manifests in the folder."""
     if not path.is_dir():
-        return [path] if not is_footage(path) else []
-    return [path / name for name in files_in(path) if name.lower().endswith(SUFFIXES) and _may_be_one(path / name)]
+        return [] if kind_of(path) else [path]
+    # Excel keeps a lock file named ~$<name> beside an open workbook.
+    tables = [path / name for name in files_in(path) if name.lower().endswith(SUFFIXES) and not name.startswith("~$")]
+    if exact := [table for table in tables if _may_be_manifest(table, NO_ALIASES)]:
+        return exact
+    aliased = [table for table in tables if _may_be_manifest(table, ALIASES)]
+    # DFDC's own labels.csv is headed filename,label.
+    return [] if aliased and has_dfdc(path) else aliased
 
 
-def _may_be_one(file: Path) -> bool:
-    try:
-        return find_header(file, REQUIRED) is not None
-    except (UnicodeDecodeError, InputError):  # to pass it over would label its fakes real
-        return True
-    except OSError:
-        return False
+def _may_be_manifest(file: Path, aliases: Mapping[str, tuple[str, ...]]) -> bool:
+    with readable(file):
+        try:
+            return find_header(file, REQUIRED, aliases) is not None
+        except (UnicodeDecodeError, InputError):  # Ignoring the file could label its fakes real.
+            return True
 
 
 @register(
     "manifest",
-    "A CSV manifest",
-    expects="a CSV file with the columns path and label, or a folder that holds one",
+    "a manifest",
+    expects="a CSV or .xlsx file with the columns path and label, or a folder that holds one",
     recognise=lambda path: bool(_manifests(path)),
     rank=-2,
 )
@@ -59,13 +77,11 @@ def read_manifest(path: Path, options: Options) -> Listing:
     if not files:
         return listing
     file, root = files[0], dataset_root(path)
-    if file.suffix.lower() in WORKBOOKS:
-        raise InputError(f"{file} is a workbook. Save it as 'CSV UTF-8'.")
-    header = read_header(file, REQUIRED)
+    header = read_header(file, REQUIRED, ALIASES)
     _check_columns(f"{file}, line {header.line}", header.columns, listing)
     lines = _read_clips(file, root, list(read_rows(file, header)), listing)
     if listing.clips and all(clip.problem == MISSING for clip in listing.clips):
-        raise InputError(
+        raise UnreachableError(
             f"{file}: none of the listed files exists, such as {root / listing.clips[0].path}. "
             "Paths are relative to the manifest's folder."
         )
@@ -97,8 +113,7 @@ def _check_columns(where: str, columns: list[str], listing: Listing) -> None:
 
 def _read_clips(file: Path, root: Path, rows: list[tuple[int, dict[str, str]]], listing: Listing) -> dict[str, int]:
     """Fill the listing, and return each clip's line."""
-    decimal_comma = cells.uses_decimal_comma(row[name] for _, row in rows for name in NUMERIC if name in row)
-    reader = RowReader(root, decimal_comma)
+    reader = RowReader(root, [row for _, row in rows])
     clips: dict[str, Clip] = {}
     lines: dict[str, int] = {}
     repeats = []
@@ -147,9 +162,10 @@ def _check_and_link(file: Path, root: Path, lines: dict[str, int], listing: List
                 f"{file}, line {lines[pair[1].clip_id]}: {pair[1].clip_id} overlaps {pair[0].clip_id} on line "
                 f"{lines[pair[0].clip_id]}, which has the other label. Correct the times or a label."
             )
+    sources = _SourceIndex(root, {clip.source: named[clip.source] for clip in listing.clips if clip.source in named})
     for index, clip in enumerate(listing.clips):
         try:
-            if clip.source and (source := _source_id(root, clip, named.get(clip.source, []))) != clip.source:
+            if clip.source and (source := sources.clip_id_for(clip)) != clip.source:
                 listing.clips[index] = replace(clip, source=source)
         except ValueError as error:
             raise InputError(f"{file}, line {lines[clip.clip_id]}: source {clip.source!r} {error}.") from None
@@ -172,17 +188,34 @@ def _end(clip: Clip) -> float:
     return clip.end_s or math.inf
 
 
-def _source_id(root: Path, fake: Clip, listed: list[Clip]) -> str:
-    if not listed:
-        if is_footage(fake.source) or exists(root / fake.source):
-            return fake.source
-        raise ValueError("is not a clip. Give the path of the real clip behind this fake, or rename the column origin")
-    reals = [clip for clip in listed if clip.label == REAL]
-    if not reals:
-        raise ValueError("is listed as fake. Give the real clip behind it, or correct the labels (1 means fake)")
-    person = [clip for clip in reals if fold(clip.identity) == fold(fake.identity)] or reals
-    passage = [clip for clip in person if (clip.start_s or 0, clip.end_s) == (fake.start_s or 0, fake.end_s)]
-    for candidates in (person, passage):
-        if len(candidates) == 1:
-            return candidates[0].clip_id
-    raise ValueError(f"has several passages. Name one: {examples(clip.clip_id for clip in person)}")
+class _SourceIndex:
+    """Finds the real clip that a fake's `source` names, in constant time however many passages the file has."""
+
+    def __init__(self, root: Path, named: Mapping[str, list[Clip]]) -> None:
+        self.root, self.named = root, named
+        self.reals: dict[tuple[str, str | None, Passage | None], list[str]] = defaultdict(list)
+        """The ids of real clips by name, person and passage, where None stands for any."""
+        for name, clips in named.items():
+            for clip in (clip for clip in clips if clip.label == REAL):
+                for person, passage in product((None, fold(clip.identity)), (None, _passage(clip))):
+                    self.reals[name, person, passage].append(clip.clip_id)
+
+    def clip_id_for(self, fake: Clip) -> str:
+        name = fake.source
+        if name not in self.named:
+            if is_footage(name) or exists(self.root / name):
+                return name
+            raise ValueError(
+                "is not a clip. Give the path of the real clip behind this fake, or rename the column origin"
+            )
+        if (name, None, None) not in self.reals:
+            raise ValueError("is listed as fake. Give the real clip behind it, or correct the labels (1 means fake)")
+        person = fold(fake.identity) if (name, fold(fake.identity), None) in self.reals else None
+        for passage in (None, _passage(fake)):
+            if len(candidates := self.reals.get((name, person, passage), [])) == 1:
+                return candidates[0]
+        raise ValueError(f"has several passages. Name one: {examples(self.reals[name, person, None])}")
+
+
+def _passage(clip: Clip) -> Passage:
+    return clip.start_s or 0, clip.end_s

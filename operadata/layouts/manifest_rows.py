@@ -3,17 +3,22 @@
 import os
 import posixpath
 import unicodedata
+from collections.abc import Sequence
 from functools import partial
 from pathlib import Path
 from typing import Any
 
 from operadata.clips import REAL, Clip
 from operadata.layouts import cells
-from operadata.layouts.files import MISSING, exists
+from operadata.layouts.availability import is_present
+from operadata.layouts.files import MISSING, exists, parent
 from operadata.layouts.listing import fold
+from operadata.layouts.name_hints import folder_label, name_label
+from operadata.layouts.times import MIN_PASSAGE_S, TimeReader, day_fraction_message
 
 REQUIRED = ("path", "label")
-NUMERIC = ("start_s", "end_s", "face_x", "face_y", "face_size")
+TIMES, FACE = ("start_s", "end_s"), ("face_x", "face_y", "face_size")
+NUMERIC = (*TIMES, *FACE)
 COLUMNS = (*REQUIRED, "identity", "method", "source", "donor", "origin", "split", *NUMERIC, "keypoints")
 NO_METHOD = frozenset({"", "real", "original", "pristine", "none"})
 
@@ -21,13 +26,15 @@ NO_METHOD = frozenset({"", "real", "original", "pristine", "none"})
 class RowReader:
     """Raises `ValueError` with the value and the fix; the caller adds the file and line."""
 
-    def __init__(self, root: Path, decimal_comma: bool) -> None:
+    def __init__(self, root: Path, rows: Sequence[dict[str, str]]) -> None:
+        decimal_comma = cells.uses_decimal_comma(row[name] for row in rows for name in NUMERIC if name in row)
+        times = TimeReader({row[name] for row in rows for name in TIMES if name in row}, decimal_comma)
         self.root = root
         self.parsers: dict[str, Any] = {
             **dict.fromkeys(COLUMNS, str),
             **dict.fromkeys(("path", "source", "keypoints"), self.relative),
-            **dict.fromkeys(NUMERIC[:2], partial(cells.seconds, decimal_comma=decimal_comma)),
-            **dict.fromkeys(NUMERIC[2:], partial(cells.non_negative, decimal_comma=decimal_comma)),
+            **dict.fromkeys(TIMES, times.seconds),
+            **dict.fromkeys(FACE, partial(cells.non_negative, decimal_comma=decimal_comma)),
             "label": cells.label,
             "split": cells.split,
         }
@@ -44,11 +51,12 @@ class RowReader:
         for column in REQUIRED:
             if column not in values:
                 raise ValueError(f"{next(iter(row.values()), '')!r} has no {column}. Fill it in, or delete the row")
+        _check_label_against_path(values, row["label"])
         if values["label"] == REAL:
             _drop_forgery_columns(values)
-        if not exists(f"{self.root}/{values['path']}"):
+        if not is_present(f"{self.root}/{values['path']}"):
             values["problem"] = MISSING
-        elif "keypoints" in values and not exists(f"{self.root}/{values['keypoints']}"):
+        elif "keypoints" in values and not is_present(f"{self.root}/{values['keypoints']}"):
             values["problem"] = f"keypoints {MISSING}"
         return Clip(values["path"] + _selection(values), **values)
 
@@ -66,6 +74,24 @@ class RowReader:
         # macOS stores accents decomposed, and keyboards type them composed.
         forms = (path, unicodedata.normalize("NFC", path), unicodedata.normalize("NFD", path))
         return next((form for form in forms if exists(f"{self.root}/{form}")), forms[1])
+
+
+def _check_label_against_path(values: dict[str, Any], cell: str) -> None:
+    """Raises `ValueError` if the path says the opposite of the label, as in a list where 1 means real."""
+    path, label = values["path"], values["label"]
+    if label == REAL and any(column in values for column in NUMERIC):
+        return  # A partly forged file can have a real passage or face.
+    if folder_label(parent(path)) not in (None, label):
+        raise ValueError(
+            f"{path} has the label {cell!r}, which contradicts its folder. "
+            "Correct the label (1 means fake and 0 real), or move the file"
+        )
+    # A word states the label beyond doubt, so the weaker hints only apply to numbers.
+    if cell[0].isdigit() and folder_label(parent(path)) is None and name_label(path) not in (None, label):
+        raise ValueError(
+            f"{path} has the label {cell!r}, which contradicts its name, since 1 means fake and 0 real. "
+            "Write the labels as the words real and fake"
+        )
 
 
 def _drop_forgery_columns(values: dict[str, Any]) -> None:
@@ -88,6 +114,8 @@ def _selection(values: dict[str, Any]) -> str:
     start, end, x, y, size = (values.get(column) for column in NUMERIC)
     if end is not None and end <= (start or 0):
         raise ValueError(f"end_s {_short(end)} is not after start_s {_short(start or 0)}. Give the time of the end")
+    if end is not None and end < 1 and end - (start or 0) < MIN_PASSAGE_S:
+        raise ValueError(f"the passage is shorter than a frame, and end_s {_short(end)} {day_fraction_message(end)}")
     if (x is None) != (y is None) or (size is not None and x is None):
         raise ValueError("a face position needs both face_x and face_y. Fill them in, or empty the face columns")
     if (x is not None and y is not None and max(x, y) <= 1) or (size is not None and size <= 1):

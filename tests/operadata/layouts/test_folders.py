@@ -1,4 +1,5 @@
 import os
+import shutil
 
 import pytest
 
@@ -6,7 +7,7 @@ from operadata.clips import FAKE, REAL, Clip
 from operadata.common.errors import InputError
 from operadata.layouts import detect_layout, loose_clips, read_layout
 from tests.operadata.layouts import trees
-from tests.operadata.layouts.trees import put
+from tests.operadata.layouts.trees import put, put_text
 
 
 def by_id(root):
@@ -47,28 +48,28 @@ def test_footage_out_of_shape_is_listed_with_a_problem(tmp_path):
     assert (clips["fake/mei/a.mp4"].identity, clips["fake/mei/a.mp4"].method) == ("mei", "")
 
 
-@pytest.mark.parametrize("folder", ["train/fake", "1_fake", "Deepfakes", "mei/wav2lip", "manipulated", "伪造视频"])
-def test_fakes_in_another_shape_are_refused(tmp_path, folder):
-    with pytest.raises(InputError, match=f"{folder} seems to hold fakes"):
-        by_id(put(tmp_path, ["mei/a.mp4", f"{folder}/a.mp4"]))
-
-
-def test_other_signs_of_a_wrong_shape(tmp_path):
-    with pytest.raises(InputError, match="seems to hold fakes"):
-        by_id(trees.folders(tmp_path / "a") / "fake")
+def test_split_folders_are_not_read_as_people(tmp_path):
     with pytest.raises(InputError, match="seem to be splits"):
-        by_id(put(tmp_path / "b", ["train/mei/a.mp4", "test/li/a.mp4"]))
-    clips = by_id(put(tmp_path / "c", ["mei/a.mp4", "mei/a_fake.mp4"]))
-    assert [bool(clip.problem) for clip in clips.values()] == [False, True]
+        by_id(put(tmp_path, ["train/mei/a.mp4", "test/li/a.mp4"]))
+
+
+def test_files_are_listed_by_their_content(shared, tmp_path):
+    names = {"AVSEQ01.DAT": "AVSEQ01.DAT", "photo.avif": "photo.avif", "photo.heic": "photo.heic", "x": "clean.mp4"}
+    for name, case in names.items():
+        shutil.copy(shared / "cases" / case, tmp_path / name)
+    put_text(tmp_path / "INFO.DAT", "not footage")
+    assert list(by_id(tmp_path)) == [clip.path for clip in loose_clips([tmp_path])[1].clips] == sorted(names)
+    with pytest.raises(InputError, match="is not a folder"):
+        read_layout(detect_layout(tmp_path / "AVSEQ01.DAT"), tmp_path / "AVSEQ01.DAT")
 
 
 def test_links_are_followed_but_not_round_in_circles(tmp_path):
     put(tmp_path, ["set/mei/a.mp4", "disk/li/b.mp4"])
-    links = {"set/li": "disk/li", "disk/li/back": "set", "set/mei/up": ".", "set/mei/gone.mp4": "x", "set/o": "set/o"}
+    links = {"set/li": "disk/li", "disk/li/back": "set", "set/mei/up": "."}
     for link, target in links.items():
         (tmp_path / link).symlink_to(tmp_path / target)
     problems = {path: clip.problem for path, clip in by_id(tmp_path / "set").items()}
-    assert problems == {"li/b.mp4": "", "mei/a.mp4": "", "mei/gone.mp4": "file missing"}
+    assert problems == {"li/b.mp4": "", "mei/a.mp4": ""}
 
 
 def test_a_name_that_is_not_utf8_is_a_problem_that_can_be_stored(tmp_path):

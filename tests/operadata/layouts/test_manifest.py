@@ -10,7 +10,7 @@ from hypothesis import strategies as st
 
 from operadata.clips import FAKE, REAL, Clip
 from operadata.common.errors import InputError
-from operadata.layouts import dataset_root, detect_layout, read_layout, table
+from operadata.layouts import dataset_root, detect_layout, manifest, read_layout, table
 from tests.operadata.layouts.trees import put, put_text
 
 CLEAN = "path,label,identity,source,split,start_s\np/a.mp4,real,007,,val,1.5\np/b.mp4,fake,007,p/a.mp4,val,\n"
@@ -39,6 +39,7 @@ def read(tmp_path):
         CLEAN.replace("path,label", " Path ,LABEL").replace("start_s", "Start (s)"),
         CLEAN.replace("real", "Real").replace("fake", "FAKE").replace("val", "Validation"),
         CLEAN.replace("real", "0").replace("fake", "1.0").replace("val", "valid"),
+        CLEAN.replace("path,", "File name,"),
         CLEAN.replace("p/", ".\\p\\"),
         CLEAN.replace("007", '="007"').replace(",,", ",N/A,"),
         CLEAN.replace("1.5", "0:00:01.5"),
@@ -56,7 +57,7 @@ def test_forms_that_people_save_read_as_the_clean_file(read, text):
     [
         ("path,label\np/a.mp4,true", "line 2: label 'true' is not a label"),
         ("title\npath,label\n\np/a.mp4,", "line 4: 'p/a.mp4' has no label"),
-        ("file,label\np/a.mp4,real", "no header with the columns path and label"),
+        ("take,label\np/a.mp4,real", "no header with the columns path and label"),
         ("p/b.mp4,fake\npath,label\np/a.mp4,real", "line 1: .* above the header"),
         ("path,label,identiy\np/a.mp4,real,x", "'identiy' looks like identity"),
         ("path,label,start\np/a.mp4,real,1", "'start' looks like start_s"),
@@ -73,6 +74,16 @@ def test_forms_that_people_save_read_as_the_clean_file(read, text):
         ("path,label,start_s\np/a.mp4,real,-1", "start_s '-1'"),
         ("path,label,start_s\np/a.mp4,real,1:75", "is not a time"),
         ("path,label,start_s,end_s\np/a.mp4,real,1:00,30", "end_s 30 is not after start_s 60"),
+        ("path,label,start_s,end_s\np/a.mp4,real,23:50,24:10:00", "1450 for 24 min 10 s"),
+        ("path,label,start_s,end_s\np/a.mp4,real,01:30:00,02:10:00", "90 for 1 min 30 s, or 5400 for 1 h 30 min"),
+        ("path,label,start_s,end_s\np/a.mp4,real,0:02:03,24:10:00", "as a spreadsheet saves it"),
+        ("path,label,start_s,end_s\np/a.mp4,real,0.000011574,0.000034722", "0:00:01 .* fraction of a day"),
+        ("path,label,start_s,end_s\np/a.mp4,real,0.520833333,1.006944444", "12:30:00 .* fraction of a day"),
+        ("path,label,start_s,end_s\np/b.mp4,real,0,90\np/a.mp4,real,0.001,0.002", "line 3: .* fraction of a day"),
+        ("path,label\nreal/a.mp4,1\nfake/a.mp4,0", "line 2: real/a.mp4 .* contradicts its folder"),
+        ("path,label\nx/Celeb-synthesis/a.mp4,real", "contradicts its folder"),
+        ("path,label\nDeepfakes/000_003.mp4,0", "contradicts its name"),
+        ("path,label\np/real.mp4,1", "contradicts its name"),
         ("path,label,face_x\np/a.mp4,real,100", "both face_x and face_y"),
         ("path,label,face_x,face_y\np/a.mp4,real,0.5,0.4", "in pixels"),
         ("path,label,identity\np/a.mp4,real,1.23E+11", "spoilt by a spreadsheet"),
@@ -110,6 +121,25 @@ def test_passages_and_faces_have_their_own_ids_and_sources_find_them(read):
     assert [clip.clip_id for clip in clips[:3]] == ids
     assert (clips[1].start_s, clips[1].end_s, clips[1].face_x, clips[1].face_size) == (3723, 3730.5, 320, 90)
     assert [clip.source for clip in clips[3:]] == [ids[2], ids[0]]
+
+
+def test_whole_minutes_are_hours_when_other_cells_have_hours(read):
+    (clip,) = read("path,label,start_s,end_s\np/a.mp4,real,0:59:30,1:00:00").clips
+    assert (clip.start_s, clip.end_s) == (3570, 3600)
+
+
+def test_labels_that_agree_with_their_paths_are_accepted(read):
+    rows = ["p/a.mp4,0,", "fake/real/a.mp4,0,", "fake/b.mp4,0,5", "deepfake_study/c.mp4,0,", "p/not_fake.mp4,real,"]
+    assert [clip.label for clip in read("\n".join(["path,label,end_s", *rows])).clips] == [REAL] * 5
+
+
+def test_linking_sources_takes_work_in_proportion_to_the_passages(read, monkeypatch):
+    count, calls = 300, []
+    monkeypatch.setattr(manifest, "fold", lambda name: calls.append(name) or name)
+    rows = [f"p/a.mp4,real,,{n},{n + 1}\np/b.mp4,fake,p/a.mp4,{n},{n + 1}" for n in range(count)]
+    fakes = read("\n".join(["path,label,source,start_s,end_s", *rows])).clips[count:]
+    assert [clip.source for clip in fakes] == [clip.clip_id.replace("p/b", "p/a") for clip in fakes]
+    assert count <= len(calls) < 10 * count
 
 
 def test_adjoining_passages_may_differ_in_label(read):

@@ -164,13 +164,43 @@ def test_forgerynet_lists_that_differ_from_the_footage(tmp_path):
 def test_fakeavceleb(tmp_path):
     clips, _ = read("fakeavceleb", trees.fakeavceleb(tmp_path))
     real = "RealVideo-RealAudio/Asian (East)/men/id00076/00109.mp4"
-    assert fields(clips, "label", "identity", "method", "donor", "source") == [
-        (FAKE, "id00076", "fsgan-wav2lip", "id00166", real),
-        (FAKE, "id00076", "wav2lip", "", real),
-        *[(REAL, "id00076", "", "", "")] * 2,
+    assert fields(clips, "label", "identity", "method", "donor", "source", "problem") == [
+        (FAKE, "id00076", "fsgan-wav2lip", "id00166", real, ""),
+        (FAKE, "id00076", "wav2lip", "", real, ""),
+        (FAKE, "id00076", "", "", "", "only the voice is fake"),
+        (REAL, "id00076", "", "", "", ""),
     ]
-    assert fields(read("fakeavceleb", tmp_path, category_b="fake")[0], "label", "method")[2] == (FAKE, "rtvc")
-    assert len(read("fakeavceleb", tmp_path, category_b="skip")[0]) == 3
+    for option, expected in {"fake": (FAKE, "rtvc", ""), "real": (REAL, "", "")}.items():
+        assert fields(read("fakeavceleb", tmp_path, category_b=option)[0], "label", "method", "problem")[2] == expected
+
+
+def test_the_flat_reupload_of_faceforensics(tmp_path):
+    names = ["original/000.mp4", "Deepfakes/000_003.mp4", "FaceShifter/000_003.mp4"]
+    root = put(tmp_path / "FaceForensics++_C23", [*names, "DeepFakeDetection/01_02__kitchen_pan__YVGY8LOK.mp4"])
+    put_text(root / "csv/original.csv", "File Path,Label\noriginal/000.mp4,REAL")
+    clips, notes = read(detect_layout(root), root)
+    assert fields(clips, "label", "identity", "method", "donor", "source") == [
+        (FAKE, "000", "Deepfakes", "003", "original/000.mp4"),
+        (FAKE, "000", "FaceShifter", "003", "original/000.mp4"),
+        (REAL, "000", "", "", ""),
+    ]
+    assert "--layout dfd" in notes
+    assert fields(read("dfd", root)[0], "label", "identity") == [(FAKE, "01")]
+    with pytest.raises(InputError, match="nothing with quality=c40"):
+        read("faceforensics", root, quality="c40")
+
+
+def test_dfdc_preview(tmp_path):
+    clips, _ = read("dfdc-preview", trees.dfdc_preview(tmp_path))
+    assert fields(clips, "label", "identity", "method", "donor", "source", "split") == [
+        (FAKE, "1003254", "method_A", "1255229", "original_videos/1003254/1003254_A_001.mp4", "train"),
+        (FAKE, "2090100", "method_B", "2005778", "original_videos/2090100/2090100_C_002.mp4", "test"),
+        (REAL, "1003254", "", "", "", "train"),
+        (REAL, "2090100", "", "", "", "test"),
+    ]
+    put_text(tmp_path / "dataset.json", '{"method_A/a.mp4": {"label": "real"}}')
+    with pytest.raises(InputError, match="contradicts its folder"):
+        read("dfdc-preview", tmp_path)
 
 
 def test_dfdc(tmp_path):
@@ -183,9 +213,10 @@ def test_dfdc(tmp_path):
     ]
     assert "their label: 1" in notes and "has them too: 2" in notes and "1 of 50" in notes
     assert len(read("dfdc", tmp_path / "dfdc_train_part_0")[0]) == 2
+    assert detect_layout(tmp_path / "test") == "dfdc"
 
 
-@pytest.mark.parametrize("name", ["faceforensics", "dfd", "celeb-df", "deeperforensics", "dfdc"])
+@pytest.mark.parametrize("name", ["faceforensics", "dfd", "celeb-df", "deeperforensics", "dfdc", "dfdc-preview"])
 def test_deepfakebench_crops_are_named_as_the_videos_are(tmp_path, name):
     videos, _ = read(name, trees.BUILDERS[name](tmp_path / "videos"))
     root = trees.BUILDERS[name](tmp_path / "crops", trees.as_crops())

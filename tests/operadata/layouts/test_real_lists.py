@@ -42,7 +42,8 @@ def test_fakeavceleb(shared, tmp_path):
     rows = csv.DictReader(file.read_text().splitlines())
     shutil.copy(file, put(tmp_path, [f"{row['path'].partition('/')[2]}/{row['filename']}" for row in rows]))
     listing = read_layout("fakeavceleb", tmp_path)
-    fakes = [clip for clip in listing.clips if clip.label == FAKE]
+    fakes = [clip for clip in listing.clips if clip.label == FAKE and not clip.problem]
+    assert sum(clip.label == REAL for clip in listing.clips) == 500
     people = {clip.identity for clip in listing.clips}
     assert (len(listing.clips), len(fakes), len(people)) == (21_566 - 22, 20_544, 500)
     assert {clip.method for clip in fakes} == {"wav2lip", "fsgan", "faceswap", "fsgan-wav2lip", "faceswap-wav2lip"}

@@ -35,6 +35,17 @@ def put_tar(path, names, write=Path.touch, mode="w", format=tarfile.GNU_FORMAT):
     return path
 
 
+def put_workbook(path, rows, edit=lambda sheet: None):
+    import openpyxl
+
+    book = openpyxl.Workbook()
+    for row in rows:
+        book.active.append(row)
+    edit(book.active)
+    book.save(path)
+    return path
+
+
 def manifest(root, write=Path.touch):
     put(root, ["mei/a.mp4", "mei/a_lips.mp4", "007/b.mp4"], write)
     rows = ["path,label,identity,method,source", "mei/a.mp4,real,mei,,", "007/b.mp4,real,007,,"]
@@ -51,6 +62,7 @@ def as_crops(write=Path.touch):
 
     def write_crops(path):
         folder = path.parent.parent if path.parent.name == "videos" else path.parent
+        folder = next((top for top in path.parents if top.name in ("original_videos", "method_A", "method_B")), folder)
         put(folder, [f"frames/{path.stem}/{number:03}.png" for number in (0, 9)], write)
 
     return write_crops
@@ -162,6 +174,17 @@ def dfdc(root, write=Path.touch):
     return root
 
 
+def dfdc_preview(root, write=Path.touch):
+    entries = {
+        "original_videos/1003254/1003254_A_001.mp4": {"label": "real", "set": "train"},
+        "original_videos/2090100/2090100_C_002.mp4": {"label": "real", "set": "test"},
+        "method_A/1003254/1003254_A/1255229_1003254_A_001.mp4": {"label": "fake", "set": "train"},
+        "method_B/2090100/2090100_C/2005778_2090100_C_002.mp4": {"label": "fake", "set": "test"},
+    }
+    put_text(put(root, entries, write) / "dataset.json", json.dumps(entries))
+    return root
+
+
 def deepfakebench(root, write=Path.touch):
     return faceforensics(root, as_crops(write))
 
@@ -170,6 +193,6 @@ BUILDERS = {
     build.__name__.replace("_", "-"): build
     for build in (
         *(manifest, folders, faceforensics, dfd, celeb_df, deeperforensics),
-        *(wilddeepfake, ffhq, forgerynet, fakeavceleb, dfdc, deepfakebench),
+        *(wilddeepfake, ffhq, forgerynet, fakeavceleb, dfdc, dfdc_preview, deepfakebench),
     )
 }
