@@ -1,4 +1,4 @@
-"""Running a detector's networks in ONNX Runtime, which on a CPU is up to four times as fast as PyTorch."""
+"""Runs a detector's networks in ONNX Runtime, which on a CPU was 1.1 (SDDA) to 2 times (a ViT) as fast as PyTorch."""
 
 import io
 import warnings
@@ -9,31 +9,38 @@ import torch
 from torch import Tensor, nn
 
 from detectors.base import Detector
+from operadata.common.progress import say
 
-WORTHWHILE_PIXELS = 160 * 224**2
-"""With less work than this, converting a network takes longer than it saves."""
+BREAK_EVEN_PIXELS = 80 * 224**2
+"""For fewer pixels than this, converting a network can take longer than it saves."""
 CHUNK_PIXELS = 4 * 224**2
-"""Images go in few enough at a time for their maps to stay in the processor's cache."""
-MOST_BYTES = 128 << 20
-"""Converting holds several copies of the weights, and larger networks are matrix products that gain little."""
+"""The pixels in one call, few enough for the feature maps to stay in the processor's cache."""
+MAX_WEIGHT_BYTES = 128 << 20
+"""Larger networks stay in PyTorch, because converting holds several copies of the weights in memory."""
 TOLERANCE = 1e-4
 
 
 def accelerate(detector: Detector, crops: int | None = None) -> Detector:
-    """For a detector whose weights are final, and that is about to score this many crops, or an unknown number."""
-    if detector.device.type == "cpu" and (crops is None or crops * detector.recipe.size**2 >= WORTHWHILE_PIXELS):
+    """Move the detector's networks to ONNX Runtime if that will save time, and return the detector.
+
+    Its weights must be final. `crops` is how many it is about to score, or None if that is unknown.
+    """
+    if detector.device.type == "cpu" and (crops is None or crops * detector.recipe.size**2 >= BREAK_EVEN_PIXELS):
         for name in detector.networks:
             network = detector.get_submodule(name)
-            small = sum(weight.nbytes for weight in network.parameters()) <= MOST_BYTES
-            if small and not isinstance(network.forward, _Converted):
-                network.forward = _Converted(network)
+            small = sum(weight.nbytes for weight in network.parameters()) <= MAX_WEIGHT_BYTES
+            if small and not isinstance(network.forward, _OnnxForward):
+                network.forward = _OnnxForward(network, detector.recipe.detector)
     return detector
 
 
 def to_onnx(network: nn.Module, inputs: Mapping[str, Tensor], outputs: Sequence[str] = ()) -> bytes:
-    """Every input's first axis is free. Tracing takes a second, where `torch.export` takes ten."""
+    """Return the network as an ONNX graph that takes any batch size.
+
+    This uses the deprecated tracing exporter. In torch 2.16, the one built on `torch.export` fails on han-multimodal,
+    whose shapes depend on the data, and takes 5 s for an EfficientNet-B0 that is traced in 0.3 s.
+    """
     file = io.BytesIO()
-    torch._C._jit_set_onnx_log_enabled(False)  # A failure would print the whole graph.
     with warnings.catch_warnings(action="ignore"), torch.no_grad():
         torch.onnx.export(
             network.eval(),
@@ -41,6 +48,8 @@ def to_onnx(network: nn.Module, inputs: Mapping[str, Tensor], outputs: Sequence[
             file,  # type: ignore[arg-type]
             dynamo=False,
             opset_version=18,
+            # Leaves an unknown operator for ONNX Runtime to refuse. Otherwise torch prints the whole graph to stdout.
+            operator_export_type=torch.onnx.OperatorExportTypes.ONNX_FALLTHROUGH,
             input_names=list(inputs),
             output_names=list(outputs),
             dynamic_axes={name: {0: "batch"} for name in (*inputs, *outputs)},
@@ -49,6 +58,7 @@ def to_onnx(network: nn.Module, inputs: Mapping[str, Tensor], outputs: Sequence[
 
 
 def open_session(model: bytes) -> Any:
+    """Return an ONNX Runtime session on the CPU, with as many threads as PyTorch has."""
     import onnxruntime
 
     options = onnxruntime.SessionOptions()
@@ -57,32 +67,36 @@ def open_session(model: bytes) -> Any:
     return onnxruntime.InferenceSession(model, options, ["CPUExecutionProvider"])
 
 
-class _Converted:
-    """Stands in for a network's `forward`, if it agrees with it on the first image. Gradients need the original."""
+class _OnnxForward:
+    """Replaces a network's `forward`, and converts it on first use. Calls that need gradients still use PyTorch."""
 
-    def __init__(self, network: nn.Module) -> None:
-        self._network, self._eager = network, network.forward
-        self._fast: Callable[[Tensor], Any] | None = None
+    def __init__(self, network: nn.Module, name: str) -> None:
+        self._network, self._name, self._eager = network, name, network.forward
+        self._converted: Callable[[Tensor], Any] | None = None
 
     def __call__(self, images: Tensor) -> Any:
         if torch.is_grad_enabled() or torch.jit.is_tracing():
             return self._eager(images)
-        self._fast = self._fast or self._convert(images[:1])
-        return self._fast(images)
+        self._converted = self._converted or self._convert(images[:1])
+        return self._converted(images)
 
     def _convert(self, sample: Tensor) -> Callable[[Tensor], Any]:
-        def fast(images: Tensor) -> Any:
+        """Return the ONNX `forward` if it agrees with PyTorch. Otherwise tell the user, and return the original."""
+
+        def forward(images: Tensor) -> Any:
             chunks = images.split(max(1, CHUNK_PIXELS // images[0, 0].numel()))
             parts = [session.run(None, {"images": chunk.contiguous().numpy()}) for chunk in chunks]
             outputs = [torch.cat([torch.from_numpy(part) for part in each]) for each in zip(*parts, strict=True)]
             return outputs[0] if isinstance(expected, Tensor) else outputs
 
-        # Two images check what one was traced with, which shows whether the batch size got fixed in the graph.
+        # Tracing with one image and checking with two catches a batch size that was fixed in the graph.
         pair = torch.cat([sample, sample.flip(-1)])
         expected = self._eager(pair)
         try:
             session = open_session(to_onnx(self._network, {"images": sample}))
-            torch.testing.assert_close(fast(pair), expected, rtol=TOLERANCE, atol=TOLERANCE)
-        except Exception:  # A missing runtime, an operator that it lacks and a mismatch share no narrower base.
+            torch.testing.assert_close(forward(pair), expected, rtol=TOLERANCE, atol=TOLERANCE)
+        except Exception as error:  # A missing runtime, a missing operator and a mismatch share no narrower base.
+            cause = str(error).partition("\n")[0]
+            say(f"{self._name} is scored in PyTorch, which is slower, because converting it to ONNX failed: {cause}")
             return self._eager
-        return fast
+        return forward
