@@ -1,17 +1,16 @@
 """A whole detector as one ONNX graph, from crops and their windows to the score and its parts."""
 
-import tempfile
-from collections.abc import Iterable
-from pathlib import Path
 from typing import Any
 
 import numpy as np
+import pandas as pd
 import torch
 from torch import Tensor, nn
 from torch.nn.functional import interpolate
 
 from detectors.base import Detector
 from detectors.data.batch import Batch, Windows
+from detectors.data.crops import Crops
 from detectors.data.windows import MEL_STARTS
 from detectors.engine.onnx_runtime import open_session, to_onnx
 from detectors.models.han.multimodal import MultimodalDetector
@@ -19,6 +18,8 @@ from operadata.common.errors import InputError
 from operadata.schemas import MEL_BANDS, MEL_FRAMES, MOTION_FEATURES, MOTION_FRAMES, MOUTH_PIXELS
 
 TOLERANCE = 1e-3
+MIN_QUANTISED_INPUTS = 64
+"""Layers with fewer inputs to a channel, such as depthwise convolutions, are small and round badly."""
 WINDOW = {
     "mouths": (MOTION_FRAMES, MOUTH_PIXELS, MOUTH_PIXELS),
     "mel": (MEL_BANDS, MEL_FRAMES),
@@ -69,30 +70,36 @@ def export(detector: Detector) -> tuple[bytes, float]:
     return graph, difference
 
 
-def quantised(graph: bytes, detector: Detector, batches: Iterable[Batch]) -> bytes:
-    """With 8-bit weights and activations in its convolutions, whose ranges are taken from these batches."""
+def quantised(graph: bytes) -> bytes:
+    """Return the graph with the weights of its convolutions and linear layers stored in 8 bits.
+
+    Each output channel has its own scale. Activations stay in float32: in 8 bits they cost an EfficientNet 0.16 AUC.
+    """
     import onnx
-    from onnxruntime.quantization import CalibrationDataReader, QuantType, quantize_static
+    from onnx import helper, numpy_helper
 
-    names = {value.name for value in open_session(graph).get_inputs()}
-    feeds = ({k: v.numpy() for k, v in inputs_of(detector, batch).items() if k in names} for batch in batches)
+    model = onnx.load_from_string(graph)
+    tensors = {tensor.name: tensor for tensor in model.graph.initializer}
+    layers = [node for node in model.graph.node if node.op_type in ("Conv", "Gemm", "MatMul")]
+    for name, layer in {layer.input[1]: layer for layer in layers if layer.input[1] in tensors}.items():
+        weights = numpy_helper.to_array(tensors[name])
+        axis = weights.ndim - 1 if layer.op_type == "MatMul" else 0
+        if weights.size // weights.shape[axis] < MIN_QUANTISED_INPUTS:
+            continue
+        other_axes = tuple(other for other in range(weights.ndim) if other != axis)
+        scales = np.abs(weights).max(other_axes, keepdims=True).clip(np.finfo(np.float32).eps) / 127
+        stored = {f"{name}.int8": (weights / scales).round().astype(np.int8), f"{name}.scale": scales.ravel()}
+        model.graph.initializer.remove(tensors[name])
+        model.graph.initializer.extend(numpy_helper.from_array(values, key) for key, values in stored.items())
+        model.graph.node.insert(0, helper.make_node("DequantizeLinear", list(stored), [name], axis=axis))
+    return model.SerializeToString()
 
-    class Reader(CalibrationDataReader):
-        def get_next(self) -> dict[str, np.ndarray] | None:
-            return next(feeds, None)
 
-    with tempfile.TemporaryDirectory() as folder:
-        out = Path(folder, "int8.onnx")
-        quantize_static(
-            onnx.load_from_string(graph),
-            out,
-            Reader(),
-            op_types_to_quantize=["Conv"],
-            per_channel=True,
-            reduce_range=True,  # Without it, AVX2's 8-bit products overflow.
-            activation_type=QuantType.QUInt8,
-        )
-        return out.read_bytes()
+def score_graph(graph: bytes, detector: Detector, crops: Crops) -> pd.DataFrame:
+    """Return the graph's score of each crop, with its parts. The detector only loads the crops."""
+    session = open_session(graph)
+    batches = [pd.DataFrame(run_graph(session, detector, batch)) for batch in detector.read(crops)]
+    return pd.concat(batches, ignore_index=True).astype(float)
 
 
 def run_graph(session: Any, detector: Detector, batch: Batch) -> dict[str, np.ndarray]:
