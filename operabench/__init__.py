@@ -3,6 +3,8 @@
 from os import PathLike
 from typing import TYPE_CHECKING
 
+import operadata  # noqa: F401  Switches telemetry off before ONNX Runtime starts.
+
 if TYPE_CHECKING:
     from operabench.prediction import Predictor
 

@@ -42,10 +42,28 @@ class Model:
             raise InputError(f"The models in {folder} have different recipes. Name one of them.")
         try:
             for card in cards.values():
-                float(card["rules"]["score"]["threshold"])
+                float(card["rules"]["score"]["threshold"] or 0)
             return cls(folder, cards, recipe, Preprocessing.model_validate(cards[members[0]]["preprocessing"]))
         except (KeyError, TypeError, ValueError, ValidationError) as error:
             raise InputError(f"{folder}: a {CARD} is damaged, or from a newer OperaBench: {error!r}") from error
+
+    def usable_rules(self) -> dict[Path, dict[str, Any]]:
+        """Return the decision rules by model folder, leaving out the models whose scores are constant."""
+        rules = {member: card["rules"] for member, card in self.cards.items() if not _is_constant(card)}
+        if not rules:
+            raise InputError(
+                f"{self.folder} gave every validation crop the same score, so it can give no verdict. Train it again."
+            )
+        return rules
+
+    def notes(self) -> list[str]:
+        """Return the limits that go with every verdict of this model."""
+        notes = []
+        if any(card.get("rendered") for card in self.cards.values()):
+            notes.append("it was trained on rendered footage, so its verdicts say nothing about real footage")
+        if constant := [member.name for member, card in self.cards.items() if _is_constant(card)]:
+            notes.append(f"it leaves out {', '.join(constant)}, whose scores are constant")
+        return notes + sorted({note for card in self.cards.values() for note in card.get("notes", [])})
 
     def workspaces(self) -> list[Workspace]:
         """Those that hold it or the current directory."""
@@ -71,3 +89,7 @@ class Model:
         if wanted and pack_hash(folder) != wanted:
             raise InputError(f"{folder} holds other face models. {advice}")
         return folder
+
+
+def _is_constant(card: dict[str, Any]) -> bool:
+    return any(rule["threshold"] is None for rule in card["rules"].values())

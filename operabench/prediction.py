@@ -1,4 +1,4 @@
-"""Verdicts on files."""
+"""Gives verdicts on video and image files with a trained model."""
 
 from collections.abc import Iterator, Sequence
 from concurrent.futures import ThreadPoolExecutor
@@ -12,7 +12,8 @@ from typing import TYPE_CHECKING, Any
 import numpy as np
 import pandas as pd
 
-from detectors.deploy.verdicts import FAKE, NO_FACE, Verdict, decided, stretches, verdict_of
+from detectors.deploy.verdicts import FAKE, NO_FACE, REAL, UNSURE, Verdict, mean_over_models, stretches, verdict_of
+from operabench.coverage import Gap, face_gaps, person_gaps, too_few_crops, truncation
 from operabench.models import Model
 from operadata.common.errors import ClipError
 from operadata.extraction.clip import Rows
@@ -24,98 +25,143 @@ if TYPE_CHECKING:
     from detectors.data.crops import Crops
 
 PICTURES = ("crop", "heat_map")
+BY_SUSPICION = (REAL, UNSURE, FAKE)
 
 
 @dataclass
 class Prediction:
-    """A file's score, probability and verdict are those of its most suspicious person."""
+    """The result for one file. Its score and probability are those of its most suspicious person."""
 
     path: str
     score: float | None = None
     probability: float | None = None
+    """The probability of a fake. None if the verdict is `unsure`, or the model was validated without fakes."""
     verdict: str | None = None
-    """`real`, `fake` or `no face`. None if there is an `error`."""
+    """`real`, `fake`, `unsure` or `no face`. None if there is an `error`."""
+    reason: str | None = None
+    """Why the verdict is `unsure`."""
     error: str | None = None
     people: list[Verdict] = field(default_factory=list)
     notes: list[str] = field(default_factory=list)
+    """What in the file was not examined."""
+    model: str = ""
+    """The model's folder."""
+    model_notes: list[str] = field(default_factory=list)
+    """What limits every verdict of this model, such as having been trained on rendered footage."""
 
     def as_dict(self) -> dict[str, Any]:
-        """Plain values, without the pictures."""
+        """Return the fields as plain values, without the pictures."""
         return asdict(self, dict_factory=lambda pairs: {key: value for key, value in pairs if key not in PICTURES})
 
 
 class Predictor:
+    """A model that is ready to score files. Its weights are loaded on first use."""
+
     def __init__(self, model: str | PathLike[str], face_models: str | None = None, as_is: bool = False) -> None:
         self.model = Model.open(Path(model))
-        self._how = self.model.preprocessing.model_copy(update={"transcode_crf": None} if as_is else {})
+        self._rules = self.model.usable_rules()
+        self._preprocessing = self.model.preprocessing.model_copy(update={"transcode_crf": None} if as_is else {})
         self._face_models = cache(lambda: self.model.face_models(face_models))
-        self._scored = 0
+        self._crops_scored = 0
 
     def predict(self, path: str | PathLike[str], explain: bool = False) -> Prediction:
-        """Of one image or video. A file that cannot be read gives a prediction with an `error`."""
+        """Score one image or video. A file that cannot be read gives a prediction with an `error`."""
         return next(self.predict_each([path], explain))
 
     def predict_each(self, paths: Sequence[str | PathLike[str]], explain: bool = False) -> Iterator[Prediction]:
-        """Each file is read while the one before it is scored, and the first while the models load."""
+        """Score the files in order. Each is read while the one before it is scored."""
         with ThreadPoolExecutor(1) as reader:
-            reading = (reader.submit(self._read, Path(path)) for path in paths)
-            ahead = next(reading, None)
+            readings = (reader.submit(self._read, Path(path)) for path in paths)
+            ahead = next(readings, None)
             for path in paths:
-                assert ahead and self._detectors
-                cast, ahead = ahead.result(), next(reading, None)
-                yield self._judge(str(path), cast, explain)
+                assert ahead and self._detectors  # Loads the weights while the first file is read.
+                cast, ahead = ahead.result(), next(readings, None)
+                prediction = Prediction(str(path), model=str(self.model.folder), model_notes=self.model.notes())
+                if isinstance(cast, ClipError):
+                    prediction.error = str(cast)
+                else:
+                    self._fill_in(prediction, cast, explain)
+                yield prediction
 
     @cached_property
     def _detectors(self) -> list[Detector]:
         from detectors.deploy.saving import load_model
         from detectors.engine.devices import choose_device
 
-        return [load_model(member, choose_device("auto", keep_memory=False)) for member in self.model.cards]
+        return [load_model(member, choose_device("auto", keep_memory=False)) for member in self._rules]
 
     def _read(self, path: Path) -> Cast | ClipError:
         try:
-            return everyone(path, self._how, self._face_models, self.model.recipe.reads_windows)
+            return everyone(path, self._preprocessing, self._face_models, self.model.recipe.reads_windows)
         except ClipError as error:
             return error
 
-    def _judge(self, path: str, cast: Cast | ClipError, explain: bool) -> Prediction:
-        if isinstance(cast, ClipError):
-            return Prediction(path, error=str(cast))
-        if not cast.people:
-            return Prediction(path, verdict=NO_FACE, notes=cast.notes)
-        people = [found for person in cast.people if (found := self._verdict(person, cast.start_s, explain))]
-        lacking = f"no {' and '.join(self.model.recipe.reads)} for this detector to read"
-        if not people:
-            return Prediction(path, error=f"it has {lacking}")
-        notes = cast.notes + [f"{len(cast.people) - len(people)} more faces have {lacking}"] * (
-            len(people) < len(cast.people)
-        )
-        worst = max(people, key=lambda person: (person.verdict == FAKE, person.score))
-        return Prediction(path, worst.score, worst.probability, worst.verdict, None, people, notes)
+    def _fill_in(self, prediction: Prediction, cast: Cast, explain: bool) -> None:
+        """Score every person, and give the file its verdict and its notes."""
+        gaps, people = truncation(cast) + face_gaps(cast), prediction.people
+        unreadable = f"no {' and '.join(self.model.recipe.reads)} for this detector to read"
+        for person in cast.people:
+            if not (scored := self._score_person(person, cast.start_s, explain)):
+                gaps.append(Gap(f"a face was not checked: it has {unreadable}"))
+                continue
+            verdict, own_gaps = scored
+            people.append(verdict)
+            if verdict.verdict == REAL:
+                for gap in truncation(cast) + own_gaps:
+                    if gap.rules_out_real:
+                        verdict.withhold(gap.note)
+            gaps += [Gap(f"person {len(people)}: {gap.note}", rules_out_real=False) for gap in own_gaps]
+        if cast.people and not people:
+            prediction.error = f"it has {unreadable}"
+            return
+        prediction.notes = [gap.note for gap in gaps] + cast.notes
+        prediction.verdict = NO_FACE
+        if people:
+            worst = max(people, key=lambda one: (BY_SUSPICION.index(one.verdict), one.score - one.threshold))
+            prediction.score, prediction.verdict, prediction.reason = worst.score, worst.verdict, worst.reason
+            prediction.probability = worst.probability
+        if prediction.verdict in (REAL, NO_FACE) and (doubts := [gap.note for gap in gaps if gap.rules_out_real]):
+            prediction.verdict, prediction.reason = UNSURE, "; ".join(doubts)
+        if prediction.verdict == UNSURE:
+            prediction.probability = None
 
-    def _verdict(self, person: Person, start_s: float, explain: bool) -> Verdict | None:
-        with self._crops(person.rows, self._how.frames.name) as crops:
-            judged, scores = crops.eval_subset(self._how.scored_crops, balanced=False), self._scores(crops)
-            counted = scores[scores["frame_index"].isin(judged.rows["frame_index"])]
-            if counted.empty:
+    def _score_person(self, person: Person, start_s: float, explain: bool) -> tuple[Verdict, list[Gap]] | None:
+        """Return the person's verdict and what it leaves out, or None if the detector can read none of the crops."""
+        rules = list(self._rules.values())
+        with self._open_crops(person.rows, self._preprocessing.frames.name) as crops:
+            scores = self._score(crops)
+            counted = crops.eval_subset(self._preprocessing.scored_crops, balanced=False)
+            is_counted = scores[0].index.isin(counted.rows["frame_index"])
+            if not is_counted.any():
                 return None
-            verdict = verdict_of(counted.drop(columns="frame_index"))
-            frames = {row["frame_index"]: row for row in person.rows["frames"]}
-            worst = frames[scores["frame_index"][(scores["score"] - scores["threshold"]).idxmax()]]
+            verdict, means = verdict_of([own[is_counted] for own in scores], rules), mean_over_models(scores, rules)
+            worst_index = (means["score"] - means["threshold"]).idxmax()
+            worst = next(row for row in person.rows["frames"] if row["frame_index"] == worst_index)
             verdict.crop, verdict.box = worst["image"], worst["box"].astype(float).round(1).tolist()
             if explain:
-                self._explain(verdict, judged, crops.where(crops.rows["frame_index"] == worst["frame_index"]))
+                self._explain(verdict, counted, crops.where(crops.rows["frame_index"] == worst_index))
+        if reason := too_few_crops(person, len(means)):
+            verdict.withhold(reason)
+        gaps = person_gaps(person, len(means))
+        for branch in means.columns[means.isna().all()]:
+            gaps.append(Gap(f"the {branch} branch gave no score", rules_out_real=False))
+        self._add_timeline(verdict, person, means, start_s)
+        return verdict, gaps
+
+    def _add_timeline(self, verdict: Verdict, person: Person, means: pd.DataFrame, start_s: float) -> None:
+        """Fill in the verdict's timeline, from the person's denser crops if there are any."""
+        frames = person.rows["frames"]
         if person.timeline and person.timeline["frames"]:
-            frames = {row["frame_index"]: row for row in person.timeline["frames"]}
-            with self._crops(person.timeline, person.timeline["frames"][0]["samplings"][0]) as crops:
-                scores = self._scores(crops)
-        scores["time_s"] = [round(frames[index]["time_s"] + start_s, 3) for index in scores["frame_index"]]
-        verdict.timeline = scores[["time_s", "score", "threshold"]].to_dict("records")
-        verdict.suspicious = stretches(scores["time_s"].to_numpy(), (scores["score"] >= scores["threshold"]).to_numpy())
-        return verdict
+            frames = person.timeline["frames"]
+            with self._open_crops(person.timeline, frames[0]["samplings"][0]) as crops:
+                means = mean_over_models(self._score(crops), list(self._rules.values()))
+        times = {row["frame_index"]: round(row["time_s"] + start_s, 3) for row in frames}
+        points = means.assign(time_s=means.index.map(times))[["time_s", "score", "threshold"]]
+        verdict.timeline = points.to_dict("records")  # type: ignore[assignment]
+        verdict.suspicious = stretches(points["time_s"].to_numpy(), (points["score"] >= points["threshold"]).to_numpy())
 
     @contextmanager
-    def _crops(self, rows: Rows, sampling: str) -> Iterator[Crops]:
+    def _open_crops(self, rows: Rows, sampling: str) -> Iterator[Crops]:
         from detectors.data.crop_store import stored_crops
 
         def read(table: str, columns: Sequence[str]) -> list[list[Any]]:
@@ -124,20 +170,20 @@ class Predictor:
         with stored_crops({"": read}, sampling, None, self.model.recipe.reads_windows) as crops:
             yield crops.of_clips(pd.DataFrame({"dataset": [""], "clip_id": "", "label": 0}))
 
-    def _scores(self, crops: Crops) -> pd.DataFrame:
+    def _score(self, crops: Crops) -> list[pd.DataFrame]:
+        """Return each model's scores of the crops that it can read, indexed by frame."""
         from detectors.engine.onnx_runtime import accelerate
         from detectors.engine.scoring import score_crops
 
-        self._scored += len(crops)
-        scores = [score_crops(accelerate(detector, self._scored), crops) for detector in self._detectors]
-        rows = decided(scores, [card["rules"] for card in self.model.cards.values()])
-        return rows.join(crops.rows["frame_index"])
+        self._crops_scored += len(crops)
+        scores = (score_crops(accelerate(detector, self._crops_scored), crops) for detector in self._detectors)
+        return [own.set_index(crops.rows["frame_index"]).dropna(subset="score") for own in scores]
 
-    def _explain(self, verdict: Verdict, judged: Crops, worst: Crops) -> None:
-        """The heat map is the first model's."""
+    def _explain(self, verdict: Verdict, counted: Crops, worst: Crops) -> None:
+        """Add the first model's heat map of the worst crop, and the score's terms over the counted crops."""
         from detectors.deploy.explanation import heat_map, score_terms
 
         heat = heat_map(self._detectors[0], worst)
         verdict.heat_map = None if heat is None else to_png(heat)
-        if terms := [found for detector in self._detectors if (found := score_terms(detector, judged))]:
+        if terms := [found for detector in self._detectors if (found := score_terms(detector, counted))]:
             verdict.terms = {name: float(np.mean([each[name] for each in terms])) for name in terms[0]}

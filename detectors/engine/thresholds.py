@@ -18,7 +18,10 @@ FALSE_POSITIVE_RATE = 0.05
 CONSTANT_TOLERANCE = 1e-6
 """Scores that differ by less than this, relative to their size, differ only by float32 rounding."""
 Rule = dict[str, Any]
-"""A `threshold`, its `basis` in words, and the `calibration` of crops and `clip_calibration` of clips."""
+"""A `threshold`, its `basis` in words, and the `calibration` of crops and `clip_calibration` of clips.
+
+The rule for `score` also has `validation`: how many clips of each class there were, and how many got a wrong verdict.
+"""
 
 
 def fit_threshold(
@@ -30,33 +33,38 @@ def fit_threshold(
     The threshold does not depend on the share of fakes. It is None if the scores are constant.
     """
     crops = pd.DataFrame({"score": scores, "label": labels, "clip": np.arange(len(scores)) if clips is None else clips})
-    of_logit = _are_probabilities(crops["score"])
-    values = _scaled(crops["score"], of_logit)
-    if len(values) > 1 and np.ptp(values) <= CONSTANT_TOLERANCE * max(1, np.abs(values).max()):
+    if is_constant(scores):
         return None, "every validation score is the same"
-    means = _clip_means(crops)
+    means, of_logit = _clip_means(crops), _are_probabilities(scores)
     reals, fakes = (_scaled(means["score"][means["label"] == label], of_logit) for label in (0, 1))
     if one_class or not len(fakes):
         # A single clip has no spread of its own, so its crops stand in.
-        limit = _upper_limit(reals, reals if len(reals) > 1 else values[crops["label"] == 0])
+        limit = _upper_limit(reals, reals if len(reals) > 1 else _scaled(scores[labels == 0], of_logit))
         basis = f"expected to flag {FALSE_POSITIVE_RATE:.0%} of real clips"
     else:
         limit, basis = (reals.mean() + fakes.mean()) / 2, "midway between real and fake validation clips"
     return float(expit(limit) if of_logit else limit), basis
 
 
+def is_constant(scores: np.ndarray) -> bool:
+    """Return whether there are several scores and they are all the same, but for rounding."""
+    values = _scaled(scores, _are_probabilities(scores))
+    return len(values) > 1 and bool(np.ptp(values) <= CONSTANT_TOLERANCE * max(1, np.abs(values).max()))
+
+
 def fit_rules(scores: pd.DataFrame, rows: pd.DataFrame, recipe: Recipe) -> dict[str, Rule]:
     """Fit a rule for `score` and, in a two-stage detector, another for the first stage's score."""
     crops = rows[["label"]].assign(clip=rows.groupby(["dataset", "clip_id"]).ngroup())
-    if recipe.first_stage is None:
-        return {"score": _fit_rule(crops.assign(score=scores["score"]), recipe.one_class)}
-    fused = crops[~_first_stage_only(scores, recipe.first_stage)]
+    stage = recipe.first_stage
+    fused = crops[~_first_stage_only(scores, stage)] if stage else crops
     if fused["label"].nunique() < crops["label"].nunique():
         fused = crops
-    return {
-        "score": _fit_rule(fused.assign(score=scores["score"]), recipe.one_class),
-        recipe.first_stage: _fit_rule(crops.assign(score=scores[recipe.first_stage]), recipe.one_class),
-    }
+    rules = {"score": _fit_rule(fused.assign(score=scores["score"][fused.index]), recipe.one_class)}
+    if stage:
+        rules[stage] = _fit_rule(crops.assign(score=scores[stage]), recipe.one_class)
+    margins = scores["score"] - decide(scores, rules)["threshold"]
+    rules["score"]["validation"] = None if margins.isna().any() else _count_errors(crops.assign(score=margins))
+    return rules
 
 
 def decide(scores: pd.DataFrame, rules: Mapping[str, Rule]) -> pd.DataFrame:
@@ -98,6 +106,14 @@ def _fit_rule(crops: pd.DataFrame, one_class: bool) -> Rule:
         for name, rows in (("calibration", crops), ("clip_calibration", clips)):
             rule[name] = _fit_calibration(rows, threshold, of_logit, len(clips))
     return rule
+
+
+def _count_errors(margins: pd.DataFrame) -> dict[str, int]:
+    """Count the clips and the wrong verdicts, from crops whose `score` has had its threshold subtracted."""
+    clips = _clip_means(margins)
+    fake, flagged = clips["label"] == 1, clips["score"] >= 0
+    counted = {"real": ~fake, "fake": fake, "false_positives": flagged & ~fake, "false_negatives": fake & ~flagged}
+    return {name: int(which.sum()) for name, which in counted.items()}
 
 
 def _fit_calibration(rows: pd.DataFrame, threshold: float, of_logit: bool, clips: int) -> Rule:
@@ -144,11 +160,11 @@ def _probability(scores: pd.Series | float, calibration: Rule | None) -> Any:
     return expit(calibration["slope"] * _scaled(scores, calibration["of_logit"]) + calibration["intercept"])
 
 
-def _are_probabilities(scores: pd.Series) -> bool:
-    return bool(scores.between(0, 1, inclusive="neither").all())
+def _are_probabilities(scores: pd.Series | np.ndarray) -> bool:
+    return bool(((scores > 0) & (scores < 1)).all())
 
 
-def _scaled(scores: pd.Series | float, of_logit: bool) -> np.ndarray:
+def _scaled(scores: pd.Series | np.ndarray | float, of_logit: bool) -> np.ndarray:
     values = np.asarray(scores, float)
     return logit(values.clip(1e-300, 1 - 1e-16)) if of_logit else values
 

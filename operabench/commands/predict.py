@@ -6,12 +6,12 @@ from pathlib import Path
 
 from detectors.deploy.verdicts import Verdict
 from operabench.prediction import Prediction, Predictor
-from operadata.clips import is_footage
 from operadata.common.errors import InputError
 from operadata.common.files import digest
 from operadata.common.progress import say
 from operadata.layouts.files import walk
 from operadata.layouts.listing import examples
+from operadata.media.formats import kind_of
 
 
 def predict(
@@ -39,9 +39,9 @@ def _files(paths: Sequence[Path]) -> Iterator[Path]:
         if not path.is_dir():
             yield path
             continue
-        names = sorted(walk(path))
-        yield from (path / name for name in names if is_footage(name))
-        if others := [name for name in names if not is_footage(name) and not name.endswith(".keypoints.csv")]:
+        kinds = {name: kind_of(path / name) for name in sorted(walk(path))}
+        yield from (path / name for name, kind in kinds.items() if kind)
+        if others := [name for name, kind in kinds.items() if not kind and not name.endswith(".keypoints.csv")]:
             say(f"{path}: passed over {len(others)} files that are not videos or images ({examples(others)})")
 
 
@@ -58,15 +58,23 @@ def _write_heat_map(folder: Path | None, prediction: Prediction, number: int) ->
 
 def _lines(prediction: Prediction, heat_maps: Sequence[str | None]) -> Iterator[str]:
     name = prediction.path if prediction.path.isprintable() else repr(prediction.path)
-    chance = "" if prediction.probability is None else f" (probability of a fake {prediction.probability:.2f})"
-    yield f"{name}: {f'error: {prediction.error}' if prediction.error else prediction.verdict}{chance}"
+    if prediction.error:
+        yield f"{name}: error: {prediction.error}"
+        return
+    probability = None if prediction.probability is None else f"probability of a fake {prediction.probability:.2f}"
+    detail = prediction.reason or probability
+    yield f"{name}: {prediction.verdict}{f' ({detail})' if detail else ''}"
     for number, (person, heat_map) in enumerate(zip(prediction.people, heat_maps, strict=True), 1):
-        yield f"  person {number}: {person.verdict}, score {person.score:.3f}, threshold {person.threshold:.3f}"
-        yield from (f"    {line}" for line in _details(person, heat_map))
+        numbers = f"score {person.score:.3f}, threshold {person.threshold:.3f}, crops {person.crops}"
+        yield f"  person {number}: {person.verdict}, {numbers}"
+        yield from (f"    {line}" for line in _details(person, heat_map, prediction.reason))
     yield from (f"  note: {note}" for note in prediction.notes)
+    yield from (f"  model: {note}" for note in prediction.model_notes)
 
 
-def _details(person: Verdict, heat_map: str | None) -> Iterator[str]:
+def _details(person: Verdict, heat_map: str | None, file_reason: str | None) -> Iterator[str]:
+    if person.reason and person.reason != file_reason:
+        yield f"reason: {person.reason}"
     for title, values in (("branches", person.branches), ("terms", person.terms)):
         if values:
             yield f"{title}: {', '.join(f'{name} {value:.3f}' for name, value in values.items())}"

@@ -3,9 +3,11 @@
 import json
 import shutil
 from pathlib import Path
+from types import SimpleNamespace
 
 import cv2
 import numpy as np
+import onnx
 import pytest
 import torch
 
@@ -14,10 +16,11 @@ from detectors.base import build
 from detectors.deploy.explanation import grad_cam, heat_map
 from detectors.deploy.export import export, run_graph
 from detectors.deploy.saving import load_model
-from detectors.deploy.verdicts import stretches
 from detectors.engine.onnx_runtime import open_session
 from detectors.engine.scoring import score_crops
 from operabench.commands.export import export as export_command
+from operabench.commands.predict import predict as predict_command
+from operabench.coverage import too_few_crops
 from operadata.common.errors import InputError
 from operadata.common.tables import read_table
 from operadata.media.footage import open_footage
@@ -50,6 +53,14 @@ def with_faces(model, folder, **faces):
     return copy
 
 
+def with_threshold(model, threshold):
+    """Give a model this threshold and no calibration, in place."""
+    card = json.loads((model / "model.json").read_text())
+    card["rules"] = {"score": {"threshold": threshold, "calibration": None}}
+    (model / "model.json").write_text(json.dumps(card))
+    return model
+
+
 def test_a_copied_model_gives_the_stored_scores(studied, clips, tmp_path):
     model = operabench.load(shutil.copytree(studied.model("main-han"), tmp_path / "elsewhere"))
     for path, stored in clips.items():
@@ -57,7 +68,7 @@ def test_a_copied_model_gives_the_stored_scores(studied, clips, tmp_path):
         (person,) = found.people
         assert found.score == pytest.approx(stored["score"].mean(), abs=1e-5)
         assert [point["score"] for point in person.timeline] == pytest.approx(stored["score"].tolist(), abs=1e-5)
-        assert found.verdict == ("fake" if stored["score"].mean() >= stored["threshold"].mean() else "real")
+        assert person.threshold == pytest.approx(stored["threshold"].mean())
         assert set(person.branches) == {"visual", "audio", "motion"} and person.first_verdict in ("real", "fake")
     assert "rendered footage" in (tmp_path / "elsewhere/README.md").read_text()
 
@@ -110,9 +121,58 @@ def test_a_spoiled_model_is_refused(studied, clips, tmp_path, spoil, message):
         operabench.load(folder).predict(tmp_path / "any.png")
 
 
-def test_stretches():
-    flagged = np.array([1, 1, 0, 1, 1, 1], bool)
-    assert stretches(np.array([0.0, 1, 2, 3, 4, 20]), flagged) == [(0, 1.5), (2.5, 4.5), (19.5, 20)]
+@pytest.fixture(scope="module")
+def lenient(studied, shared, tmp_path_factory):
+    """A model that finds faces with insightface and whose threshold no score reaches, and its face models."""
+    folder = with_faces(studied.model("main-visual"), tmp_path_factory.mktemp("lenient"), detector="insightface")
+    return with_threshold(folder, 2), str(shared / "face-models")
+
+
+@pytest.mark.parametrize(
+    ("name", "reason"),
+    [
+        ("clean.mp4", None),
+        ("half-copied.mp4", "the file is cut short: only 1.3 of its 5.5 s"),
+        ("small-second-face.mp4", "1 face was not checked (face too small"),
+    ],
+)
+def test_a_file_is_called_real_only_if_all_of_it_was_examined(lenient, shared, capsys, name, reason):
+    for as_json in (True, False):
+        predict_command(lenient[0], [shared / "cases" / name], as_json, lenient[1], None, False)
+    record, text = capsys.readouterr().out.split("\n", 1)
+    found = json.loads(record)
+    assert "rendered footage" in found["model_notes"][0] and "rendered footage" in text
+    if reason:
+        assert (found["verdict"], found["notes"]) == ("unsure", [found["reason"]])
+        assert found["reason"].startswith(reason) and f"unsure ({reason}" in text
+    else:
+        assert (found["verdict"], found["reason"], found["notes"]) == ("real", None, [])
+
+
+def test_a_fake_counts_despite_an_unchecked_face(lenient, shared, tmp_path):
+    strict = with_threshold(shutil.copytree(lenient[0], tmp_path / "model"), -1)
+    found = operabench.load(strict, lenient[1]).predict(shared / "cases/small-second-face.mp4")
+    assert found.verdict == "fake" and "not checked" in found.notes[0]
+
+
+def test_a_glimpse_of_a_face_gives_no_verdict(lenient, shared, tmp_path):
+    ((_, face),) = open_footage(shared / "cases/clean.mp4")[0].frames([20])
+    write_video(tmp_path / "brief.mp4", [face] * 9 + [np.full_like(face, 90)] * 41, None)
+    found = operabench.load(*lenient).predict(tmp_path / "brief.mp4")
+    assert found.verdict == "unsure" and "a face was examined in only 1 of 6 sampled frames" in found.reason
+    assert too_few_crops(SimpleNamespace(wanted_crops=30), 2).startswith("only 2 of the 30 crops")
+    assert too_few_crops(SimpleNamespace(wanted_crops=30), 8) is None
+
+
+def test_a_model_with_constant_scores_gives_no_verdict(studied, clips, tmp_path):
+    constant = with_threshold(
+        shutil.copytree(studied.model("main-visual") / "seed-0-fold-0", tmp_path / "seed-0"), None
+    )
+    with pytest.raises(InputError, match="the same score"):
+        operabench.load(constant)
+    shutil.copytree(studied.model("main-visual") / "seed-0-fold-0", tmp_path / "seed-1")
+    found = operabench.load(tmp_path).predict(list(clips)[1])
+    assert found.verdict and "it leaves out seed-0, whose scores are constant" in found.model_notes
 
 
 def test_sddas_terms_add_up(studied, clips):
@@ -154,9 +214,11 @@ def test_export_leaves_the_model_alone_and_measures_int8(studied, tmp_path):
     model = studied.model("main-visual")
     export_command(model, tmp_path / "out", int8=True)
     facts = json.loads((tmp_path / "out/export.json").read_text())["seed-0-fold-0"]
-    stored = read_table(studied.scores("main-visual")).query("split == 'test' and condition == 'clean'")
-    pairs = stored.query("label == 1")["score"].to_numpy()[:, None] > stored.query("label == 0")["score"].to_numpy()
-    assert facts["auc"] == pytest.approx(pairs.mean(), abs=0.02) and 0 <= facts["int8_auc"] <= 1
+    card = json.loads((model / "seed-0-fold-0/model.json").read_text())
+    assert facts["auc"] == pytest.approx(card["val_auc"], abs=0.01) == facts["int8_auc"]
+    assert facts["int8_megabytes"] < 0.7 * facts["megabytes"]
+    own, original = (rules["score"]["threshold"] for rules in (facts["int8_rules"], card["rules"]))
+    assert own != original and own == pytest.approx(original, abs=0.01)
     assert len(list(tmp_path.glob("out/*/*.onnx"))) == 2 and not list(model.rglob("*.onnx"))
     with pytest.raises(InputError, match="holds other files"):
         export_command(model, tmp_path, int8=False)
@@ -168,6 +230,19 @@ def test_export_leaves_the_model_alone_and_measures_int8(studied, tmp_path):
     assert mine.read_text() == "mine"
     with pytest.raises(InputError, match="holds the model"):
         export_command(tmp_path / "out/seed-0-fold-0", tmp_path / "out", int8=False)
+
+
+def test_an_int8_copy_that_loses_auc_is_refused(studied, tmp_path, monkeypatch):
+    def flipped(graph):
+        model = onnx.load_from_string(graph)
+        head = next(tensor for tensor in model.graph.initializer if tensor.name == "detector.head.1.weight")
+        head.CopyFrom(onnx.numpy_helper.from_array(-onnx.numpy_helper.to_array(head), head.name))
+        return model.SerializeToString()
+
+    monkeypatch.setattr("detectors.deploy.export.quantised", flipped)
+    with pytest.raises(InputError, match=r"more than 0\.01 AUC"):
+        export_command(studied.model("main-visual"), tmp_path / "out", int8=True)
+    assert not list(tmp_path.iterdir())
 
 
 def test_the_page_inspects_uploads(studied, shared, tmp_path):

@@ -61,6 +61,11 @@ def test_the_probability_is_one_half_at_the_threshold(detector, seed):
         assert (decide(asked, rules)["probability"] > 0.5).tolist() == [False, True]
 
 
+def test_the_rule_counts_its_errors_on_validation_clips():
+    crops = crops_of([1.0, 1, 1, 7, 2, 9, 10], [0, 0, 0, 0, 1, 1, 1], clips=[0, 0, 1, 2, 3, 4, 5])
+    assert rules_of(crops)["score"]["validation"] == {"real": 3, "fake": 3, "false_positives": 1, "false_negatives": 1}
+
+
 def test_constant_scores_have_no_threshold():
     crops = crops_of([0.7, 0.7, 0.7 + 1e-8, 0.7], [0, 0, 1, 1])
     assert decide(crops[["score"]], rules_of(crops)).isna().all(axis=None)
