@@ -20,6 +20,7 @@ SHORTCUT, NONE_FOUND, NOT_CHECKED = "shortcut", "none found", "not checked"
 # probes. Ten people could never reach that, so near-perfect separation counts too.
 MIN_Z, MIN_AUC, SURE_AUC = 4, 0.6, 0.97
 MIN_GROUPS, MAX_FOLDS = 6, 5
+UNPAIRED = "against all real clips, since most of these people have none"
 MAX_CLIPS = 1000
 """Of each class, in one probe."""
 
@@ -82,10 +83,16 @@ def _samples(clips: pd.DataFrame) -> Iterator[tuple[str, pd.DataFrame]]:
         """A clip of every group before a second of any."""
         return rows.iloc[np.argsort(rows.groupby("group").cumcount().to_numpy(), kind="stable")[:MAX_CLIPS]]
 
-    reals, fakes = capped(clips[clips["label"] == REAL]), clips[clips["label"] == FAKE]
-    yield ALL, pd.concat([reals, capped(fakes)])
+    reals, fakes = clips[clips["label"] == REAL], clips[clips["label"] == FAKE]
+    yield ALL, pd.concat([capped(reals), capped(fakes)]).assign(note=None)
     for method, own in fakes.groupby("method"):
-        yield f"{method} (the method)" if method == ALL else method, pd.concat([reals, capped(own)])
+        # Against other people's real clips, a probe would learn who was forged rather than what forging changes.
+        paired = own[own["group"].isin(reals["group"])]
+        if 2 * paired["group"].nunique() >= own["group"].nunique():
+            sample = pd.concat([capped(reals[reals["group"].isin(paired["group"])]), capped(paired)]).assign(note=None)
+        else:
+            sample = pd.concat([capped(reals), capped(own)]).assign(note=UNPAIRED)
+        yield f"{method} (the method)" if method == ALL else method, sample
 
 
 def _probe(method: str, clips: pd.DataFrame) -> Iterator[dict[str, Any]]:
@@ -98,7 +105,11 @@ def _probe(method: str, clips: pd.DataFrame) -> Iterator[dict[str, Any]]:
         else:
             auc = _auc(_features(clips, probe), clips, folds)
             found = auc >= np.clip(0.5 + MIN_Z * _chance_error(clips, folds), MIN_AUC, SURE_AUC)
-            yield row | {"auc": round(auc, 4), "verdict": SHORTCUT if found else NONE_FOUND}
+            yield row | {
+                "auc": round(auc, 4),
+                "verdict": SHORTCUT if found else NONE_FOUND,
+                "note": clips["note"].iloc[0],
+            }
 
 
 def _folds(clips: pd.DataFrame) -> tuple[Folds, str]:

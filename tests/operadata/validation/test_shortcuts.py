@@ -60,6 +60,24 @@ def test_each_probe_finds_its_own_cue_only(tmp_path, table, values, probe):
     assert ("transcode" in " ".join(shortcut_lines(found))) == (probe in ("metadata", "leading silence"))
 
 
+def test_a_method_is_compared_with_the_real_clips_of_the_same_people(tmp_path):
+    folder = make_noise(tmp_path / "noise", 0, people=40)
+    # Each collection has its own picture size and method. One method is named like the overall row.
+    collections = [{"width": 256, "method": "all"}, *[{"width": 1920, "method": "dub"}] * 3]
+    clips = [row | collections[int(row["identity"][1:]) % 4] for row in rows_of(folder, "clips")]
+    save(folder, "clips", [row if row["label"] else row | {"method": None} for row in clips])
+    table = probe_shortcuts(folder)
+    assert not flagged(table) and table["note"].isna().all()
+    metadata = table[table["probe"] == "metadata"].set_index("method")
+    assert metadata["n_clips"].to_dict() == {"all": 80, "all (the method)": 20, "dub": 60}
+
+
+def test_a_method_whose_people_have_no_real_clips_is_compared_with_all_of_them(tmp_path):
+    table = probe_shortcuts(make_noise(tmp_path / "noise", 0, people=16, paired=False))
+    swap = table[table["method"] == "swap"]
+    assert set(swap["n_clips"]) == {16} and set(swap["note"]) == {shortcuts.UNPAIRED}
+
+
 def test_an_auc_needs_enough_people_behind_it(tmp_path):
     def lag(people):
         folder = make_noise(tmp_path / "noise", 1, people)
