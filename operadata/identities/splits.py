@@ -10,6 +10,7 @@ from operadata import schemas
 from operadata.clips import FAKE, SPLITS
 from operadata.common.errors import InputError
 from operadata.common.files import digest
+from operadata.identities.feasibility import groups_needed
 from operadata.settings import Role, SplitSettings
 
 COLUMNS = ["clip_id", "label", "method", "official_split", "person", "group", "block", "donor_group", "face_compared"]
@@ -159,7 +160,7 @@ def _require_sets(protocol: str, name: str, role: Role, rows: pd.DataFrame, sett
     if not (empty := [split for split in NEEDED[role] if split not in filled]):
         return
     key, groups, blocks = f"protocols.{protocol}", rows.group.nunique(), rows.block.nunique()
-    needed = {"test": 1, "pretrain": 3, "target": max(settings.n_folds, 3)}[role]
+    needed = groups_needed(role, settings)
     text = (
         f"{name}: fold {fold} of protocol {protocol} has no {' or '.join(empty)} clips. "
         f"It has {groups} separate {'identity' if groups == 1 else 'identities'} and needs at least {needed}."
