@@ -122,12 +122,12 @@ GROUPS = table(
     person=(TEXT, "The clip's identity: as given, as corrected, or assigned from its face"),
     group=GROUP,
     block=(pa.int16(), "The block that the group was dealt to"),
-    donor_group=(TEXT, "The donor's group"),
+    donor_group=(TEXT, "The group of the donor, as listed or as recognised from the fake's face"),
     face_compared=(FLAG, "Whether any clip of the group has a face embedding, so that the identity audit saw it"),
 )
 MATCHES = table(
     "finding of the identity audit",
-    kind=(TEXT, "`same person`, `duplicate` or `misfiled`"),
+    kind=(TEXT, "`same person`, `duplicate`, `misfiled`, `source` or `donor`"),
     dataset=(TEXT, "The clip's dataset"),
     clip_id=CLIP_ID,
     identity=(TEXT, "The name that it is filed under"),
@@ -159,5 +159,5 @@ SHORTCUTS = table(
     auc=(DOUBLE, "Clip-level, on people that it was not fitted to; null if not checked"),
     n_clips=(INT, "Clips that it was tried on"),
     verdict=(TEXT, "`shortcut`, `none found` or `not checked`"),
-    note=(TEXT, "Why it was not checked"),
+    note=(TEXT, "Why it was not checked, or which real clips stood in for those of the same people"),
 )

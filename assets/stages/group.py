@@ -15,7 +15,10 @@ from operadata.identities.tracked import blocks_text, read_blocks, read_correcti
 def run(workspace: Workspace, study: Study, datasets: Sequence[str]) -> None:
     folders = {name: workspace.data(name) for name in datasets}
     grouping = group_study(
-        folders, read_blocks(workspace.root / BLOCKS), read_corrections(workspace.root / CORRECTIONS)
+        folders,
+        read_blocks(workspace.root / BLOCKS),
+        read_corrections(workspace.root / CORRECTIONS),
+        study.faces.models,
     )
     for name, folder in folders.items():
         write_table(folder / "groups.parquet", grouping.groups[name], schemas.GROUPS)

@@ -5,10 +5,8 @@ from typing import Any
 
 import pandas as pd
 
-from operadata.identities.faces import Faces
-from operadata.identities.links import Match
+from operadata.identities.links import DONOR, DUPLICATE, KINDS, MISFILED, SAME_PERSON, SOURCE, Match
 
-KINDS = ("same person", "duplicate", "misfiled")
 MOST_NOTES = 10
 
 
@@ -24,13 +22,13 @@ def match_table(clips: pd.DataFrame, matches: Sequence[Match]) -> pd.DataFrame:
     return pd.concat(sides, axis=1)
 
 
-def summary(clips: pd.DataFrame, matches: pd.DataFrame, faces: Faces | None) -> dict[str, Any]:
+def summary(clips: pd.DataFrame, matches: pd.DataFrame, threshold: float | None) -> dict[str, Any]:
     """Of one dataset."""
     sizes = clips.groupby("group").size()
     largest = int(max(sizes, default=0))
     return {
-        "faces": "checked" if faces else "not checked",
-        "threshold": faces.threshold if faces else None,
+        "faces": "not checked" if threshold is None else "checked",
+        "threshold": threshold,
         "groups": len(sizes),
         "largest_group": {
             "name": sizes.idxmax() if largest else None,
@@ -50,9 +48,13 @@ def match_notes(matches: pd.DataFrame) -> list[str]:
             continue
         beside = "" if match.other_dataset == match.dataset else f" of {match.other_dataset}"
         other = (match.other_identity or match.other_clip_id) + beside
-        if match.kind == "duplicate":
+        if match.kind == DUPLICATE:
             text = f"{match.clip_id} is a duplicate of {match.other_clip_id}{beside}"
-        elif match.kind == "misfiled":
+        elif match.kind == SOURCE:
+            text = f"{match.clip_id} looks made from {match.other_clip_id}"
+        elif match.kind == DONOR:
+            text = f"the fake {match.clip_id} shows the face of {other}"
+        elif match.kind == MISFILED:
             looks = f"looks like {other}" if match.other_clip_id else "does not look like them"
             text = f"{match.clip_id} is filed under {match.identity} but {looks}"
         else:
@@ -71,7 +73,7 @@ def _crossings(clips: pd.DataFrame, matches: pd.DataFrame) -> dict[str, list[str
     inner = matches[matches.dataset == matches.other_dataset]
     here, there = inner.clip_id.map(splits), inner.other_clip_id.map(splits)
     crossing = inner[here.notna() & there.notna() & (here != there)]
-    twins, copies = crossing[crossing.kind == "same person"], crossing[crossing.kind == "duplicate"]
+    twins, copies = crossing[crossing.kind == SAME_PERSON], crossing[crossing.kind == DUPLICATE]
     people = _in_several(pd.concat([clips.person, clips.donor]), pd.concat([split, split]))
     return {
         "identities": sorted({*people, *twins.identity.dropna(), *twins.other_identity.dropna()}),

@@ -6,7 +6,6 @@ from pathlib import Path
 import numpy as np
 import pandas as pd
 
-from operadata.clips import REAL
 from operadata.common.tables import batches
 
 COLUMNS = ("embedding", "look", "movement")
@@ -21,11 +20,14 @@ class Cues:
     look: np.ndarray
     movement: np.ndarray
 
+    def select(self, mask: np.ndarray) -> "Cues":
+        """Return the cues of the rows that `mask` marks."""
+        return self if mask.all() else Cues(self.rows[mask], self.embedding[mask], self.look[mask], self.movement[mask])
+
 
 def read_cues(folder: Path, clips: pd.DataFrame) -> Cues:
-    """A fake's face may be its donor's, so it is read only where nothing else says whose footage it is."""
-    wanted = clips[(clips.label == REAL) | ((clips.identity == "") & (clips.source == ""))]
-    index = pd.Index(wanted.clip_id)
+    """Read the cues of `clips` from a dataset's `cues` folder."""
+    index = pd.Index(clips.clip_id)
     vectors = {name: np.zeros((len(index), 0), np.float32) for name in COLUMNS}
     for batch in batches(folder, ["clip_id", *COLUMNS]):
         places = index.get_indexer(batch["clip_id"].to_pandas())
@@ -37,4 +39,4 @@ def read_cues(folder: Path, clips: pd.DataFrame) -> Cues:
                 if not vectors[name].size:
                     vectors[name] = np.zeros((len(index), values.shape[1]), np.float32)
                 vectors[name][places[kept]] = np.nan_to_num(values)
-    return Cues(wanted.index.to_numpy(), **vectors)
+    return Cues(clips.index.to_numpy(), **vectors)

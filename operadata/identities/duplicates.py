@@ -4,11 +4,17 @@ import numpy as np
 import pandas as pd
 
 from operadata.identities.cues import Cues
-from operadata.identities.links import Match
+from operadata.identities.links import DUPLICATE, Match
 from operadata.identities.similarity import cosines, nearest
 
 MOVEMENT, LOOK, EMBEDDING = 0.8, 0.95, 0.7
 SECONDS, SHARE = 0.2, 0.02
+
+
+def same_length(clips: pd.DataFrame, rows: np.ndarray, others: np.ndarray) -> np.ndarray:
+    """Return whether each pair of clips lasts equally long, allowing for what re-encoding trims."""
+    seconds = clips.duration_s.to_numpy()
+    return np.isclose(seconds[rows], seconds[others], rtol=SHARE, atol=SECONDS)
 
 
 def duplicates(clips: pd.DataFrame, one: Cues, other: Cues) -> list[Match]:
@@ -21,9 +27,9 @@ def duplicates(clips: pd.DataFrame, one: Cues, other: Cues) -> list[Match]:
         faces = cosines(one.embedding, left, other.embedding, right)
         alike = np.where(faces != 0, faces >= EMBEDDING, alike)
     rows, others = one.rows[left], other.rows[right]
-    seconds, files = clips.duration_s.to_numpy(), clips.file.to_numpy()
-    alike &= np.isclose(seconds[rows], seconds[others], rtol=SHARE, atol=SECONDS)
+    files = clips.file.to_numpy()
+    alike &= same_length(clips, rows, others)
     # Two singers in one shot share its movement, so passages of one file are judged by time and place instead.
     alike &= (files[rows] != files[others]) | (files[rows] == "")
     found = zip(rows[alike].tolist(), others[alike].tolist(), movement[alike].tolist(), strict=True)
-    return [Match("duplicate", *pair) for pair in found]
+    return [Match(DUPLICATE, *pair) for pair in found]

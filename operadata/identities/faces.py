@@ -7,7 +7,7 @@ import numpy as np
 import pandas as pd
 
 from operadata.identities.cues import Cues
-from operadata.identities.links import Match, components
+from operadata.identities.links import MISFILED, SAME_PERSON, Match, components
 from operadata.identities.similarity import cluster, cosines, means, nearest
 from operadata.identities.threshold import calibrate
 
@@ -32,7 +32,7 @@ class Faces:
 
 
 def audit_faces(
-    clips: pd.DataFrame, cues: Cues, different: Sequence[tuple[str, str]], corrected: Collection[int]
+    clips: pd.DataFrame, cues: Cues, different: Sequence[tuple[str, str]], corrected: Collection[int], models: str
 ) -> Faces | None:
     """None without embeddings."""
     names = clips.person.to_numpy()[cues.rows]
@@ -43,7 +43,7 @@ def audit_faces(
         return None
     embeddings = cues.embedding if usable.all() else cues.embedding[usable]
     rows, names = cues.rows[usable], names[usable]
-    threshold = calibrate(embeddings, names)
+    threshold = calibrate(embeddings, names, models)
 
     face_of = _faces_by_name(embeddings, names, threshold)
     vectors = means(embeddings, face_of)
@@ -80,7 +80,7 @@ def shared_people(one: Faces, other: Faces) -> list[Match]:
     rows = one.heads[np.concatenate([left, matched[back_left]])].tolist()
     others = other.heads[np.concatenate([right, back_right])].tolist()
     found = dict(zip(zip(rows, others, strict=True), [*forth.tolist(), *back.tolist()], strict=True))
-    return [Match("same person", *pair, similarity) for pair, similarity in found.items()]
+    return [Match(SAME_PERSON, *pair, similarity) for pair, similarity in found.items()]
 
 
 def _faces_by_name(embeddings: np.ndarray, names: np.ndarray, threshold: float) -> np.ndarray:
@@ -100,7 +100,7 @@ def _name_the_unnamed(result: Faces, unnamed: pd.DataFrame, clip_ids: np.ndarray
         result.assigned[row] = name or ASSIGNED + clip_ids[head]
         result.ties.append((row, head))
         if name:
-            result.matches.append(Match("same person", row, head, similarity))
+            result.matches.append(Match(SAME_PERSON, row, head, similarity))
 
 
 def _judge_the_named(result: Faces, named: pd.DataFrame) -> None:
@@ -109,9 +109,9 @@ def _judge_the_named(result: Faces, named: pd.DataFrame) -> None:
     # A change of make-up can take a clip below the threshold; only one as far off as a stranger is reported.
     strangers = named[~elsewhere & (named.likeness < result.threshold / 2)]
     for kind, found in (
-        ("same person", named[elsewhere & named.main].drop_duplicates("face")),
-        ("misfiled", misfiled),
-        ("misfiled", strangers.assign(head=-1, similarity=strangers.likeness)),
+        (SAME_PERSON, named[elsewhere & named.main].drop_duplicates("face")),
+        (MISFILED, misfiled),
+        (MISFILED, strangers.assign(head=-1, similarity=strangers.likeness)),
     ):
         result.matches += [Match(kind, *values) for values in found[["row", "head", "similarity"]].itertuples(False)]
     pairs, people = pd.factorize(misfiled[["name", "known_as"]].to_numpy().ravel())

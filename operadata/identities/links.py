@@ -10,6 +10,8 @@ from scipy.sparse.csgraph import connected_components
 
 from operadata.identities.verdicts import Person
 
+KINDS = SAME_PERSON, DUPLICATE, MISFILED, SOURCE, DONOR = "same person", "duplicate", "misfiled", "source", "donor"
+"""The kinds of finding in `matches.parquet`."""
 FACE_POSITION = r"@(-?[\d.]+),(-?[\d.]+)$"
 """How a manifest's face position ends a `clip_id`."""
 SAME_PLACE = 0.03
@@ -72,7 +74,7 @@ def copies_of(clips: pd.DataFrame) -> list[Match]:
         running = [earlier for earlier in running if earlier.file == passage.file and earlier.end > passage.start]
         # One partner is enough to join them, and a file copied n times would otherwise give n² findings.
         if twin := next((earlier for earlier in running if _same_place(earlier, passage)), None):
-            copies.append(Match("duplicate", passage.Index, twin.Index, 1.0))
+            copies.append(Match(DUPLICATE, passage.Index, twin.Index, 1.0))
         running.append(passage)
     return copies
 

@@ -31,11 +31,16 @@ class Sets:
             item = parent[item]
         return item
 
+    def kept_apart(self, one: int, other: int) -> bool:
+        """Return whether the sets of these two items must not be joined."""
+        sides, other_sides = (self._sides.get(self.root(item), set()) for item in (one, other))
+        return any(-side in sides for side in other_sides)
+
     def join(self, one: int, other: int) -> bool:
         """Whether they are now in one set."""
         low, high = sorted((self.root(one), self.root(other)))
         if low != high and high in self._sides:
-            if any(-side in self._sides[low] for side in self._sides[high]):
+            if self.kept_apart(low, high):
                 return False
             self._sides[low] |= self._sides.pop(high)
         self._parent[high] = low

@@ -10,15 +10,18 @@ import numpy as np
 import pandas as pd
 
 from operadata import schemas
+from operadata.clips import REAL
 from operadata.common.tables import read_table
 from operadata.identities.audit import match_notes, match_table, shortened, summary
 from operadata.identities.block_assignment import deal
 from operadata.identities.corrections import Correction
 from operadata.identities.cues import Cues, read_cues
 from operadata.identities.duplicates import duplicates
-from operadata.identities.faces import Faces, audit_faces, shared_people
-from operadata.identities.links import Match, certain_sets, copies_of
+from operadata.identities.faces import ASSIGNED, Faces, audit_faces, shared_people
+from operadata.identities.fakes import FakeLinks, faces_shown, link_faces, link_sources
+from operadata.identities.links import SAME_PERSON, Match, certain_sets, copies_of
 from operadata.identities.similarity import Sets
+from operadata.identities.threshold import calibrate
 from operadata.identities.verdicts import Person, Verdicts, refiled, resolve
 
 TEXTS = ["clip_id", "identity", "donor", "source", "origin", "official_split", "sha256", "member"]
@@ -36,38 +39,49 @@ class Grouping:
     notes: list[str]
 
 
-def group_study(datasets: Mapping[str, Path], blocks: pd.DataFrame, corrections: Sequence[Correction]) -> Grouping:
-    """Each path is a folder with `clips.parquet` and `cues`."""
+def group_study(
+    datasets: Mapping[str, Path], blocks: pd.DataFrame, corrections: Sequence[Correction], models: str = ""
+) -> Grouping:
+    """Group the clips of all datasets, and give each group a block.
+
+    Each path is a folder with `clips.parquet` and `cues`. `models` names the face model pack behind the embeddings.
+    """
     if not datasets:
         return Grouping({}, {}, {}, blocks, [])
     clips = _read_clips(datasets)
     verdicts = resolve(clips, datasets, corrections)
     clips["person"] = clips["filed_as"] = refiled(clips, verdicts.shows)
     cues = {name: read_cues(datasets[name] / "cues", clips[clips.dataset == name]) for name in sorted(datasets)}
-    faces, suspected = _compare(clips, cues, verdicts)
+    faces, suspected = _compare(clips, cues, verdicts, models)
+    thresholds = {
+        name: faces[name].threshold if name in faces else _threshold_of_fakes(own, models)
+        for name, own in cues.items()
+        if own.embedding.any()
+    }
     moved = {row: name for found in faces.values() for row, name in found.refiled.items()}
     clips["person"] = clips["filed_as"] = refiled(clips, moved)
+    clips["known_as"] = refiled(clips, {row: name for found in faces.values() for row, name in found.assigned.items()})
 
     copies = copies_of(clips)
-    of_clip, of_person, suspected = _join(clips, copies, suspected, faces, verdicts)
-    names = _group_names(clips, of_clip, of_person, blocks)
-    clips["group"] = [names[label] for label in of_clip.tolist()]
+    of_clip, of_person = certain_sets(clips, copies, verdicts.same)
+    sets, members = _sets(clips, of_clip, of_person, verdicts)
+    suspected = _join(clips, suspected, faces, verdicts, sets, of_clip)
+    links = _link_fakes(clips, cues, faces, thresholds, verdicts, sets, members)
+    clips["group"], clips["donor_group"] = _group_names(clips, sets.roots(), members, of_person, links.donors, blocks)
     embedded = np.concatenate([own.rows[own.embedding.any(axis=1)] for own in cues.values()])
-    clips["face_compared"] = np.isin(of_clip, of_clip[embedded])
-    donors = zip(clips.dataset, clips.donor, strict=True)
-    clips["donor_group"] = pd.array([names[of_person[donor]] if donor[1] else None for donor in donors], dtype=str)
-    clips["person"] = refiled(clips, {row: name for found in faces.values() for row, name in found.assigned.items()})
+    clips["face_compared"] = clips.group.isin(clips.group[embedded])
+    clips["person"] = refiled(clips.assign(person=clips.known_as), links.assigned)
     corrected = {person for pair in verdicts.different for person in pair}
     corrected |= {(clips.dataset[row], name) for row, name in verdicts.shows.items()}
     clips["block"], blocks, moves = deal(clips, blocks, corrected)
 
-    table = match_table(clips, [*copies, *suspected])
+    table = match_table(clips, [*copies, *suspected, *links.matches])
     grouping = Grouping({}, {}, {}, blocks, verdicts.notes)
     for name in datasets:
         own, matches = clips[clips.dataset == name], table[table.dataset == name].reset_index(drop=True)
         grouping.groups[name] = own[schemas.GROUPS.names].replace({"person": {"": None}}).reset_index(drop=True)
         grouping.matches[name] = matches
-        grouping.audits[name] = summary(own, matches, faces.get(name))
+        grouping.audits[name] = summary(own, matches, thresholds.get(name))
         grouping.notes.extend(shortened(match_notes(matches), f"in {name}'s matches.parquet"))
         if name in faces and faces[name].refiled:
             count = len(faces[name].refiled)
@@ -86,30 +100,60 @@ def _read_clips(datasets: Mapping[str, Path]) -> pd.DataFrame:
     return clips.assign(person=clips.identity, file=(clips.sha256 + clips.member).where(clips.sha256 != "", ""))
 
 
-def _compare(clips: pd.DataFrame, cues: Mapping[str, Cues], verdicts: Verdicts) -> tuple[dict[str, Faces], list[Match]]:
+def _compare(
+    clips: pd.DataFrame, cues: Mapping[str, Cues], verdicts: Verdicts, models: str
+) -> tuple[dict[str, Faces], list[Match]]:
     """Datasets are compared in pairs, so that a third has no bearing on what two have in common."""
+    real = (clips.label == REAL).to_numpy()
     faces = {}
-    for name in cues:
+    for name, own in cues.items():
         different = [(one[1], other[1]) for one, other in verdicts.different if one[0] == other[0] == name]
-        if found := audit_faces(clips, cues[name], different, verdicts.shows):
+        if found := audit_faces(clips, own.select(real[own.rows]), different, verdicts.shows, models):
             faces[name] = found
     matches = [match for found in faces.values() for match in found.matches]
     matches += [match for pair in combinations(faces.values(), 2) for match in shared_people(*pair)]
-    matches += [match for pair in combinations_with_replacement(cues.values(), 2) for match in duplicates(clips, *pair)]
+    # A fake repeats its source's movement, so only those with no name and no source are checked for being copies.
+    comparable = real | ((clips.identity == "") & (clips.source == "")).to_numpy()
+    footage = [own.select(comparable[own.rows]) for own in cues.values()]
+    matches += [match for pair in combinations_with_replacement(footage, 2) for match in duplicates(clips, *pair)]
     return faces, matches
 
 
-def _join(
-    clips: pd.DataFrame, copies: list[Match], suspected: list[Match], faces: dict[str, Faces], verdicts: Verdicts
-) -> tuple[np.ndarray, dict[Person, int], list[Match]]:
-    """The group of each clip and each person, and the suspected matches that no correction settles."""
-    of_clip, of_person = certain_sets(clips, copies, verdicts.same)
+def _threshold_of_fakes(cues: Cues, models: str) -> float:
+    """Return the threshold of a dataset with no real faces. Its names are ignored, since a face may be a donor's."""
+    embeddings = cues.embedding[cues.embedding.any(axis=1)]
+    return calibrate(embeddings, np.full(len(embeddings), ""), models)
+
+
+def _sets(
+    clips: pd.DataFrame, of_clip: np.ndarray, of_person: dict[Person, int], verdicts: Verdicts
+) -> tuple[Sets, pd.DataFrame]:
+    """Return the sets to be joined, and each clip's `subject`, `donor` and face `owner` as members of them.
+
+    A real clip's face is its subject's. A fake's could be anyone's, so it starts as a member of its own.
+    """
+    count = max([of_clip.max(initial=0), *of_person.values()]) + 1
     apart = [
         ([of_person[one]], [of_person[other]])
         for one, other in verdicts.different
         if one in of_person and other in of_person
     ]
-    sets = Sets(max([of_clip.max(initial=0), *of_person.values()]) + 1, apart)
+    donor = [of_person.get(person, -1) for person in zip(clips.dataset, clips.donor, strict=True)]
+    owner = np.where(clips.label == REAL, of_clip, count + np.arange(len(clips)))
+    return Sets(count + len(clips), apart), pd.DataFrame(
+        {"subject": of_clip, "donor": donor, "owner": owner}, dtype=int
+    )
+
+
+def _join(
+    clips: pd.DataFrame,
+    suspected: list[Match],
+    faces: dict[str, Faces],
+    verdicts: Verdicts,
+    sets: Sets,
+    of_clip: np.ndarray,
+) -> list[Match]:
+    """Join the sets of matching clips, and return the matches that no correction confirms or rejects."""
     for row, head in (tie for found in faces.values() for tie in found.ties):
         sets.join(of_clip[row], of_clip[head])
     people = list(zip(clips.dataset, clips.person, strict=True))
@@ -118,18 +162,56 @@ def _join(
     for match in sorted(suspected, key=lambda match: -match.similarity):
         if match.other >= 0 and not sets.join(of_clip[match.row], of_clip[match.other]):
             continue
-        if match.kind != "same person" or frozenset((people[match.row], people[match.other])) not in settled:
+        if match.kind != SAME_PERSON or frozenset((people[match.row], people[match.other])) not in settled:
             standing.append(match)
-    roots = sets.roots()
-    return roots[of_clip], {person: int(roots[label]) for person, label in of_person.items()}, standing
+    return standing
+
+
+def _link_fakes(
+    clips: pd.DataFrame,
+    cues: Mapping[str, Cues],
+    faces: Mapping[str, Faces],
+    thresholds: Mapping[str, float],
+    verdicts: Verdicts,
+    sets: Sets,
+    members: pd.DataFrame,
+) -> FakeLinks:
+    """Link fakes by their movement and then by their faces. Those that a `shows` correction names are left alone."""
+    real, of_clip = (clips.label == REAL).to_numpy(), members.subject.to_numpy()
+    open_fake = ~real & ~clips.index.isin(verdicts.shows)
+    fakes = {name: own.select(open_fake[own.rows]) for name, own in cues.items()}
+    sources = [
+        match
+        for name, own in cues.items()
+        for match in link_sources(clips, own.select(real[own.rows]), fakes[name], sets, of_clip)
+    ]
+    real_faces = np.concatenate([own.rows[real[own.rows] & own.embedding.any(axis=1)] for own in cues.values()])
+    group = sets.roots()[of_clip]
+    shown = faces_shown(fakes, faces, thresholds, orphan=~np.isin(group, group[real_faces]))
+    links = link_faces(clips, shown, sets, members, real_faces)
+    links.matches += sources
+    return links
 
 
 def _group_names(
-    clips: pd.DataFrame, of_clip: np.ndarray, of_person: dict[Person, int], blocks: pd.DataFrame
-) -> dict[int, str]:
-    """A group keeps the name in `blocks`, or else takes that of its first person or, with none, its first clip."""
-    names = [(f"{dataset}/{name}", label) for (dataset, name), label in sorted(of_person.items())]
-    names += zip(clips.dataset + "/clip:" + clips.clip_id, of_clip.tolist(), strict=True)
+    clips: pd.DataFrame,
+    roots: np.ndarray,
+    members: pd.DataFrame,
+    of_person: dict[Person, int],
+    inferred_donors: dict[int, int],
+    blocks: pd.DataFrame,
+) -> tuple[list[str], pd.Series]:
+    """Return the name of each clip's group and of its donor's group.
+
+    A group keeps its name in `blocks`. A new one is named after its first person, or else its first clip.
+    """
+    candidates = [(f"{dataset}/{name}", member) for (dataset, name), member in sorted(of_person.items())]
+    candidates += zip(clips.dataset + "/clip:" + clips.clip_id, members.subject, strict=True)
+    candidates += zip(clips.dataset + f"/{ASSIGNED}" + clips.clip_id, members.owner, strict=True)
     recorded = set(blocks.get("group", ()))
-    names.sort(key=lambda item: item[0] not in recorded)
-    return {label: name for name, label in reversed(names)}
+    candidates.sort(key=lambda item: item[0] not in recorded)
+    names = {roots[member]: name for name, member in reversed(candidates)}
+    donor = members.donor.to_numpy(copy=True)
+    donor[list(inferred_donors)] = members.owner[list(inferred_donors.values())]
+    donor_names = [names[roots[member]] if member >= 0 else None for member in donor]
+    return [names[root] for root in roots[members.subject]], pd.Series(donor_names, dtype=str)

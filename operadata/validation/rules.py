@@ -97,7 +97,7 @@ def _groups(suite: Suite, tables: Tables) -> None:
 
 def _matches(suite: Suite, tables: Tables) -> None:
     suite.filled("kind", "dataset")
-    suite.among("kind", ("same person", "duplicate", "misfiled"))
+    suite.among("kind", ("same person", "duplicate", "misfiled", "source", "donor"))
     suite.between("similarity", -1.001, 1.001)
     paired = suite.rows["kind"] != "misfiled"
     suite.never("other_clip_id", "is null though the finding is a pair", paired & suite.rows["other_clip_id"].isna())

@@ -48,9 +48,9 @@ def write(folder, rows):
     return folder
 
 
-def group(root, blocks=None, corrections=(), **datasets):
+def group(root, blocks=None, corrections=(), models="", **datasets):
     folders = {name: write(root / name, rows) for name, rows in datasets.items()}
-    return group_study(folders, pd.DataFrame() if blocks is None else blocks, corrections)
+    return group_study(folders, pd.DataFrame() if blocks is None else blocks, corrections, models)
 
 
 def column(grouping, name, dataset="d"):

@@ -84,6 +84,20 @@ def test_the_threshold_follows_make_up_and_ignores_wrong_labels(tmp_path):
     assert len(findings(wrong)) == 2
 
 
+@pytest.mark.parametrize("named", [True, False])
+@pytest.mark.parametrize(("models", "found"), [("buffalo_l", [0.42, 0.53]), ("/packs/unknown", [0.53])])
+def test_the_threshold_depends_on_the_recognition_model(tmp_path, named, models, found):
+    rows = people(CAST, 4)
+    for cosine in (0.42, 0.53):
+        face, other = np.eye(512)[[round(100 * cosine), round(200 * cosine)]]
+        later = cosine * face + (1 - cosine**2) ** 0.5 * other
+        rows += [clip(f"{cosine}/{n}", f"{cosine}/{n}", embedding=unit(one)) for n, one in enumerate((face, later))]
+    groups = column(
+        group(tmp_path, models=models, d=[row if named else row | {"identity": None} for row in rows]), "group"
+    )
+    assert [cosine for cosine in (0.42, 0.53) if groups[f"{cosine}/0"] == groups[f"{cosine}/1"]] == found
+
+
 def test_matches_do_not_chain(tmp_path):
     # Each face has a cosine of 0.67 with the next.
     chain = [clip(f"{n:03}", embedding=unit(sum(vector(str(n + k)) for k in range(3)))) for n in range(200)]
