@@ -75,3 +75,10 @@ def non_negative(cell: str, decimal_comma: bool) -> float:
     if (value := number(cell, decimal_comma)) < 0:
         raise ValueError("is negative. Write a number of zero or more")
     return round(abs(value), 6)
+
+
+def pixels(cell: str, decimal_comma: bool) -> float:
+    """Returns a position or size in pixels. `1.210` is refused, since 1,210 pixels is as likely as 1.21."""
+    if thousands := re.fullmatch(r"([1-9])[.,](\d{3})", cell):
+        raise ValueError(f"could be a decimal or thousands. Write whole pixels, such as {thousands[1]}{thousands[2]}")
+    return non_negative(cell, decimal_comma)

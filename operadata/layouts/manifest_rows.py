@@ -34,7 +34,7 @@ class RowReader:
             **dict.fromkeys(COLUMNS, str),
             **dict.fromkeys(("path", "source", "keypoints"), self.relative),
             **dict.fromkeys(TIMES, times.seconds),
-            **dict.fromkeys(FACE, partial(cells.non_negative, decimal_comma=decimal_comma)),
+            **dict.fromkeys(FACE, partial(cells.pixels, decimal_comma=decimal_comma)),
             "label": cells.label,
             "split": cells.split,
         }

@@ -29,6 +29,7 @@ PUBLIC_FAKE_FOLDER = re.compile(
 )
 # How Celeb-DF, DeepFakeDetection, DeeperForensics and DFDC Preview name their fakes.
 PUBLIC_FAKE_NAME = re.compile(r"id\d+_id\d+_\d{4}|\d\d_\d\d__.+__\w{8}|\d{3}_[mw]\d{3}|\d{6,}_\d{6,}_[a-z]_\d{3}")
+_DIGITS_TO_2 = str.maketrans("0123456789", "2" * 10)  # The only digit in FAKE_WORDS is the 2 of wav2lip and the like.
 GENERIC_FOLDER = re.compile(r"videos?|images?|frames|clips|raw|c\d+|train|val|test|\d+")
 
 
@@ -78,24 +79,28 @@ def _sign_in_location(root: Path) -> str:
 
 
 def _sign_in_paths(paths: Collection[str]) -> str:
-    stems: dict[str, list[str]] = defaultdict(list)
-    for path in paths:
-        stems[parent(path)].append(stem(path).lower())
-    if suspects := [folder for folder, names in stems.items() if _is_fake_folder(folder, names)]:
+    stems = {path: stem(path).lower() for path in paths}
+    by_folder: dict[str, list[str]] = defaultdict(list)
+    for path, name in stems.items():
+        by_folder[parent(path)].append(name)
+    if suspects := [folder for folder, names in by_folder.items() if _is_fake_folder(folder, names)]:
         return f"{examples(folder or 'the folder' for folder in suspects)} seems to hold fakes."
-    if suspects := [path for path in paths if _is_fake_name(stem(path).lower())]:
-        return f"{examples(suspects)} seems to be fake."
-    if {folder.partition("/")[0] for folder in stems} == {"0", "1"}:
+    # Large collections differ mostly in their numbers, so each wording is only searched once.
+    wordings = {path: name.translate(_DIGITS_TO_2) for path, name in stems.items()}
+    fake_wordings = {
+        name for name in set(wordings.values()) if FAKE_WORDS.search(name) or PUBLIC_FAKE_NAME.fullmatch(name)
+    }
+    if suspects := [path for path, name in wordings.items() if name in fake_wordings]:
+        return f"the name of {examples(suspects)} suggests a fake."
+    if {folder.partition("/")[0] for folder in by_folder} == {"0", "1"}:
         return "0 and 1 seem to be labels."
-    real_folders = {folder for folder in stems if any(map(REAL_WORDS.fullmatch, fold(folder).split("/")))}
-    called_real = [path for path in paths if parent(path) in real_folders or REAL_WORDS.fullmatch(stem(path).lower())]
-    if 0 < len(called_real) < len(paths):
-        return f"{min(called_real)} is named as real, so {min(set(paths).difference(called_real))} may be fake."
+    real_folders = {folder for folder in by_folder if any(map(REAL_WORDS.fullmatch, fold(folder).split("/")))}
+    real_wordings = set(filter(REAL_WORDS.fullmatch, set(wordings.values())))
+    if real_folders or real_wordings:
+        others = [path for path in paths if parent(path) not in real_folders and wordings[path] not in real_wordings]
+        if others:
+            return f"{examples(real_folders or real_wordings)} is named as real, so {min(others)} may be fake."
     return ""
-
-
-def _is_fake_name(name: str) -> bool:
-    return bool(FAKE_WORDS.search(name) or PUBLIC_FAKE_NAME.fullmatch(name))
 
 
 def _is_fake_folder(folder: str, stems: list[str]) -> bool:

@@ -84,6 +84,7 @@ def test_forms_that_people_save_read_as_the_clean_file(read, text):
         ("path,label\nx/Celeb-synthesis/a.mp4,real", "contradicts its folder"),
         ("path,label\nDeepfakes/000_003.mp4,0", "contradicts its name"),
         ("path,label\np/real.mp4,1", "contradicts its name"),
+        ("path;label;face_x;face_y\np/a.mp4;real;1.210;320", "whole pixels, such as 1210"),
         ("path,label,face_x\np/a.mp4,real,100", "both face_x and face_y"),
         ("path,label,face_x,face_y\np/a.mp4,real,0.5,0.4", "in pixels"),
         ("path,label,identity\np/a.mp4,real,1.23E+11", "spoilt by a spreadsheet"),
