@@ -4,6 +4,7 @@ import math
 import multiprocessing
 import os
 import signal
+import sys
 import threading
 import time
 from contextlib import suppress
@@ -23,9 +24,8 @@ class LocalPool:
     """Workers start when they are first needed."""
 
     def __init__(self, devices: Devices | None) -> None:
-        gpus = devices.local_gpus if devices else ()
-        self.size = (len(gpus) or 1) if devices else cores()
-        self._workers = [_Worker(max(1, cores() // self.size), gpu) for gpu in gpus or [None] * self.size]
+        self.size = devices.local_workers if devices else cores()
+        self._workers = [_Worker(max(1, cores() // self.size), single_use=bool(devices)) for _ in range(self.size)]
         self._busy: dict[_Worker, int] = {}
 
     def has_room(self) -> bool:
@@ -42,7 +42,8 @@ class LocalPool:
         ready = wait([worker.pipe for worker in self._busy], left_s)
         worker = next((worker for worker in self._busy if worker.pipe in ready), most_urgent)
         result = worker.receive() if ready else TransientError("it ran past its time limit")
-        if isinstance(result, TransientError):  # A new process holds no stale file handle or GPU memory.
+        # A new process holds no stale file handle or GPU memory.
+        if worker.single_use or isinstance(result, TransientError):
             worker.stop(EXIT_S if ready else 0)
         return self._busy.pop(worker), result
 
@@ -58,8 +59,8 @@ class LocalPool:
 class _Worker:
     pipe: Connection
 
-    def __init__(self, cores: int, gpu: str | None) -> None:
-        self._cores, self._gpu = cores, gpu
+    def __init__(self, cores: int, single_use: bool) -> None:
+        self._cores, self.single_use = cores, single_use
         self._process: multiprocessing.process.BaseProcess | None = None
         self.deadline = math.inf
 
@@ -93,9 +94,10 @@ class _Worker:
         return process.exitcode
 
     def _start(self) -> None:
-        context = multiprocessing.get_context("spawn")
+        # Forking saves importing PyTorch again for every task. It is not safe on macOS.
+        context: Any = multiprocessing.get_context("fork" if self.single_use and sys.platform == "linux" else "spawn")
         self.pipe, theirs = context.Pipe()
-        process = context.Process(target=_serve, args=(theirs, self._cores, self._gpu))
+        process = context.Process(target=_serve, args=(theirs, self._cores, self.single_use))
         resource_tracker.ensure_running()  # Starting it later could unblock the signal.
         # The worker inherits the blocked signal, so Ctrl-C prints no traceback even while Python is starting.
         mask = signal.pthread_sigmask(signal.SIG_BLOCK, [signal.SIGINT])
@@ -107,15 +109,14 @@ class _Worker:
             signal.pthread_sigmask(signal.SIG_SETMASK, mask)
 
 
-def _serve(pipe: Connection, cores: int, gpu: str | None) -> None:
+def _serve(pipe: Connection, cores: int, single_use: bool) -> None:
     """The worker's main loop. Ctrl-C is left to the parent, which ends its workers."""
     signal.signal(signal.SIGINT, signal.SIG_IGN)
     threading.Thread(target=_exit_with_parent, daemon=True).start()
-    if gpu is not None:
-        os.environ["CUDA_VISIBLE_DEVICES"] = gpu
     limit_worker(cores)
     with suppress(EOFError, ConnectionError):
-        while True:
+        pipe.send(pipe.recv().run())
+        while not single_use:
             pipe.send(pipe.recv().run())
 
 

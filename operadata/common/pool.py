@@ -16,12 +16,15 @@ DISK_FULL = (errno.ENOSPC, errno.EDQUOT, errno.EFBIG)
 
 @dataclass(frozen=True)
 class Devices:
-    """Asks for a worker on each GPU or, without GPUs, on each machine. The default is a worker on each core."""
+    """Asks for a new process for each task, with a GPU or else a whole node if there is a cluster.
+
+    A pool without `Devices` has one lasting worker on each core.
+    """
 
     kind: str = "auto"
     """`cuda` requires GPUs on a cluster, `auto` uses them if there are any, and any other kind ignores them."""
-    local_gpus: tuple[str, ...] = ()
-    """The GPUs to use without a cluster, as `CUDA_VISIBLE_DEVICES` names them."""
+    local_workers: int = 1
+    """How many tasks run at once without a cluster. They share the cores, and each chooses its own GPU."""
 
 
 @dataclass(frozen=True)

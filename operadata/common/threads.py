@@ -1,6 +1,7 @@
 """The number of cores that this process may use, and a limit on its threads."""
 
 import os
+import sys
 from functools import lru_cache
 
 from operadata.common.errors import InputError
@@ -19,10 +20,12 @@ def cores() -> int:
 
 @lru_cache(maxsize=1)
 def limit_threads(count: int) -> None:
-    """Limits OpenMP, BLAS and OpenCV in this process to `count` threads."""
+    """Limits OpenMP, BLAS, OpenCV and PyTorch in this process to `count` threads."""
     os.environ["OMP_NUM_THREADS"] = str(count)  # First, because libraries read it when they are imported.
     import cv2
     from threadpoolctl import threadpool_limits
 
     threadpool_limits(count)
     cv2.setNumThreads(count)
+    if torch := sys.modules.get("torch"):  # It was imported too early to see the variable.
+        torch.set_num_threads(count)

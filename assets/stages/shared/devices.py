@@ -2,6 +2,7 @@
 
 import os
 from collections.abc import Callable, Sequence
+from functools import partial
 
 import torch
 
@@ -17,14 +18,22 @@ def run_on_devices[T, R](work: Callable[[Sequence[T]], list[R]], models: Sequenc
     gpus = () if cluster.in_use() else _local_gpus(compute)[: len(models)]
     if not (cluster.in_use() or len(gpus) > 1 or (gpus and compute.gpus)):
         return work(models)  # The default device needs no worker.
-    with open_pool(Devices(compute.device, gpus)) as pool:
+    with open_pool(Devices(compute.device, len(gpus))) as pool:
         count = min(pool.size, len(models))
         results = {}
-        for share, result in run_tasks(pool, work, [models[first::count] for first in range(count)]):
+        shares = [(gpus[first] if gpus else None, models[first::count]) for first in range(count)]
+        for share, result in run_tasks(pool, partial(_on_gpu, work), shares):
             if isinstance(result, Exception):
                 raise InputError(f"A task failed on every attempt: {result}. Finished models are kept.")
             results[share] = result
     return [results[position % count][position // count] for position in range(len(models))]
+
+
+def _on_gpu[T, R](work: Callable[[T], R], share: tuple[str | None, T]) -> R:
+    gpu, models = share
+    if gpu is not None:
+        os.environ["CUDA_VISIBLE_DEVICES"] = gpu
+    return work(models)
 
 
 def _local_gpus(compute: Compute) -> tuple[str, ...]:

@@ -39,11 +39,11 @@ def work(path):
 
 
 def share(_):
-    return os.environ.get("CUDA_VISIBLE_DEVICES"), cores()
+    return os.getpid(), cores()
 
 
-def run(folder, names):
-    with open_pool() as pool:
+def run(folder, names, forked=False):
+    with open_pool(Devices(local_workers=2) if forked else None) as pool:
         ended = run_tasks(pool, work, [Path(folder, name) for name in names], time_limit_s)
         return {names[position]: result for position, result in ended}
 
@@ -74,10 +74,11 @@ def test_a_full_disk_is_not_retried(tmp_path, in_process):
 
 
 @pytest.mark.integration
-def test_each_gpu_gets_a_worker_with_a_share_of_the_cores():
-    with open_pool(Devices(local_gpus=("5", "7"))) as pool:
-        found = dict(run_tasks(pool, share, [0, 1]))
-    assert found == {0: ("5", max(1, cores() // 2)), 1: ("7", max(1, cores() // 2))}
+def test_each_device_task_gets_a_new_process_with_a_share_of_the_cores():
+    with open_pool(Devices(local_workers=2)) as pool:
+        pids, shares = zip(*dict(run_tasks(pool, share, range(5))).values(), strict=True)
+        assert multiprocessing.active_children() == []
+    assert len({*pids, os.getpid()}) == 6 and set(shares) == {max(1, cores() // 2)}
 
 
 def test_the_environment_limits_the_cores(monkeypatch):
@@ -90,13 +91,15 @@ def test_the_environment_limits_the_cores(monkeypatch):
 
 
 @pytest.mark.integration
-@pytest.mark.parametrize("ending", ["Ctrl-C at the start", "Ctrl-C", "kill"])
-def test_workers_end_quietly_with_their_parent(tmp_path, ending):
+@pytest.mark.parametrize(
+    ("ending", "forked"), [("Ctrl-C at the start", False), ("Ctrl-C", True), ("kill", False), ("kill", True)]
+)
+def test_workers_end_quietly_with_their_parent(tmp_path, ending, forked):
     code = f"""import contextlib, signal
 from {__name__} import run
 signal.signal(signal.SIGINT, signal.default_int_handler)
 with contextlib.suppress(KeyboardInterrupt):
-    run({str(tmp_path)!r}, ["hang"])"""
+    run({str(tmp_path)!r}, ["hang"] * (1 + {forked}), {forked})"""
     command, root = [sys.executable, "-c", code], Path(__file__).parents[3]
     with psutil.Popen(command, cwd=root, stderr=subprocess.PIPE, start_new_session=True) as parent:
         # The first child is Python's resource tracker, and the second the worker.
