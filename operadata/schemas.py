@@ -15,7 +15,7 @@ INT, FLOAT, DOUBLE = pa.int32(), pa.float32(), pa.float64()
 
 
 def table(row: str, **columns: tuple[pa.DataType, str]) -> pa.Schema:
-    """A schema whose metadata says what one row is, and what each column holds."""
+    """Return a schema whose metadata says what one row is, and what each column holds."""
     fields = [pa.field(name, kind, metadata={"doc": doc}) for name, (kind, doc) in columns.items()]
     return pa.schema(fields, metadata={VERSION_KEY: str(FORMAT_VERSION), "doc": f"One row per {row}."})
 
@@ -26,10 +26,10 @@ def describe(part: pa.Schema | pa.Field) -> str:
 
 CLIP_ID = (TEXT, "The clip's name, unique within its dataset")
 LABEL = (pa.int8(), "1 = fake, 0 = real")
-FRAME_INDEX = (INT, "The frame's place in a sequential decode of the file that was extracted")
+FRAME_INDEX = (INT, "The frame's index in a sequential decode of the file that was extracted")
 WINDOW_START = (DOUBLE, "Seconds from that file's first frame")
 PROTOCOL = (TEXT, "The protocol's name")
-FOLD = (pa.int8(), "From 0")
+FOLD = (pa.int8(), "The fold's number, from 0")
 GROUP = (TEXT, "Everything that shares a person, a source clip, a recording or a file, across the study")
 
 CLIPS = table(
@@ -46,22 +46,22 @@ CLIPS = table(
     driver=(TEXT, "The clip whose sound drove a forgery made here"),
     official_split=(TEXT, "The split that the dataset publishes"),
     start_s=(DOUBLE, "Where the passage starts in `path`"),
-    end_s=(DOUBLE, "Where it ends"),
-    sha256=(TEXT, "Of `path`"),
+    end_s=(DOUBLE, "Where the passage ends"),
+    sha256=(TEXT, "The SHA-256 of `path`"),
     built=(TEXT, "The transcode or forgery that was extracted, relative to this table's folder"),
-    built_sha256=(TEXT, "Of `built`"),
-    codec=(TEXT, "Of the file that was extracted, as are the next nine columns"),
-    width=(INT, "Upright, in square pixels"),
-    height=(INT, "Upright, in square pixels"),
+    built_sha256=(TEXT, "The SHA-256 of `built`"),
+    codec=(TEXT, "The video codec. This and the next nine columns describe the file that was extracted"),
+    width=(INT, "Width when upright, in square pixels"),
+    height=(INT, "Height when upright, in square pixels"),
     fps=(FLOAT, "Mean frame rate"),
     n_frames=(INT, "Frames in the passage"),
-    duration_s=(FLOAT, "Of the passage"),
-    bytes_per_frame=(FLOAT, "The file's size over its frames"),
-    audio_codec=(TEXT, "Null without a sound track"),
-    sample_rate=(INT, "Null without a sound track"),
-    channels=(INT, "Null without a sound track"),
+    duration_s=(FLOAT, "The length of the passage"),
+    bytes_per_frame=(FLOAT, "The file's size divided by its number of frames"),
+    audio_codec=(TEXT, "The audio codec; null without a sound track"),
+    sample_rate=(INT, "In Hz; null without a sound track"),
+    channels=(INT, "The number of audio channels; null without a sound track"),
     audio=(TEXT, "`present`, `silent`, `missing` or `not read`"),
-    n_crops=(INT, "Rows in `frames`"),
+    n_crops=(INT, "The clip's number of rows in `frames`"),
 )
 FRAMES = table(
     "kept face crop",
@@ -71,7 +71,7 @@ FRAMES = table(
     samplings=(pa.list_(TEXT), "The frame samplings that take this crop, such as `32 frames`"),
     box=(pa.list_(FLOAT), "x0, y0, x1, y1 in the upright frame"),
     keypoints=(pa.list_(FLOAT), "x, y of the eyes, nose and mouth corners; null where none were measured"),
-    confidence=(FLOAT, "The detector's; 1 where it gives none, NaN for a face followed by its appearance"),
+    confidence=(FLOAT, "The face detector's score; 1 where it gives none, NaN for a face followed by its appearance"),
     face_size=(FLOAT, "The box's longer side"),
     visible=(FLOAT, "The share of the box inside the frame"),
     contrast=(FLOAT, "Standard deviation of the inner face's grey levels"),
@@ -114,14 +114,14 @@ REJECTS = table(
     method=(TEXT, "As in `clips`"),
     frame_index=(INT, "Null where the whole clip is left out"),
     reason=(TEXT, "One of a few short phrases"),
-    detail=(TEXT, "The particulars"),
+    detail=(TEXT, "Details of the reason"),
 )
 GROUPS = table(
     "clip, with its group",
     clip_id=CLIP_ID,
     person=(TEXT, "The clip's identity: as given, as corrected, or assigned from its face"),
     group=GROUP,
-    block=(pa.int16(), "The block that the group was dealt to"),
+    block=(pa.int16(), "The group's block, which decides its split in each fold"),
     donor_group=(TEXT, "The group of the donor, as listed or as recognised from the fake's face"),
     face_compared=(FLAG, "Whether any clip of the group has a face embedding, so that the identity audit saw it"),
 )
@@ -132,9 +132,9 @@ MATCHES = table(
     clip_id=CLIP_ID,
     identity=(TEXT, "The name that it is filed under"),
     other_dataset=(TEXT, "The dataset of the clip that it matches"),
-    other_clip_id=(TEXT, "That clip; null for a misfiled clip that matches nobody"),
-    other_identity=(TEXT, "The name that that clip is filed under"),
-    similarity=(FLOAT, "Cosine"),
+    other_clip_id=(TEXT, "The matching clip; null for a misfiled clip that matches nobody"),
+    other_identity=(TEXT, "The name of the matching clip"),
+    similarity=(FLOAT, "Cosine similarity of the faces, or of the movement for `duplicate` and `source`"),
 )
 SPLITS = table(
     "clip, protocol and fold",
@@ -150,14 +150,14 @@ DROPPED = table(
     clip_id=CLIP_ID,
     protocol=PROTOCOL,
     fold=FOLD,
-    reason=(TEXT, "Why"),
+    reason=(TEXT, "Why the clip was dropped"),
 )
 SHORTCUTS = table(
     "probe and forgery method",
-    probe=(TEXT, "All that the probe is shown"),
+    probe=(TEXT, "The only cue that the probe sees"),
     method=(TEXT, "The fakes that it tells from the real clips, or `all`"),
     auc=(DOUBLE, "Clip-level, on people that it was not fitted to; null if not checked"),
-    n_clips=(INT, "Clips that it was tried on"),
+    n_clips=(INT, "The number of clips that the probe used"),
     verdict=(TEXT, "`shortcut`, `none found` or `not checked`"),
     note=(TEXT, "Why it was not checked, or which real clips stood in for those of the same people"),
 )

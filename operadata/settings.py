@@ -11,7 +11,7 @@ MAX_CROPS = 2000
 
 
 class Settings(BaseModel):
-    """Refuses unknown keys and never guesses: `yes` is not 1, and `"3"` is not 3."""
+    """Rejects unknown keys and does not coerce types: `yes` is not 1, and `"3"` is not 3."""
 
     model_config = ConfigDict(extra="forbid", frozen=True, strict=True, allow_inf_nan=False)
 
@@ -37,7 +37,7 @@ class Sampling(Settings):
 
     @model_validator(mode="before")
     @classmethod
-    def _every_means_many(cls, values: Any) -> Any:
+    def _default_count_with_every(cls, values: Any) -> Any:
         return {"count": 500, **values} if isinstance(values, dict) and values.get("every") else values
 
     @property
@@ -46,14 +46,14 @@ class Sampling(Settings):
 
 
 class Preprocessing(Settings):
-    """How a model's crops were made, so that it is shown the same later."""
+    """How a model's crops were made, so that prediction can make them in the same way."""
 
     faces: FaceSettings
     face_models_hash: str | None = None
     frames: Sampling
     scored_crops: Count | None = None
     extracted: list[Sampling] = Field(default_factory=list)
-    """All the samplings taken together. Following a face through other frames moves its keypoints a little."""
+    """Every sampling that was extracted. Tracking runs over all their frames, which shifts keypoints slightly."""
     transcode_crf: int | None = None
 
 
@@ -78,10 +78,11 @@ class SplitSettings(Settings):
     folds: Annotated[int, Field(ge=3, le=10)] = 5
     """The people are cut into this many parts, of which one is the test set."""
     rotate: bool | None = None
-    """Whether every part takes its turn as the test set, or only the first. By default, only in a strict split."""
+    """Whether each part is the test set in one fold, or only the first is. By default, strict splits rotate."""
     val: Annotated[float, Field(gt=0, le=1)] = 1.0
     """The validation set's size, as a share of one part."""
 
     @property
     def n_folds(self) -> int:
-        return self.folds if (self.kind == "strict" if self.rotate is None else self.rotate) else 1
+        rotates = self.kind == "strict" if self.rotate is None else self.rotate
+        return self.folds if rotates else 1

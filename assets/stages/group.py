@@ -1,4 +1,4 @@
-"""Finds who is who across the whole study, and deals the groups into blocks."""
+"""Groups the clips of the whole study by identity, and assigns the groups to blocks."""
 
 from collections.abc import Sequence
 

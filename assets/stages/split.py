@@ -42,7 +42,7 @@ def run(workspace: Workspace, study: Study, dataset: str, roles: Mapping[str, Ma
 
 
 def _check_methods(protocol: str, methods: list[str], clips: Mapping[str, pd.DataFrame]) -> None:
-    """A partial download may lack a method, so this only says so, unless no fakes would be left at all."""
+    """Warn about listed methods that no clip has, as in a partial download. Fail if all of them are missing."""
     known = sorted({method for table in clips.values() for method in table["method"].dropna()})
     if unknown := [method for method in methods if method not in known]:
         message = (

@@ -7,11 +7,11 @@ import pandas as pd
 
 from operadata.identities.links import DONOR, DUPLICATE, KINDS, MISFILED, SAME_PERSON, SOURCE, Match
 
-MOST_NOTES = 10
+MAX_NOTES = 10
 
 
 def match_table(clips: pd.DataFrame, matches: Sequence[Match]) -> pd.DataFrame:
-    """The columns of `schemas.MATCHES`. A match across datasets has a row from each side."""
+    """Return the matches as rows of `schemas.MATCHES`. A match across datasets gets a row in each."""
     dataset = clips.dataset.to_numpy()
     across = [match for match in matches if match.other >= 0 and dataset[match.row] != dataset[match.other]]
     mirrored = [match._replace(row=match.other, other=match.row) for match in across]
@@ -23,7 +23,7 @@ def match_table(clips: pd.DataFrame, matches: Sequence[Match]) -> pd.DataFrame:
 
 
 def summary(clips: pd.DataFrame, matches: pd.DataFrame, threshold: float | None) -> dict[str, Any]:
-    """Of one dataset."""
+    """Return one dataset's `identities.json`. `threshold` is None if its faces were not compared."""
     sizes = clips.groupby("group").size()
     largest = int(max(sizes, default=0))
     return {
@@ -42,14 +42,15 @@ def summary(clips: pd.DataFrame, matches: pd.DataFrame, threshold: float | None)
 
 
 def match_notes(matches: pd.DataFrame) -> list[str]:
+    """Return one sentence for each match. A match across datasets is described only once."""
     lines = []
     for match in matches.fillna("").itertuples():
         if match.other_dataset and match.other_dataset < match.dataset:
             continue
-        beside = "" if match.other_dataset == match.dataset else f" of {match.other_dataset}"
-        other = (match.other_identity or match.other_clip_id) + beside
+        suffix = "" if match.other_dataset == match.dataset else f" of {match.other_dataset}"
+        other = (match.other_identity or match.other_clip_id) + suffix
         if match.kind == DUPLICATE:
-            text = f"{match.clip_id} is a duplicate of {match.other_clip_id}{beside}"
+            text = f"{match.clip_id} is a duplicate of {match.other_clip_id}{suffix}"
         elif match.kind == SOURCE:
             text = f"{match.clip_id} looks made from {match.other_clip_id}"
         elif match.kind == DONOR:
@@ -63,25 +64,27 @@ def match_notes(matches: pd.DataFrame) -> list[str]:
     return lines
 
 
-def shortened(lines: list[str], rest: str) -> list[str]:
-    return lines if len(lines) <= MOST_NOTES else [*lines[:MOST_NOTES], f"and {len(lines) - MOST_NOTES:,} more {rest}"]
+def truncated(lines: list[str], rest: str) -> list[str]:
+    """Return the first lines, followed by a count of the rest."""
+    return lines if len(lines) <= MAX_NOTES else [*lines[:MAX_NOTES], f"and {len(lines) - MAX_NOTES:,} more {rest}"]
 
 
 def _crossings(clips: pd.DataFrame, matches: pd.DataFrame) -> dict[str, list[str]]:
+    """Return the people, recordings and files that appear in more than one official split."""
     split = clips.official_split
     splits = dict(zip(clips.clip_id, split, strict=True))
     inner = matches[matches.dataset == matches.other_dataset]
     here, there = inner.clip_id.map(splits), inner.other_clip_id.map(splits)
     crossing = inner[here.notna() & there.notna() & (here != there)]
-    twins, copies = crossing[crossing.kind == SAME_PERSON], crossing[crossing.kind == DUPLICATE]
-    people = _in_several(pd.concat([clips.person, clips.donor]), pd.concat([split, split]))
+    aliases, copies = crossing[crossing.kind == SAME_PERSON], crossing[crossing.kind == DUPLICATE]
+    people = _in_several_splits(pd.concat([clips.person, clips.donor]), pd.concat([split, split]))
     return {
-        "identities": sorted({*people, *twins.identity.dropna(), *twins.other_identity.dropna()}),
-        "origins": _in_several(clips.origin, split),
+        "identities": sorted({*people, *aliases.identity.dropna(), *aliases.other_identity.dropna()}),
+        "origins": _in_several_splits(clips.origin, split),
         "files": sorted({*copies.clip_id, *copies.other_clip_id}),
     }
 
 
-def _in_several(names: pd.Series, splits: pd.Series) -> list[str]:
+def _in_several_splits(names: pd.Series, splits: pd.Series) -> list[str]:
     counts = splits.groupby(names.to_numpy()).nunique()
     return sorted(set(counts.index[counts > 1]) - {""})

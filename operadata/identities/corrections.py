@@ -5,12 +5,12 @@ from dataclasses import dataclass
 
 @dataclass(frozen=True)
 class Correction:
-    """`name` and `other` are the `same` person or `different` people, or the clip `name` `shows` `other`."""
+    """Says that `name` and `other` are the `same` person or `different` people, or that clip `name` `shows` `other`."""
 
     kind: str
     dataset: str
     name: str
     other: str
     other_dataset: str = ""
-    """Empty for `dataset`."""
+    """The dataset of `other`, if it is not `dataset`."""
     where: str = "corrections.csv"

@@ -1,4 +1,4 @@
-"""Reading the cues that the audit compares."""
+"""Reads the per-clip vectors that the identity audit compares."""
 
 from dataclasses import dataclass
 from pathlib import Path
@@ -13,7 +13,7 @@ COLUMNS = ("embedding", "look", "movement")
 
 @dataclass(frozen=True)
 class Cues:
-    """Unit vectors for `rows` of the study's clips. They are zero, or have no columns, where none was measured."""
+    """Unit vectors for `rows` of the study's clips. A missing vector is zero; if all are, the array has no columns."""
 
     rows: np.ndarray
     embedding: np.ndarray

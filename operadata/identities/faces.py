@@ -1,4 +1,4 @@
-"""Comparing faces: one person under two names, a clip under the wrong name, and names for clips that have none."""
+"""Compares real faces, to find people with two names, find misfiled clips, and name unnamed clips."""
 
 from collections.abc import Collection, Sequence
 from dataclasses import dataclass, field
@@ -13,32 +13,35 @@ from operadata.identities.threshold import calibrate
 
 ASSIGNED = "face:"
 LONGEST_CHAIN = 8
-"""Misfiled clips may tie this many names together. Beyond it they are refiled, or 1% of them would join everyone."""
+"""Misfiled clips may join this many names. In longer chains they are reassigned, or a few would join everyone."""
 
 
 @dataclass
 class Faces:
-    """One dataset's people as their faces tell them apart. Clips are rows of the study's clips."""
+    """The people found in one dataset. Clips are identified by their row in the study's clips."""
 
     threshold: float
     centres: np.ndarray
-    heads: np.ndarray
-    """A clip for each centre."""
+    representatives: np.ndarray
+    """The row of one clip for each centre."""
     matches: list[Match] = field(default_factory=list)
     assigned: dict[int, str] = field(default_factory=dict)
-    refiled: dict[int, str] = field(default_factory=dict)
-    ties: list[tuple[int, int]] = field(default_factory=list)
-    """Each clip with an assigned name, and the clip that it is named after."""
+    reassigned: dict[int, str] = field(default_factory=dict)
+    name_sources: list[tuple[int, int]] = field(default_factory=list)
+    """Pairs of a clip that was assigned a name and the clip that the name came from."""
 
 
 def audit_faces(
     clips: pd.DataFrame, cues: Cues, different: Sequence[tuple[str, str]], corrected: Collection[int], models: str
 ) -> Faces | None:
-    """None without embeddings."""
+    """Cluster one dataset's faces into people, and compare them with its names. Return None without embeddings.
+
+    `different` holds pairs of names to keep apart, and `corrected` the rows that a `shows` correction names.
+    """
     names = clips.person.to_numpy()[cues.rows]
-    usable, settled = cues.embedding.any(axis=1), np.isin(cues.rows, list(corrected))
-    # The user's word on a clip is final, so its face speaks only for a name that has no other.
-    usable &= ~(settled & pd.Series(names).isin(names[usable & ~settled]).to_numpy())
+    usable, is_corrected = cues.embedding.any(axis=1), np.isin(cues.rows, list(corrected))
+    # Corrections override faces, so a corrected clip is compared only if its name has no other clip.
+    usable &= ~(is_corrected & pd.Series(names).isin(names[usable & ~is_corrected]).to_numpy())
     if not usable.any():
         return None
     embeddings = cues.embedding if usable.all() else cues.embedding[usable]
@@ -59,62 +62,68 @@ def audit_faces(
 
     own = faces.iloc[face_of].assign(row=rows, face=face_of).reset_index(drop=True)
     leader = leaders.index.to_numpy()[own.person]
-    own["head"], own["known_as"] = faces.row.to_numpy()[leader], faces.name.to_numpy()[leader]
+    own["representative"], own["known_as"] = faces.row.to_numpy()[leader], faces.name.to_numpy()[leader]
     own["similarity"] = cosines(embeddings, np.arange(len(own)), vectors, leader)
-    usual = own.name.map(pd.Series(faces.index[faces.main], faces.name[faces.main]))
-    own["likeness"] = cosines(embeddings, np.arange(len(own)), vectors, usual.fillna(own.face).to_numpy(int))
-    _name_the_unnamed(result, own[~own.named], clips.clip_id.to_numpy())
-    _judge_the_named(result, own[own.named])
+    main_face = own.name.map(pd.Series(faces.index[faces.main], faces.name[faces.main]))
+    own["to_main_face"] = cosines(embeddings, np.arange(len(own)), vectors, main_face.fillna(own.face).to_numpy(int))
+    _assign_names(result, own[~own.named], clips.clip_id.to_numpy())
+    _report_named(result, own[own.named])
     return result
 
 
 def shared_people(one: Faces, other: Faces) -> list[Match]:
-    """The people who are in both datasets."""
+    """Return a match for each person who appears in both datasets."""
     if one.centres.shape[1] != other.centres.shape[1]:
         return []
     threshold = max(one.threshold, other.threshold)
-    left, right, forth = nearest(one.centres, other.centres, threshold)
-    # Each side keeps only its best match, so two people of `other` who match one of `one` need a look back.
+    left, right, forward = nearest(one.centres, other.centres, threshold)
+    # `nearest` keeps only the best match, so search back too: two people of `other` may match one of `one`.
     matched = np.unique(left)
     back_right, back_left, back = nearest(other.centres, one.centres[matched], threshold)
-    rows = one.heads[np.concatenate([left, matched[back_left]])].tolist()
-    others = other.heads[np.concatenate([right, back_right])].tolist()
-    found = dict(zip(zip(rows, others, strict=True), [*forth.tolist(), *back.tolist()], strict=True))
+    rows = one.representatives[np.concatenate([left, matched[back_left]])].tolist()
+    others = other.representatives[np.concatenate([right, back_right])].tolist()
+    found = dict(zip(zip(rows, others, strict=True), [*forward.tolist(), *back.tolist()], strict=True))
     return [Match(SAME_PERSON, *pair, similarity) for pair, similarity in found.items()]
 
 
 def _faces_by_name(embeddings: np.ndarray, names: np.ndarray, threshold: float) -> np.ndarray:
-    """Labels 0..k-1: one for each distinct face filed under a name, and one for each clip that has no name."""
+    """Return labels 0..k-1: one for each distinct face under a name, and one for each unnamed clip."""
     labels = np.arange(len(names))
     for name, members in pd.Series(names).groupby(names).indices.items():
         if name and len(members) > 1:
             own = embeddings[members]
-            to_the_rest = (own @ own.sum(axis=0) - 1) / (len(own) - 1)
-            parts = np.zeros(len(own), int) if to_the_rest.min() >= threshold else cluster(own, threshold)
+            mean_to_others = (own @ own.sum(axis=0) - 1) / (len(own) - 1)
+            parts = np.zeros(len(own), int) if mean_to_others.min() >= threshold else cluster(own, threshold)
             labels[members] = members[parts]
     return pd.factorize(labels)[0]
 
 
-def _name_the_unnamed(result: Faces, unnamed: pd.DataFrame, clip_ids: np.ndarray) -> None:
-    for row, head, name, similarity in unnamed[["row", "head", "known_as", "similarity"]].to_numpy().tolist():
-        result.assigned[row] = name or ASSIGNED + clip_ids[head]
-        result.ties.append((row, head))
+def _assign_names(result: Faces, unnamed: pd.DataFrame, clip_ids: np.ndarray) -> None:
+    """Give each unnamed clip its cluster's name, or `face:<clip_id>` if the cluster has none."""
+    for row, representative, name, similarity in (
+        unnamed[["row", "representative", "known_as", "similarity"]].to_numpy().tolist()
+    ):
+        result.assigned[row] = name or ASSIGNED + clip_ids[representative]
+        result.name_sources.append((row, representative))
         if name:
-            result.matches.append(Match(SAME_PERSON, row, head, similarity))
+            result.matches.append(Match(SAME_PERSON, row, representative, similarity))
 
 
-def _judge_the_named(result: Faces, named: pd.DataFrame) -> None:
+def _report_named(result: Faces, named: pd.DataFrame) -> None:
+    """Record the names that share a face, and the clips that do not look like their name."""
     elsewhere = named.name != named.known_as
     misfiled = named[elsewhere & ~named.main]
     # A change of make-up can take a clip below the threshold; only one as far off as a stranger is reported.
-    strangers = named[~elsewhere & (named.likeness < result.threshold / 2)]
+    strangers = named[~elsewhere & (named.to_main_face < result.threshold / 2)]
     for kind, found in (
         (SAME_PERSON, named[elsewhere & named.main].drop_duplicates("face")),
         (MISFILED, misfiled),
-        (MISFILED, strangers.assign(head=-1, similarity=strangers.likeness)),
+        (MISFILED, strangers.assign(representative=-1, similarity=strangers.to_main_face)),
     ):
-        result.matches += [Match(kind, *values) for values in found[["row", "head", "similarity"]].itertuples(False)]
+        result.matches += [
+            Match(kind, *values) for values in found[["row", "representative", "similarity"]].itertuples(False)
+        ]
     pairs, people = pd.factorize(misfiled[["name", "known_as"]].to_numpy().ravel())
     chains = components(len(people), pairs)
     chained = misfiled[np.bincount(chains)[chains[pairs[::2]]] > LONGEST_CHAIN]
-    result.refiled = dict(zip(chained.row, chained.known_as, strict=True))
+    result.reassigned = dict(zip(chained.row, chained.known_as, strict=True))

@@ -12,7 +12,7 @@ import pandas as pd
 
 from operadata.clips import REAL
 from operadata.identities.cues import Cues
-from operadata.identities.duplicates import MOVEMENT, same_length
+from operadata.identities.duplicates import MIN_MOVEMENT_COSINE, same_length
 from operadata.identities.faces import ASSIGNED, Faces
 from operadata.identities.links import DONOR, SAME_PERSON, SOURCE, Match
 from operadata.identities.similarity import Sets, cluster, cosines, means, nearest
@@ -38,7 +38,7 @@ def link_sources(clips: pd.DataFrame, reals: Cues, fakes: Cues, sets: Sets, of_c
     orphans = fakes.select(~np.isin(group[fakes.rows], group[clips.label == REAL]))
     if not (orphans.movement.size and reals.movement.size):
         return []
-    left, right, similarity = nearest(orphans.movement, reals.movement, MOVEMENT)
+    left, right, similarity = nearest(orphans.movement, reals.movement, MIN_MOVEMENT_COSINE)
     found = pd.DataFrame({"row": orphans.rows[left], "other": reals.rows[right], "similarity": similarity})
     found = found[same_length(clips, found.row.to_numpy(), found.other.to_numpy())]
     best = found[~pd.Index(group[found.row]).duplicated()]
@@ -63,14 +63,16 @@ def faces_shown(
         for gallery in galleries:
             if gallery.centres.shape[1] == own.embedding.shape[1]:
                 left, right, similarity = nearest(own.embedding, gallery.centres, max(threshold, gallery.threshold))
-                parts.append(pd.DataFrame({"row": own.rows[left], "face": gallery.heads[right]}))
+                parts.append(pd.DataFrame({"row": own.rows[left], "face": gallery.representatives[right]}))
                 parts[-1]["similarity"], unmatched[left] = similarity, False
         if unmatched.any():
             rest = own.select(unmatched)
             labels = cluster(rest.embedding, threshold)
             new = Faces(threshold, means(rest.embedding, labels), rest.rows[np.unique(labels, return_index=True)[1]])
             similarity = cosines(rest.embedding, np.arange(len(labels)), new.centres, labels)
-            parts.append(pd.DataFrame({"row": rest.rows, "face": new.heads[labels], "similarity": similarity}))
+            parts.append(
+                pd.DataFrame({"row": rest.rows, "face": new.representatives[labels], "similarity": similarity})
+            )
             galleries.append(new)
     shown = pd.concat(parts, ignore_index=True).astype({"row": int, "face": int})
     return shown.sort_values("similarity", ascending=False, kind="stable").drop_duplicates("row")

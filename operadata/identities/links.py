@@ -1,4 +1,4 @@
-"""What ties clips together for certain: people, source clips, recordings and files."""
+"""The links between clips that need no face comparison: names, source clips, recordings and files."""
 
 from collections.abc import Iterator, Sequence
 from typing import Any, NamedTuple
@@ -8,18 +8,18 @@ import pandas as pd
 from scipy.sparse import coo_array
 from scipy.sparse.csgraph import connected_components
 
-from operadata.identities.verdicts import Person
+from operadata.identities.overrides import Person
 
 KINDS = SAME_PERSON, DUPLICATE, MISFILED, SOURCE, DONOR = "same person", "duplicate", "misfiled", "source", "donor"
 """The kinds of finding in `matches.parquet`."""
 FACE_POSITION = r"@(-?[\d.]+),(-?[\d.]+)$"
-"""How a manifest's face position ends a `clip_id`."""
+"""The suffix of a `clip_id` whose manifest row gave a face position."""
 SAME_PLACE = 0.03
-"""As a share of the picture's width."""
+"""The distance within which two face positions are the same, as a share of the picture's width."""
 
 
 class Match(NamedTuple):
-    """A finding about two rows of the study's clips. `other` is -1 for nobody."""
+    """A finding about two rows of the study's clips. `other` is -1 if the clip matches nobody."""
 
     kind: str
     row: int
@@ -28,14 +28,15 @@ class Match(NamedTuple):
 
 
 def components(n: int, pairs: Sequence[tuple[int, int]] | np.ndarray) -> np.ndarray:
+    """Return the connected component of each of `n` nodes, given the edges."""
     one, other = np.asarray(pairs, int).reshape(-1, 2).T
     return connected_components(coo_array((np.ones(len(one), bool), (one, other)), shape=(n, n)), directed=False)[1]
 
 
-def certain_sets(
+def known_groups(
     clips: pd.DataFrame, copies: Sequence[Match], same: Sequence[tuple[Person, Person]]
 ) -> tuple[np.ndarray, dict[Person, int]]:
-    """The set of each clip, and of each person. A donor who has no clips has a set too."""
+    """Return a group number for each clip and for each person, including donors who have no clips."""
     nodes: dict[tuple[str, ...], int] = {}
 
     def node(*key: str) -> int:
@@ -54,8 +55,8 @@ def certain_sets(
     return labels[: len(clips)], {(key[1], key[2]): int(labels[at]) for key, at in nodes.items() if key[0] == "person"}
 
 
-def copies_of(clips: pd.DataFrame) -> list[Match]:
-    """Clips that follow one face through the same stretch of the same bytes."""
+def exact_copies(clips: pd.DataFrame) -> list[Match]:
+    """Return the clips that follow the same face through overlapping passages of the same file."""
     shared = _sharing_a_file(clips)
     position = shared.clip_id.str.extract(FACE_POSITION).astype(float)
     passages = pd.DataFrame(
@@ -65,24 +66,26 @@ def copies_of(clips: pd.DataFrame) -> list[Match]:
             "end": shared.end_s.fillna(np.inf),
             "x": position[0],
             "y": position[1],
-            "reach": SAME_PLACE * shared.width.fillna(1000),
+            "tolerance": SAME_PLACE * shared.width.fillna(1000),
         }
     )
     copies = []
-    running: list[Any] = []
+    overlapping: list[Any] = []
     for passage in passages.sort_values(["file", "start"], kind="stable").itertuples():
-        running = [earlier for earlier in running if earlier.file == passage.file and earlier.end > passage.start]
+        overlapping = [
+            earlier for earlier in overlapping if earlier.file == passage.file and earlier.end > passage.start
+        ]
         # One partner is enough to join them, and a file copied n times would otherwise give n² findings.
-        if twin := next((earlier for earlier in running if _same_place(earlier, passage)), None):
-            copies.append(Match(DUPLICATE, passage.Index, twin.Index, 1.0))
-        running.append(passage)
+        if original := next((earlier for earlier in overlapping if _same_place(earlier, passage)), None):
+            copies.append(Match(DUPLICATE, passage.Index, original.Index, 1.0))
+        overlapping.append(passage)
     return copies
 
 
 def _same_place(one: Any, other: Any) -> bool:
     if np.isnan(one.x) or np.isnan(other.x):
         return np.isnan(one.x) and np.isnan(other.x)
-    return np.hypot(one.x - other.x, one.y - other.y) <= one.reach
+    return np.hypot(one.x - other.x, one.y - other.y) <= one.tolerance
 
 
 def _sharing_a_file(clips: pd.DataFrame) -> pd.DataFrame:
@@ -90,7 +93,7 @@ def _sharing_a_file(clips: pd.DataFrame) -> pd.DataFrame:
 
 
 def _passages_of_one_person(clips: pd.DataFrame) -> Iterator[tuple[int, int]]:
-    """A file's passages join, unless it has several named people; then each name's do, and the unnamed ones."""
+    """Yield pairs that link a file's passages. If it has several named people, each is linked separately."""
     shared = _sharing_a_file(clips)
     names = shared.person.mask(shared.person == "").groupby(shared.file).transform("nunique")
     first = shared.index.to_series().groupby([shared.file, shared.person.where(names > 1, "")]).transform("first")

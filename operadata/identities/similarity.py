@@ -1,4 +1,4 @@
-"""Finding and clustering similar vectors, in memory that does not grow with the number of pairs."""
+"""Finds and clusters similar vectors, in memory that does not grow with the number of pairs."""
 
 from collections import defaultdict
 from collections.abc import Iterable, Sequence
@@ -13,7 +13,7 @@ Pairs = tuple[np.ndarray, np.ndarray, np.ndarray]
 
 
 class Sets:
-    """Disjoint sets of 0..n-1 that never join the two sides of a pair in `apart`."""
+    """A union-find over 0..n-1 that refuses to join the two sides of any pair in `apart`."""
 
     def __init__(self, n: int, apart: Iterable[tuple[Sequence[int], Sequence[int]]] = ()) -> None:
         self._parent = list(range(n))
@@ -24,7 +24,7 @@ class Sets:
                     self._sides[member].add(side)
 
     def root(self, item: int) -> int:
-        """The set's lowest member."""
+        """Return the lowest member of the item's set."""
         parent = self._parent
         while parent[item] != item:
             parent[item] = parent[parent[item]]
@@ -37,7 +37,7 @@ class Sets:
         return any(-side in sides for side in other_sides)
 
     def join(self, one: int, other: int) -> bool:
-        """Whether they are now in one set."""
+        """Join two sets unless they are kept apart, and return whether the items now share a set."""
         low, high = sorted((self.root(one), self.root(other)))
         if low != high and high in self._sides:
             if self.kept_apart(low, high):
@@ -51,7 +51,7 @@ class Sets:
 
 
 def cosines(a: np.ndarray, rows: np.ndarray, b: np.ndarray, columns: np.ndarray) -> np.ndarray:
-    """Of `a[rows]` with `b[columns]`, pair by pair."""
+    """Return the cosine of each `a[rows[i]]` with `b[columns[i]]`."""
     result = np.empty(len(rows), np.float32)
     for start in range(0, len(rows), ROWS):
         part = slice(start, start + ROWS)
@@ -60,46 +60,47 @@ def cosines(a: np.ndarray, rows: np.ndarray, b: np.ndarray, columns: np.ndarray)
 
 
 def means(vectors: np.ndarray, labels: np.ndarray) -> np.ndarray:
-    """By label 0..k-1. The product of two means is the mean cosine between their members."""
+    """Return the mean vector of each label 0..k-1. The dot product of two means is their mean pairwise cosine."""
     counts = np.bincount(labels)
     weights = (1 / counts[labels]).astype(np.float32)
     return csr_array((weights, (labels, np.arange(len(labels)))), shape=(len(counts), len(labels))) @ vectors
 
 
-def nearest(queries: np.ndarray, gallery: np.ndarray, floor: float, offset: int | None = None) -> Pairs:
-    """Each query's best match in each stretch of the gallery, if it reaches `floor`; the strongest first.
+def nearest(queries: np.ndarray, gallery: np.ndarray, minimum: float, offset: int | None = None) -> Pairs:
+    """Return query rows, gallery rows and cosines of the matches that reach `minimum`, strongest first.
 
-    With `offset`, the queries are the gallery from that row on, and each sees only the rows before itself.
+    Each query keeps its best match in every `COLUMNS` rows of the gallery. With `offset`, the queries are the
+    gallery's rows from that index on, and each is compared only with earlier rows.
     """
-    coarse, wide, bar = _sketched(queries, gallery, floor)
+    small_queries, small_gallery, lowered = _projected(queries, gallery, minimum)
     found = [np.empty((2, 0), int)]
     for top in range(0, len(queries), ROWS):
         end = len(gallery) if offset is None else min(offset + top + ROWS, len(gallery))
         for left in range(0, end, COLUMNS):
-            tile = coarse[top : top + ROWS] @ wide[left : min(left + COLUMNS, end)].T
+            tile = small_queries[top : top + ROWS] @ small_gallery[left : min(left + COLUMNS, end)].T
             if offset is not None and left + tile.shape[1] > offset + top:
                 tile[~np.tri(len(tile), tile.shape[1], offset + top - left - 1, bool)] = -np.inf
             best = tile.argmax(axis=1)
-            hits = np.flatnonzero(tile[np.arange(len(tile)), best] >= bar)
+            hits = np.flatnonzero(tile[np.arange(len(tile)), best] >= lowered)
             found.append(np.stack([top + hits, left + best[hits]]))
     rows, columns = np.concatenate(found, axis=1)
     exact = cosines(queries, rows, gallery, columns)
-    order = np.argsort(-exact, kind="stable")[: np.count_nonzero(exact >= floor)]
+    order = np.argsort(-exact, kind="stable")[: np.count_nonzero(exact >= minimum)]
     return rows[order], columns[order], exact[order]
 
 
 def cluster(
     vectors: np.ndarray, threshold: float, apart: Iterable[tuple[Sequence[int], Sequence[int]]] = ()
 ) -> np.ndarray:
-    """Labels 0..k-1 by average linkage, under which one chance match cannot join two clusters."""
+    """Return cluster labels 0..k-1. Average linkage keeps one chance match from joining two clusters."""
     sets, centres, sizes = Sets(len(vectors), apart), vectors.copy(), [1] * len(vectors)
-    roots = unsettled = np.arange(len(vectors))
-    while len(unsettled):
-        order = np.concatenate([np.setdiff1d(roots, unsettled), unsettled])
-        gallery, offset = centres[order], len(order) - len(unsettled)
+    roots = pending = np.arange(len(vectors))
+    while len(pending):
+        order = np.concatenate([np.setdiff1d(roots, pending), pending])
+        gallery, offset = centres[order], len(order) - len(pending)
         rows, columns, _ = nearest(gallery[offset:], gallery, threshold, offset)
         tried, merged = set(), False
-        for one, other in zip(unsettled[rows].tolist(), order[columns].tolist(), strict=True):
+        for one, other in zip(pending[rows].tolist(), order[columns].tolist(), strict=True):
             low, high = sorted((sets.root(one), sets.root(other)))
             if low == high or (low, high) in tried:
                 continue
@@ -109,20 +110,20 @@ def cluster(
                 centres[low] += (centres[high] - centres[low]) * (sizes[high] / sizes[low])
                 merged = True
         roots = sets.roots()
-        unsettled = np.unique(roots[unsettled[rows]]) if merged else unsettled[:0]
+        pending = np.unique(roots[pending[rows]]) if merged else pending[:0]
     return pd.factorize(roots)[0]
 
 
-def _sketched(queries: np.ndarray, gallery: np.ndarray, floor: float) -> tuple[np.ndarray, np.ndarray, float]:
-    """For a large search: the vectors in fewer dimensions, and a floor lowered by four times the error of that."""
-    dimensions = 64 if floor >= 0.8 else 128
+def _projected(queries: np.ndarray, gallery: np.ndarray, minimum: float) -> tuple[np.ndarray, np.ndarray, float]:
+    """Randomly project a large search to fewer dimensions, and lower `minimum` by four times the resulting error."""
+    dimensions = 64 if minimum >= 0.8 else 128
     if len(queries) * len(gallery) <= EXACT_UP_TO or queries.shape[1] <= dimensions:
-        return queries, gallery, floor
+        return queries, gallery, minimum
     basis = np.linalg.qr(np.random.default_rng(0).normal(size=(queries.shape[1], dimensions)))[0].astype(np.float32)
 
-    def sketch(vectors: np.ndarray) -> np.ndarray:
+    def project(vectors: np.ndarray) -> np.ndarray:
         small = vectors @ basis
         lengths = np.einsum("ij,ij->i", vectors, vectors) / (np.einsum("ij,ij->i", small, small) + 1e-12)
         return small * np.sqrt(lengths)[:, None]
 
-    return sketch(queries), sketch(gallery), floor - 4 * (1 - floor**2) / dimensions**0.5
+    return project(queries), project(gallery), minimum - 4 * (1 - minimum**2) / dimensions**0.5

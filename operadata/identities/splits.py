@@ -1,4 +1,4 @@
-"""Turning groups and blocks into a protocol's train, val and test sets."""
+"""Turns groups and blocks into a protocol's train, val and test sets."""
 
 from collections.abc import Collection, Mapping, Sequence
 from fractions import Fraction
@@ -41,7 +41,7 @@ def split_protocol(
     study["official"] = (published | (study.role == "test")) & (settings.kind == "official")
     study["donor_block"] = _donor_blocks(study)
     study["rendered"] = study.dataset.isin(rendered)
-    unseen = _unseen(protocol, study, methods)
+    held_out = _held_out(protocol, study, methods)
 
     folds = []
     for fold in range(settings.n_folds):
@@ -51,10 +51,10 @@ def split_protocol(
         for _, own in official.groupby("dataset"):
             rows.loc[own.index, "split"] = _official(own, settings)
         rows.loc[rows.split == "", "reason"] = UNASSIGNED
-        # Last, so that protocols that differ only in their methods have the same test sets.
-        rows.loc[unseen & (rows.split != "test") & (rows.reason == ""), "reason"] = HELD_OUT
+        # Hold methods out last, so that protocols that differ only in their methods have the same test sets.
+        rows.loc[held_out & (rows.split != "test") & (rows.reason == ""), "reason"] = HELD_OUT
         for name, role in roles.items():
-            _require_sets(protocol, name, role, rows[rows.dataset == name], settings, fold)
+            _require_nonempty_splits(protocol, name, role, rows[rows.dataset == name], settings, fold)
         folds.append(rows.assign(leaks=_leaks(rows[rows.reason == ""]).reindex(rows.index, fill_value=False)))
     rows = pd.concat(folds, ignore_index=True)
     kept = rows.reason == ""
@@ -68,7 +68,7 @@ def split_protocol(
 
 
 def split_of(blocks: np.ndarray, settings: SplitSettings, fold: int | np.ndarray) -> np.ndarray:
-    """The split of each block. It depends on nothing but the block's number, so new people move nobody."""
+    """Return the split of each block. It depends only on the block's number, so adding people moves nobody."""
     place, part = np.divmod(blocks.astype(int), settings.folds)
     share = Fraction(settings.val).limit_denominator(10_000) or Fraction(1, 10_000)
     in_val = (part == (fold + 1) % settings.folds) & (place * share.numerator % share.denominator < share.numerator)
@@ -76,49 +76,51 @@ def split_of(blocks: np.ndarray, settings: SplitSettings, fold: int | np.ndarray
 
 
 def _donor_blocks(study: pd.DataFrame) -> pd.Series:
-    """The donor's own block or, if they have no clips in datasets of that role, that of a group that they gave to."""
-    given = study.loc[study.donor_group.notna(), ["role", "donor_group", "group", "block"]]
+    """Return the block of each clip's donor. A donor with no clips in that role takes a recipient's block."""
+    swaps = study.loc[study.donor_group.notna(), ["role", "donor_group", "group", "block"]]
     owners = (
         study[["role", "group", "block"]].drop_duplicates(["role", "group"]).rename(columns={"group": "donor_group"})
     )
-    takers = given.merge(owners[["role", "donor_group"]], how="left_anti").drop_duplicates()
-    # Chosen by lot: the group with most clips would nearly always be in train, leaving test with no fakes.
-    lots = [digest(*pair) for pair in zip(takers.donor_group, takers.group, strict=True)]
-    homes = pd.concat([owners, takers.iloc[np.argsort(lots, kind="stable")][owners.columns]])
-    found = study[["role", "donor_group"]].merge(homes.drop_duplicates(["role", "donor_group"]), how="left")
+    recipients = swaps.merge(owners[["role", "donor_group"]], how="left_anti").drop_duplicates()
+    # Choose by hash. The recipient with most clips would nearly always be in train, leaving test with no fakes.
+    hashes = [digest(*pair) for pair in zip(recipients.donor_group, recipients.group, strict=True)]
+    candidates = pd.concat([owners, recipients.iloc[np.argsort(hashes, kind="stable")][owners.columns]])
+    found = study[["role", "donor_group"]].merge(candidates.drop_duplicates(["role", "donor_group"]), how="left")
     return found.block.fillna(0).astype(int)
 
 
 def _strict(clips: pd.DataFrame, settings: SplitSettings, fold: int) -> pd.DataFrame:
+    """Return each clip's `split`, and the `reason` to drop it if its group or donor is in another split."""
     pretrain, tested = (clips.role == "pretrain").to_numpy(), (clips.role == "test").to_numpy()
-    turn = np.where(pretrain, 0, fold)
+    own_fold = np.where(pretrain, 0, fold)
     split, donor_split = (
-        pd.Series(np.where(tested, "test", split_of(blocks.to_numpy(), settings, turn)), clips.index, dtype=str)
+        pd.Series(np.where(tested, "test", split_of(blocks.to_numpy(), settings, own_fold)), clips.index, dtype=str)
         for blocks in (clips.block, clips.donor_block)
     )
-    gave = clips.donor_group.notna().to_numpy()
-    # Pretraining is settled within its own datasets, so that neither the fold nor the targets can change it.
-    misplaced = pretrain & gave & (split != donor_split).to_numpy()
-    first, targets = pretrain & (split != "test").to_numpy(), ~pretrain & ~tested
+    has_donor = clips.donor_group.notna().to_numpy()
+    # Pretraining splits depend only on their own datasets, so neither the fold nor the targets can change them.
+    misplaced = pretrain & has_donor & (split != donor_split).to_numpy()
+    pretraining, targets = pretrain & (split != "test").to_numpy(), ~pretrain & ~tested
+    # A group stays in the first split that claims it: pretraining first, then targets, then test sets.
     claims = pd.concat(
         [
-            side[rows].set_axis(names[rows])
-            for tier in (first, targets, ~first & ~targets)
-            for names, side, rows in (
-                (clips.group, split, tier),
-                (clips.donor_group, donor_split, tier & gave & ~misplaced),
+            splits[rows].set_axis(names[rows])
+            for priority in (pretraining, targets, ~pretraining & ~targets)
+            for names, splits, rows in (
+                (clips.group, split, priority),
+                (clips.donor_group, donor_split, priority & has_donor & ~misplaced),
             )
         ]
     )
     claims = claims[~claims.index.duplicated()]
     person_elsewhere = (clips.group.map(claims) != split).to_numpy()
-    donor_elsewhere = misplaced | (gave & (clips.donor_group.map(claims) != split).to_numpy())
+    donor_elsewhere = misplaced | (has_donor & (clips.donor_group.map(claims) != split).to_numpy())
     reason = np.select([person_elsewhere, donor_elsewhere], [PERSON_ELSEWHERE, DONOR_ELSEWHERE], "")
     return pd.DataFrame({"split": split, "reason": pd.Series(reason, clips.index, dtype=str)})
 
 
 def _official(clips: pd.DataFrame, settings: SplitSettings) -> pd.Series:
-    """One dataset's splits; empty for a clip that has none."""
+    """Return one dataset's published splits, taking val from train if needed. An unlisted clip gets an empty string."""
     split = clips.official_split.fillna("")
     if clips.role.iloc[0] == "test":
         return split.where(split == "test", "" if (split == "test").any() else "test")
@@ -131,7 +133,8 @@ def _official(clips: pd.DataFrame, settings: SplitSettings) -> pd.Series:
     return split.mask(val, "val")
 
 
-def _unseen(protocol: str, study: pd.DataFrame, methods: Sequence[str] | None) -> pd.Series:
+def _held_out(protocol: str, study: pd.DataFrame, methods: Sequence[str] | None) -> pd.Series:
+    """Return whether each clip is a fake whose method is not among `methods`."""
     fake = study.label == FAKE
     present = set(study.method[fake & (study.role != "test")].dropna())
     if methods and present and present.isdisjoint(methods):
@@ -148,14 +151,17 @@ def _leaks(kept: pd.DataFrame) -> pd.Series:
     people = pd.concat([kept.group, kept.donor_group], ignore_index=True)
     earliest = pd.Series(np.tile(rank, 2)).groupby(people).transform("min").to_numpy().reshape(2, -1)
     leaks = pd.Series((earliest < rank).any(axis=0), kept.index, dtype="boolean")
-    # A dataset with no embeddings could hold anyone, so nothing in a later split can be cleared against it.
-    opaque = ~kept.rendered & ~kept.face_compared.groupby(kept.dataset).transform("any")
-    after_opaque = rank > rank[opaque].min(initial=len(SPLITS))
-    unchecked = (rank > 0) & ~kept.rendered & (~kept.face_compared | after_opaque)
+    # A dataset with no embeddings could contain anyone, so every later split is unchecked.
+    uncompared = ~kept.rendered & ~kept.face_compared.groupby(kept.dataset).transform("any")
+    after_uncompared = rank > rank[uncompared].min(initial=len(SPLITS))
+    unchecked = (rank > 0) & ~kept.rendered & (~kept.face_compared | after_uncompared)
     return leaks.mask(unchecked & ~leaks)
 
 
-def _require_sets(protocol: str, name: str, role: Role, rows: pd.DataFrame, settings: SplitSettings, fold: int) -> None:
+def _require_nonempty_splits(
+    protocol: str, name: str, role: Role, rows: pd.DataFrame, settings: SplitSettings, fold: int
+) -> None:
+    """Raise an error that explains the cause if a split that the dataset's role needs is empty."""
     filled = set(rows.split[rows.reason == ""].unique())
     if not (empty := [split for split in NEEDED[role] if split not in filled]):
         return
@@ -174,10 +180,12 @@ def _require_sets(protocol: str, name: str, role: Role, rows: pd.DataFrame, sett
     elif rows.official.any() and not (rows.official_split == empty[0].replace("val", "train")).any():
         text += f" It publishes no {empty[0]} split. Set {key}.split.kind: strict."
     elif groups >= needed and blocks >= needed:
-        text += " Its people sit unevenly in the blocks. Delete blocks.csv to deal everyone afresh, or add people."
+        text += (
+            " Its people are spread unevenly over the blocks. Delete blocks.csv to reassign everyone, or add people."
+        )
     else:
         if blocks < groups:
-            text += f" They fill only {blocks} of the blocks, since people who swap faces are dealt together."
+            text += f" They fill only {blocks} of the blocks, since people who swap faces share a block."
         fewer = f", lower {key}.split.folds to {blocks}" if blocks >= 3 else ""
         text += f" Add people{fewer}, or give it the role test." if role != "test" else " Add clips."
     people = rows.groupby("group").person.nunique()

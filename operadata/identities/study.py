@@ -1,4 +1,4 @@
-"""Grouping every clip of a study, across its datasets."""
+"""Groups every clip of a study, across its datasets."""
 
 from collections.abc import Mapping, Sequence
 from dataclasses import dataclass
@@ -12,25 +12,25 @@ import pandas as pd
 from operadata import schemas
 from operadata.clips import REAL
 from operadata.common.tables import read_table
-from operadata.identities.audit import match_notes, match_table, shortened, summary
-from operadata.identities.block_assignment import deal
+from operadata.identities.audit import match_notes, match_table, summary, truncated
+from operadata.identities.block_assignment import assign_blocks
 from operadata.identities.corrections import Correction
 from operadata.identities.cues import Cues, read_cues
 from operadata.identities.duplicates import duplicates
 from operadata.identities.faces import ASSIGNED, Faces, audit_faces, shared_people
 from operadata.identities.fakes import FakeLinks, faces_shown, link_faces, link_sources
-from operadata.identities.links import SAME_PERSON, Match, certain_sets, copies_of
+from operadata.identities.links import SAME_PERSON, Match, exact_copies, known_groups
+from operadata.identities.overrides import Overrides, Person, renamed_people, resolve
 from operadata.identities.similarity import Sets
 from operadata.identities.threshold import calibrate
-from operadata.identities.verdicts import Person, Verdicts, refiled, resolve
 
-TEXTS = ["clip_id", "identity", "donor", "source", "origin", "official_split", "sha256", "member"]
-NUMBERS = ["label", "start_s", "end_s", "duration_s", "width"]
+TEXT_COLUMNS = ["clip_id", "identity", "donor", "source", "origin", "official_split", "sha256", "member"]
+NUMBER_COLUMNS = ["label", "start_s", "end_s", "duration_s", "width"]
 
 
 @dataclass(frozen=True)
 class Grouping:
-    """By dataset: rows of `schemas.GROUPS` and `schemas.MATCHES`, and the audit's summary."""
+    """The result of grouping. `groups`, `matches` and `audits` are keyed by dataset; `notes` are for the terminal."""
 
     groups: dict[str, pd.DataFrame]
     matches: dict[str, pd.DataFrame]
@@ -49,66 +49,74 @@ def group_study(
     if not datasets:
         return Grouping({}, {}, {}, blocks, [])
     clips = _read_clips(datasets)
-    verdicts = resolve(clips, datasets, corrections)
-    clips["person"] = clips["filed_as"] = refiled(clips, verdicts.shows)
+    overrides = resolve(clips, datasets, corrections)
+    clips["person"] = clips["filed_as"] = renamed_people(clips, overrides.shows)
     cues = {name: read_cues(datasets[name] / "cues", clips[clips.dataset == name]) for name in sorted(datasets)}
-    faces, suspected = _compare(clips, cues, verdicts, models)
+    faces, suspected = _compare(clips, cues, overrides, models)
     thresholds = {
         name: faces[name].threshold if name in faces else _threshold_of_fakes(own, models)
         for name, own in cues.items()
         if own.embedding.any()
     }
-    moved = {row: name for found in faces.values() for row, name in found.refiled.items()}
-    clips["person"] = clips["filed_as"] = refiled(clips, moved)
-    clips["known_as"] = refiled(clips, {row: name for found in faces.values() for row, name in found.assigned.items()})
+    moved = {row: name for found in faces.values() for row, name in found.reassigned.items()}
+    clips["person"] = clips["filed_as"] = renamed_people(clips, moved)
+    clips["known_as"] = renamed_people(
+        clips, {row: name for found in faces.values() for row, name in found.assigned.items()}
+    )
 
-    copies = copies_of(clips)
-    of_clip, of_person = certain_sets(clips, copies, verdicts.same)
-    sets, members = _sets(clips, of_clip, of_person, verdicts)
-    suspected = _join(clips, suspected, faces, verdicts, sets, of_clip)
-    links = _link_fakes(clips, cues, faces, thresholds, verdicts, sets, members)
+    copies = exact_copies(clips)
+    of_clip, of_person = known_groups(clips, copies, overrides.same)
+    sets, members = _sets(clips, of_clip, of_person, overrides)
+    suspected = _join(clips, suspected, faces, overrides, sets, of_clip)
+    links = _link_fakes(clips, cues, faces, thresholds, overrides, sets, members)
     clips["group"], clips["donor_group"] = _group_names(clips, sets.roots(), members, of_person, links.donors, blocks)
     embedded = np.concatenate([own.rows[own.embedding.any(axis=1)] for own in cues.values()])
     clips["face_compared"] = clips.group.isin(clips.group[embedded])
-    clips["person"] = refiled(clips.assign(person=clips.known_as), links.assigned)
-    corrected = {person for pair in verdicts.different for person in pair}
-    corrected |= {(clips.dataset[row], name) for row, name in verdicts.shows.items()}
-    clips["block"], blocks, moves = deal(clips, blocks, corrected)
+    clips["person"] = renamed_people(clips.assign(person=clips.known_as), links.assigned)
+    corrected = {person for pair in overrides.different for person in pair}
+    corrected |= {(clips.dataset[row], name) for row, name in overrides.shows.items()}
+    clips["block"], blocks, moves = assign_blocks(clips, blocks, corrected)
 
     table = match_table(clips, [*copies, *suspected, *links.matches])
-    grouping = Grouping({}, {}, {}, blocks, verdicts.notes)
+    grouping = Grouping({}, {}, {}, blocks, overrides.notes)
     for name in datasets:
         own, matches = clips[clips.dataset == name], table[table.dataset == name].reset_index(drop=True)
         grouping.groups[name] = own[schemas.GROUPS.names].replace({"person": {"": None}}).reset_index(drop=True)
         grouping.matches[name] = matches
         grouping.audits[name] = summary(own, matches, thresholds.get(name))
-        grouping.notes.extend(shortened(match_notes(matches), f"in {name}'s matches.parquet"))
-        if name in faces and faces[name].refiled:
-            count = len(faces[name].refiled)
-            grouping.notes.append(f"{name}: {count:,} misfiled clips were put with the people that they look like")
-    grouping.notes.extend(shortened(moves, "moves in blocks.csv"))
+        grouping.notes.extend(truncated(match_notes(matches), f"in {name}'s matches.parquet"))
+        if name in faces and faces[name].reassigned:
+            count = len(faces[name].reassigned)
+            grouping.notes.append(f"{name}: {count:,} misfiled clips were moved to the people that they look like")
+    grouping.notes.extend(truncated(moves, "moves in blocks.csv"))
     return grouping
 
 
 def _read_clips(datasets: Mapping[str, Path]) -> pd.DataFrame:
-    """In one table and a fixed order, with unknown text empty."""
+    """Return the clips of all datasets as one sorted table, with empty strings for unknown text."""
     parts = [
-        read_table(path / "clips.parquet", TEXTS + NUMBERS).assign(dataset=name) for name, path in datasets.items()
+        read_table(path / "clips.parquet", TEXT_COLUMNS + NUMBER_COLUMNS).assign(dataset=name)
+        for name, path in datasets.items()
     ]
-    clips = pd.concat(parts).sort_values(["dataset", "clip_id"], ignore_index=True).fillna(dict.fromkeys(TEXTS, ""))
+    clips = (
+        pd.concat(parts).sort_values(["dataset", "clip_id"], ignore_index=True).fillna(dict.fromkeys(TEXT_COLUMNS, ""))
+    )
     # The members of an archive share its hash and nothing else.
     return clips.assign(person=clips.identity, file=(clips.sha256 + clips.member).where(clips.sha256 != "", ""))
 
 
 def _compare(
-    clips: pd.DataFrame, cues: Mapping[str, Cues], verdicts: Verdicts, models: str
+    clips: pd.DataFrame, cues: Mapping[str, Cues], overrides: Overrides, models: str
 ) -> tuple[dict[str, Faces], list[Match]]:
-    """Datasets are compared in pairs, so that a third has no bearing on what two have in common."""
+    """Return the people of each dataset, and the matches between faces and between re-encoded copies.
+
+    Datasets are compared in pairs, so that adding a third does not change what two have in common.
+    """
     real = (clips.label == REAL).to_numpy()
     faces = {}
     for name, own in cues.items():
-        different = [(one[1], other[1]) for one, other in verdicts.different if one[0] == other[0] == name]
-        if found := audit_faces(clips, own.select(real[own.rows]), different, verdicts.shows, models):
+        different = [(one[1], other[1]) for one, other in overrides.different if one[0] == other[0] == name]
+        if found := audit_faces(clips, own.select(real[own.rows]), different, overrides.shows, models):
             faces[name] = found
     matches = [match for found in faces.values() for match in found.matches]
     matches += [match for pair in combinations(faces.values(), 2) for match in shared_people(*pair)]
@@ -126,7 +134,7 @@ def _threshold_of_fakes(cues: Cues, models: str) -> float:
 
 
 def _sets(
-    clips: pd.DataFrame, of_clip: np.ndarray, of_person: dict[Person, int], verdicts: Verdicts
+    clips: pd.DataFrame, of_clip: np.ndarray, of_person: dict[Person, int], overrides: Overrides
 ) -> tuple[Sets, pd.DataFrame]:
     """Return the sets to be joined, and each clip's `subject`, `donor` and face `owner` as members of them.
 
@@ -135,7 +143,7 @@ def _sets(
     count = max([of_clip.max(initial=0), *of_person.values()]) + 1
     apart = [
         ([of_person[one]], [of_person[other]])
-        for one, other in verdicts.different
+        for one, other in overrides.different
         if one in of_person and other in of_person
     ]
     donor = [of_person.get(person, -1) for person in zip(clips.dataset, clips.donor, strict=True)]
@@ -149,22 +157,23 @@ def _join(
     clips: pd.DataFrame,
     suspected: list[Match],
     faces: dict[str, Faces],
-    verdicts: Verdicts,
+    overrides: Overrides,
     sets: Sets,
     of_clip: np.ndarray,
 ) -> list[Match]:
     """Join the sets of matching clips, and return the matches that no correction confirms or rejects."""
-    for row, head in (tie for found in faces.values() for tie in found.ties):
-        sets.join(of_clip[row], of_clip[head])
+    for found in faces.values():
+        for row, namesake in found.name_sources:
+            sets.join(of_clip[row], of_clip[namesake])
     people = list(zip(clips.dataset, clips.person, strict=True))
-    settled = {frozenset(pair) for pair in (*verdicts.same, *verdicts.different)}
-    standing = []
+    reviewed = {frozenset(pair) for pair in (*overrides.same, *overrides.different)}
+    unreviewed = []
     for match in sorted(suspected, key=lambda match: -match.similarity):
         if match.other >= 0 and not sets.join(of_clip[match.row], of_clip[match.other]):
             continue
-        if match.kind != SAME_PERSON or frozenset((people[match.row], people[match.other])) not in settled:
-            standing.append(match)
-    return standing
+        if match.kind != SAME_PERSON or frozenset((people[match.row], people[match.other])) not in reviewed:
+            unreviewed.append(match)
+    return unreviewed
 
 
 def _link_fakes(
@@ -172,14 +181,14 @@ def _link_fakes(
     cues: Mapping[str, Cues],
     faces: Mapping[str, Faces],
     thresholds: Mapping[str, float],
-    verdicts: Verdicts,
+    overrides: Overrides,
     sets: Sets,
     members: pd.DataFrame,
 ) -> FakeLinks:
     """Link fakes by their movement and then by their faces. Those that a `shows` correction names are left alone."""
     real, of_clip = (clips.label == REAL).to_numpy(), members.subject.to_numpy()
-    open_fake = ~real & ~clips.index.isin(verdicts.shows)
-    fakes = {name: own.select(open_fake[own.rows]) for name, own in cues.items()}
+    uncorrected_fake = ~real & ~clips.index.isin(overrides.shows)
+    fakes = {name: own.select(uncorrected_fake[own.rows]) for name, own in cues.items()}
     sources = [
         match
         for name, own in cues.items()

@@ -12,7 +12,7 @@ from operadata.identities.similarity import cosines, means
 MODEL_THRESHOLDS = {"buffalo_l": 0.35, "buffalo_m": 0.35}
 """These packs share one recognition model. The value is the middle of insightface's own 0.28 to 0.4."""
 OTHER_MODELS = 0.5
-"""Measured with a MobileFaceNet. Small models confuse strangers most, so it is on the safe side for larger ones."""
+"""Measured with a MobileFaceNet, under which different people reached 0.47."""
 LOWEST, HIGHEST, HIGHEST_UNNAMED = 0.35, 0.97, 0.7
 IMPOSTOR_MARGIN = 0.15
 STRANGER_CUTOFF = 0.55

@@ -1,4 +1,4 @@
-"""The two files that git tracks: the user's `corrections.csv`, and `blocks.csv`."""
+"""Reads and writes the two files that git tracks: the user's `corrections.csv`, and `blocks.csv`."""
 
 import csv
 from pathlib import Path
@@ -37,7 +37,7 @@ def read_corrections(path: Path) -> list[Correction]:
 
 
 def read_blocks(path: Path) -> pd.DataFrame:
-    """One row per identity, or per clip that has none. Text that is unknown is empty."""
+    """Return one row per identity, or per clip that has none. Unknown text is an empty string."""
     rows = []
     if path.exists():
         with readable(path), path.open(encoding="utf-8-sig", newline="") as stream:
@@ -47,7 +47,7 @@ def read_blocks(path: Path) -> pd.DataFrame:
                 if not (names[0] and (names[1] or names[2]) and block.isdecimal() and int(block) < BLOCKS):
                     raise InputError(
                         f"{path.name}, line {reader.line_num}: expected a dataset, an identity or clip_id, and a block "
-                        f"from 0 to {BLOCKS - 1}. Restore the file from git, or delete it to deal everyone afresh."
+                        f"from 0 to {BLOCKS - 1}. Restore the file from git, or delete it to reassign everyone."
                     )
                 rows.append([*names, int(block)])
     return pd.DataFrame(rows, columns=BLOCK_COLUMNS).astype(dict.fromkeys(BLOCK_COLUMNS, str) | {"block": int})

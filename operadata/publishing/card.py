@@ -16,14 +16,14 @@ from operadata.common.tables import count_rows, read_table
 from operadata.validation.measured_leak import describe_leak
 
 STAND_INS = ("mouth-redraw", "portrait-puppet")
-MOST_ROWS = 30
+MAX_ROWS = 30
 LABELS = {REAL: "real", FAKE: "fake"}
 _MARKUP = re.compile(r"[\\`*\[\]|#~${}]|(?<![^\W_])_|_(?![^\W_])")
 
 
 @dataclass(frozen=True)
 class About:
-    """What the tables cannot say."""
+    """The facts about a dataset that come from its parameters rather than its tables."""
 
     layout: str = ""
     licence: str = ""
@@ -34,7 +34,7 @@ class About:
 
 
 def dataset_card(name: str, folder: Path, about: About) -> str:
-    """A section whose stage has not run says so."""
+    """Return the card as Markdown. A section whose stage has not run says so."""
     clips, rejects = (read_table(folder / f"{table}.parquet") for table in ("clips", "rejects"))
     splits, dropped, matches, shortcuts = (
         read_table(path) if (path := folder / f"{table}.parquet").exists() else None
@@ -52,7 +52,7 @@ def dataset_card(name: str, folder: Path, about: About) -> str:
     return pages.get_template("card.md.j2").render(
         name=name,
         about=about,
-        most=MOST_ROWS,
+        max_rows=MAX_ROWS,
         stand_ins=[method for method in STAND_INS if (clips["method"] == method).any()],
         totals=_totals(folder, clips),
         contents=_contents(clips),
@@ -68,7 +68,7 @@ def dataset_card(name: str, folder: Path, about: About) -> str:
 
 
 def _as_text(value: Any) -> str:
-    """Every value passes through here, so none can become Markdown or HTML, or end its table cell."""
+    """Format and escape a template value, so that it cannot become Markdown or HTML or end its table cell."""
     if pd.isna(value):
         return ""
     text = f"{value:,}" if isinstance(value, int) else f"{value:.2f}" if isinstance(value, float) else str(value)
@@ -113,9 +113,9 @@ def _rejects_by_identity(rejects: pd.DataFrame, clips: pd.DataFrame) -> list[tup
 
 
 def _splits(splits: pd.DataFrame, dropped: pd.DataFrame | None, clips: pd.DataFrame) -> list[tuple[Any, ...]]:
-    placed = pd.concat([splits, *([] if dropped is None else [dropped.assign(split="dropped")])])
+    assignments = pd.concat([splits, *([] if dropped is None else [dropped.assign(split="dropped")])])
     rows = []
-    for (protocol, fold), own in placed.merge(clips[["clip_id", "label"]]).groupby(["protocol", "fold"]):
+    for (protocol, fold), own in assignments.merge(clips[["clip_id", "label"]]).groupby(["protocol", "fold"]):
         counts = own.value_counts(["split", "label"])
         cells = [" / ".join(f"{counts.get((split, label), 0):,}" for label in (REAL, FAKE)) for split in SPLITS]
         rows.append((protocol, int(fold), *cells, int((own["split"] == "dropped").sum())))
@@ -136,6 +136,6 @@ def _matches(matches: pd.DataFrame) -> list[tuple[Any, ...]]:
 
 
 def _shortcuts(shortcuts: pd.DataFrame) -> list[tuple[Any, ...]]:
-    """Findings first, so that a cut list keeps them."""
+    """Return the probes with shortcuts first, so that a truncated table still shows them."""
     ranked = shortcuts.sort_values("verdict", key=lambda verdicts: verdicts != "shortcut", kind="stable")
     return _rows(ranked.set_index("probe")[["method", "auc", "n_clips", "verdict", "note"]])

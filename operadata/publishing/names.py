@@ -1,4 +1,4 @@
-"""File names that are safe on every system, whatever text they stand for."""
+"""Turns any text into a file name that is safe on every system."""
 
 import re
 import unicodedata
@@ -9,7 +9,7 @@ _PLAIN = re.compile(r"(?!(con|prn|aux|nul|com\d|lpt\d)$)[a-z0-9][a-z0-9_-]{0,59}
 
 
 def safe_name(text: str, *taken: str) -> str:
-    """Plain lower-case text stays as it is, unless `taken`. Other text ends in `~` and its hash, so none collide."""
+    """Return plain lower-case text unchanged, unless it is `taken`. Simplify other text and add `~` and its hash."""
     if _PLAIN.fullmatch(text) and text not in taken:
         return text
     # 40 characters of up to four bytes stay inside the 255 bytes that a name may have.

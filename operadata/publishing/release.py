@@ -1,4 +1,4 @@
-"""A dataset as image folders and CSV files, for people who do not use OperaBench."""
+"""Exports a dataset as image folders and CSV files, for people who do not use OperaBench."""
 
 import shutil
 from collections.abc import Iterable, Sequence
@@ -17,21 +17,31 @@ from operadata.common.tables import batches, read_table, shards
 from operadata.publishing.names import safe_name
 
 UNNAMED_METHOD = "fake"
-OF_CLIP = ["label", "method", "identity", "donor", "source"]
-OF_CROP = ["clip_id", "frame_index", "time_s", "confidence", "face_size", "visible", "contrast", "sharpness"]
+CLIP_COLUMNS = ["label", "method", "identity", "donor", "source"]
+CROP_COLUMNS = ["clip_id", "frame_index", "time_s", "confidence", "face_size", "visible", "contrast", "sharpness"]
 POINTS = ("left_eye", "right_eye", "nose", "left_mouth", "right_mouth")
-PARTS = {"box": ["x0", "y0", "x1", "y1"], "keypoints": [f"{point}_{axis}" for point in POINTS for axis in "xy"]}
-METADATA = ["file_name", *OF_CLIP, *OF_CROP, "samplings", *PARTS["box"], *PARTS["keypoints"]]
-OF_SPLIT = ["clip_id", "images", "label", "method", "identity", "group", "leaks"]
+EXPANDED_COLUMNS = {
+    "box": ["x0", "y0", "x1", "y1"],
+    "keypoints": [f"{point}_{axis}" for point in POINTS for axis in "xy"],
+}
+METADATA = [
+    "file_name",
+    *CLIP_COLUMNS,
+    *CROP_COLUMNS,
+    "samplings",
+    *EXPANDED_COLUMNS["box"],
+    *EXPANDED_COLUMNS["keypoints"],
+]
+SPLIT_COLUMNS = ["clip_id", "images", "label", "method", "identity", "group", "leaks"]
 
 
 def write_release(folder: Path, out: Path) -> str:
-    """Writes everything or nothing, and returns a summary."""
+    """Write the release atomically to `out`, and return a one-line summary."""
     out = out.resolve()
     if not (folder / "README.md").is_file():
         raise InputError(f"{folder / 'README.md'} is missing. `operabench run` or `dvc pull` brings it back.")
     clips, splits = (read_table(folder / f"{table}.parquet") for table in ("clips", "splits"))
-    clips["images"] = [f"images/{_kind(clip)}/{safe_name(clip.clip_id)}" for clip in clips.itertuples()]
+    clips["images"] = [f"images/{_class_folder(clip)}/{safe_name(clip.clip_id)}" for clip in clips.itertuples()]
     try:
         if out.exists() and (not out.is_dir() or any(out.iterdir())):
             raise InputError(f"{out} is not an empty folder. Name a new one.")
@@ -54,7 +64,7 @@ def write_release(folder: Path, out: Path) -> str:
     return f"{images:,} images of {len(clips):,} clips, and {videos:,} videos, written to {out}"
 
 
-def _kind(clip: Any) -> str:
+def _class_folder(clip: Any) -> str:
     if clip.label == REAL:
         return "real"
     return UNNAMED_METHOD if pd.isna(clip.method) else safe_name(clip.method, "real", UNNAMED_METHOD)
@@ -66,7 +76,7 @@ def _copy(source: Path, target: Path) -> None:
 
 
 def _copy_videos(folder: Path, clips: pd.DataFrame, out: Path) -> int:
-    """Each keeps the path in `built`, so that the column holds in the release too."""
+    """Copy the transcodes and forgeries to the paths in the column `built`, and return their count."""
     videos = sorted(set(clips["built"].dropna()))
     for video in videos:
         if Path(video).is_absolute() or ".." in Path(video).parts:
@@ -77,16 +87,17 @@ def _copy_videos(folder: Path, clips: pd.DataFrame, out: Path) -> int:
     return len(videos)
 
 
-def _write_splits(placed: pd.DataFrame, out: Path) -> None:
-    for (protocol, fold), rows in placed.groupby(["protocol", "fold"]):
+def _write_splits(assignments: pd.DataFrame, out: Path) -> None:
+    for (protocol, fold), rows in assignments.groupby(["protocol", "fold"]):
         for split in SPLITS:
             path = out / safe_name(protocol) / f"fold-{fold}" / f"{split}.csv"
-            _write_csv(path, rows.loc[rows["split"] == split, OF_SPLIT])
+            _write_csv(path, rows.loc[rows["split"] == split, SPLIT_COLUMNS])
 
 
 def _write_images(folder: Path, clips: pd.DataFrame, out: Path) -> int:
+    """Write every crop and `metadata.csv`, and return the number of crops."""
     count, header = 0, csv_text(METADATA, [])
-    known = clips[["clip_id", "images", *OF_CLIP]]
+    known = clips[["clip_id", "images", *CLIP_COLUMNS]]
     with (out / "metadata.csv").open("w", encoding="utf-8", newline="") as metadata:
         metadata.write(header)
         for batch in progress(batches(folder / "frames"), "releasing", "batch"):
@@ -98,7 +109,7 @@ def _write_images(folder: Path, clips: pd.DataFrame, out: Path) -> int:
                 (out / images).mkdir(parents=True, exist_ok=True)
             for name, image in zip(names, crops["image"], strict=True):
                 (out / name).write_bytes(image)
-            for column, parts in PARTS.items():
+            for column, parts in EXPANDED_COLUMNS.items():
                 crops[parts] = np.array([np.full(len(parts), np.nan) if v is None else v for v in crops[column]], "f4")
             rows = _cells(crops.assign(file_name=names, samplings=crops["samplings"].map("; ".join))[METADATA])
             metadata.write(csv_text(METADATA, rows).removeprefix(header))
@@ -112,6 +123,6 @@ def _write_csv(path: Path, table: pd.DataFrame) -> None:
 
 
 def _cells(table: pd.DataFrame) -> Iterable[Sequence[Any]]:
-    """Nulls are empty, and a column of whole numbers with nulls stays whole."""
+    """Return CSV rows in which nulls are empty, and integer columns with nulls stay integers."""
     columns = (table[name].convert_dtypes() for name in table)
     return zip(*([None if pd.isna(value) else value for value in column] for column in columns), strict=True)

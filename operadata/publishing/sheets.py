@@ -24,11 +24,11 @@ from operadata.media.images import from_bytes, to_jpeg
 TILE, CAPTION, COLUMNS = 128, 18, 8
 PAGE_CLIPS = 100
 SIGNATURE = '<meta name="generator" content="operabench sheets">'
-_OURS = re.compile(r"sheet-[0-9a-f]{16}\.jpg|sheets-\d+\.html")
+_GENERATED = re.compile(r"sheet-[0-9a-f]{16}\.jpg|sheets-\d+\.html")
 
 
 def write_sheets(folder: Path, out: Path) -> Path:
-    """Returns the index. Earlier sheets and pages in `out` are replaced, and other files are left alone."""
+    """Write the sheets and return the index page. Earlier sheets in `out` are replaced, and other files are kept."""
     clips = read_arrow(folder / "clips.parquet", ["clip_id", "label", "method", "identity"]).to_pylist()
     findings = _findings(folder)
     clips.sort(key=lambda clip: (clip["clip_id"] not in findings, clip["identity"] or "", clip["clip_id"]))
@@ -42,7 +42,7 @@ def write_sheets(folder: Path, out: Path) -> Path:
             written.add(_write(out / _sheet_name(clip_id), to_jpeg(sheet, 85)))
         written |= {_write(out / name, page.encode()) for name, page in _pages(folder.name, clips, findings)}
         for file in out.iterdir():
-            if _OURS.fullmatch(file.name) and file not in written:
+            if _GENERATED.fullmatch(file.name) and file not in written:
                 remove(file)
     except OSError as error:
         raise InputError(f"{out} could not be written: {error}.") from error
@@ -78,7 +78,7 @@ def _sheets(folder: Path) -> Iterator[tuple[str, np.ndarray]]:
 
 
 def _tile(image: bytes, frame_index: int) -> np.ndarray:
-    """The index goes under the crop, where it hides nothing."""
+    """Return a small crop with its frame index printed below it."""
     tile = np.zeros((TILE + CAPTION, TILE, 3), np.uint8)
     tile[:TILE] = cv2.resize(from_bytes(image), (TILE, TILE), interpolation=cv2.INTER_AREA)
     cv2.putText(tile, str(frame_index), (3, TILE + 14), cv2.FONT_HERSHEY_SIMPLEX, 0.5, (255, 255, 255), 1, cv2.LINE_AA)

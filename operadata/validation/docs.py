@@ -1,4 +1,4 @@
-"""Data Docs that open offline: Great Expectations' page for each suite, under an index of every check."""
+"""Writes Data Docs that open offline: an index of every check, and Great Expectations' page for each suite."""
 
 import re
 from collections.abc import Mapping

@@ -1,4 +1,4 @@
-"""Pairs of clips that are the same footage: one file, overlapping passages, one face."""
+"""Finds pairs of clips that are the same footage: one file, overlapping passages and one face."""
 
 from collections.abc import Iterator, Mapping
 from typing import Any
@@ -12,8 +12,8 @@ from operadata.validation.loading import Dataset
 FILE = ["sha256", "member"]
 
 
-def twins(clips: pd.DataFrame, datasets: Mapping[str, Dataset]) -> pd.DataFrame:
-    """Columns `one` and `other` hold labels of the index of `clips`."""
+def duplicate_pairs(clips: pd.DataFrame, datasets: Mapping[str, Dataset]) -> pd.DataFrame:
+    """Return one row per pair. The columns `one` and `other` hold index labels of `clips`."""
     spans = clips.fillna({"start_s": 0.0, "end_s": np.inf}).sort_values("start_s", kind="stable")
     pairs = [pair for _, passages in spans.groupby(FILE, dropna=False) for pair in _overlaps(passages)]
     tracks = _tracks(spans.loc[sorted({clip.Index for pair in pairs for clip in pair})], datasets)
@@ -22,15 +22,16 @@ def twins(clips: pd.DataFrame, datasets: Mapping[str, Dataset]) -> pd.DataFrame:
 
 
 def _overlaps(passages: pd.DataFrame) -> Iterator[tuple[Any, Any]]:
-    playing: list[Any] = []
+    """Yield the pairs of passages that overlap in time. They must be sorted by their start."""
+    unfinished: list[Any] = []
     for clip in passages.itertuples():
-        playing = [earlier for earlier in playing if earlier.end_s > clip.start_s]
-        yield from ((earlier, clip) for earlier in playing)
-        playing.append(clip)
+        unfinished = [earlier for earlier in unfinished if earlier.end_s > clip.start_s]
+        yield from ((earlier, clip) for earlier in unfinished)
+        unfinished.append(clip)
 
 
 def _tracks(clips: pd.DataFrame, datasets: Mapping[str, Dataset]) -> dict[int, np.ndarray]:
-    """Rows of time in the user's file and box as a share of the picture, which a transcode keeps."""
+    """Return each clip's face track, as rows of time in the user's file and box relative to the picture's size."""
     tracks = {}
     for name, own in clips.groupby("dataset"):
         if "frames" not in datasets[name].tables:
@@ -46,7 +47,7 @@ def _tracks(clips: pd.DataFrame, datasets: Mapping[str, Dataset]) -> dict[int, n
 
 
 def _same_face(one: Any, other: Any, tracks: Mapping[int, np.ndarray]) -> bool:
-    """Whether the boxes coincide at the two crops nearest in time. Without boxes, the worse is assumed."""
+    """Return whether the boxes coincide at the two crops nearest in time. Without boxes, assume that they do."""
     if one.Index not in tracks or other.Index not in tracks:
         return True
     first, second = tracks[one.Index], tracks[other.Index]

@@ -5,12 +5,12 @@ from collections.abc import Collection, Iterator, Mapping
 import pandas as pd
 
 from operadata.validation.checks import some
-from operadata.validation.duplicate_pairs import FILE, twins
+from operadata.validation.duplicate_pairs import FILE, duplicate_pairs
 from operadata.validation.loading import Dataset
 
 NEEDED = ("clips", "groups", "splits")
-# For each kind of tie, the columns that share its names: a donor is somebody's identity, and a source is a clip.
-TIES = {
+# Each kind of link, with the columns whose values are compared: a donor is a person, and a source is a clip_id.
+LINKS = {
     "group": ("group",),
     "identity": ("person",),
     "donor": ("person", "donor"),
@@ -25,7 +25,7 @@ Finding = tuple[str, pd.Index]
 
 
 def find_leaks(datasets: Mapping[str, Dataset], strict: Collection[str]) -> dict[str, list[str]]:
-    """Each dataset's failures. A leak between two datasets fails both."""
+    """Return each dataset's failure messages. A leak between two datasets fails both."""
     failures = {
         name: [f"Leaks cannot be checked without {table}." for table in NEEDED if table not in dataset.tables]
         for name, dataset in datasets.items()
@@ -36,8 +36,8 @@ def find_leaks(datasets: Mapping[str, Dataset], strict: Collection[str]) -> dict
     clips = pd.concat([_clips(name, dataset) for name, dataset in usable.items()], ignore_index=True)
     splits = pd.concat([dataset.tables["splits"].assign(dataset=name) for name, dataset in usable.items()])
     keys = clips[["dataset", "clip_id"]].reset_index(names="clip")
-    placed = splits.merge(keys)[["protocol", "fold", "clip", "split"]]
-    for fault, involved in _findings(clips, placed, usable, strict):
+    assignments = splits.merge(keys)[["protocol", "fold", "clip", "split"]]
+    for fault, involved in _findings(clips, assignments, usable, strict):
         rows = clips.loc[involved.unique()]
         names = rows["clip_id"] + " (" + rows["dataset"] + ")" if rows["dataset"].nunique() > 1 else rows["clip_id"]
         for name in rows["dataset"].unique():
@@ -52,14 +52,14 @@ def _clips(name: str, dataset: Dataset) -> pd.DataFrame:
 
 
 def _findings(
-    clips: pd.DataFrame, placed: pd.DataFrame, datasets: Mapping[str, Dataset], strict: Collection[str]
+    clips: pd.DataFrame, assignments: pd.DataFrame, datasets: Mapping[str, Dataset], strict: Collection[str]
 ) -> Iterator[Finding]:
-    pairs = twins(_suspects(clips, placed), datasets)
+    pairs = duplicate_pairs(_candidates(clips, assignments), datasets)
     labels = clips["label"].to_numpy()
     if len(differing := pairs[labels[pairs["one"]] != labels[pairs["other"]]]):
         yield "The same footage (sha256) has two labels", pd.Index(differing.to_numpy().ravel())
-    ties = {kind: _ties(clips, kind) for kind in TIES}
-    for (protocol, fold), rows in placed.groupby(["protocol", "fold"]):
+    links = {kind: _links(clips, kind) for kind in LINKS}
+    for (protocol, fold), rows in assignments.groupby(["protocol", "fold"]):
         where = f"Protocol {protocol}, fold {fold}"
         rows = rows[["clip", "split"]].drop_duplicates()
         if len(twice := rows[rows["clip"].duplicated()]):
@@ -68,31 +68,36 @@ def _findings(
         if len(apart := both[both["split_x"] != both["split_y"]]):
             yield f"{where}: the same footage (sha256) is in two splits", pd.Index(apart[["one", "other"]].stack())
         if protocol in strict:
-            yield from _crossings(where, rows, ties)
+            yield from _crossings(where, rows, links)
 
 
-def _suspects(clips: pd.DataFrame, placed: pd.DataFrame) -> pd.DataFrame:
-    """The clips of files that have two labels or two splits. Only these need comparing in pairs."""
+def _candidates(clips: pd.DataFrame, assignments: pd.DataFrame) -> pd.DataFrame:
+    """Return the clips of files that have two labels or are in two splits. Only these are compared in pairs."""
     files = clips.groupby(FILE, dropna=False).ngroup()
-    seen = placed.assign(file=files.to_numpy()[placed["clip"]]).groupby(["file", "protocol", "fold"])["split"].nunique()
+    seen = (
+        assignments.assign(file=files.to_numpy()[assignments["clip"]])
+        .groupby(["file", "protocol", "fold"])["split"]
+        .nunique()
+    )
     divided = files.isin(seen[seen > 1].index.get_level_values("file"))
     return clips[(divided | (clips["label"].groupby(files).transform("nunique") > 1)) & clips["sha256"].notna()]
 
 
-def _ties(clips: pd.DataFrame, kind: str) -> pd.DataFrame:
-    """Each clip's names of this kind, numbered. `own` marks those from the column that the kind is named after."""
-    columns = TIES[kind]
+def _links(clips: pd.DataFrame, kind: str) -> pd.DataFrame:
+    """Return each clip's values for one kind of link, numbered by `key`. `own` marks the kind's own column."""
+    columns = LINKS[kind]
     names = clips.melt("dataset", list(columns), value_name="name", ignore_index=False).dropna(subset="name")
     key = names.groupby(["name"] if kind in STUDY_WIDE else ["dataset", "name"]).ngroup()
     return names.assign(key=key, own=names["variable"] == columns[-1])[["key", "name", "own"]].reset_index(names="clip")
 
 
-def _crossings(where: str, rows: pd.DataFrame, ties: Mapping[str, pd.DataFrame]) -> Iterator[Finding]:
+def _crossings(where: str, rows: pd.DataFrame, links: Mapping[str, pd.DataFrame]) -> Iterator[Finding]:
+    """Yield a finding for each kind of link that connects clips in different splits."""
     rows = rows.assign(split=rows["split"].factorize()[0])
-    for kind, names in ties.items():
-        tied = names.merge(rows)
-        by_key = tied.groupby("key")
-        crossing = tied[(by_key["split"].transform("nunique") > 1) & by_key["own"].transform("any")]
+    for kind, names in links.items():
+        linked = names.merge(rows)
+        by_key = linked.groupby("key")
+        crossing = linked[(by_key["split"].transform("nunique") > 1) & by_key["own"].transform("any")]
         if len(crossing):
             shown = crossing.sort_values(["key", "own"], ascending=[True, False], kind="stable")
             yield (

@@ -1,4 +1,4 @@
-"""A dataset's tables as data frames that fit in memory, or the reasons why they cannot be had."""
+"""Loads a dataset's tables for validation, and records why any cannot be read."""
 
 from dataclasses import dataclass, field
 from pathlib import Path
@@ -11,7 +11,7 @@ from operadata import schemas
 from operadata.common.errors import InputError
 from operadata.common.tables import batches, read_table, shards
 from operadata.validation.checks import CHECKS
-from operadata.validation.streamed_checks import HEAVY
+from operadata.validation.streamed_checks import STREAMED
 from operadata.validation.summaries import summarise
 
 
@@ -19,20 +19,20 @@ from operadata.validation.summaries import summarise
 class Dataset:
     folder: Path
     tables: dict[str, pd.DataFrame] = field(default_factory=dict)
-    """The heavy ones as summaries."""
+    """The tables that loaded. Streamed tables are summarised to one row per clip."""
     faults: dict[str, list[str]] = field(default_factory=dict)
-    """Why each of the others is not in `tables`."""
+    """The error messages of each table that did not load."""
 
 
 def load(folder: Path) -> Dataset:
     dataset = Dataset(folder)
     for table in CHECKS:
-        path = folder / (table if table in HEAVY else f"{table}.parquet")
+        path = folder / (table if table in STREAMED else f"{table}.parquet")
         try:
             if faults := _column_faults(table, path):
                 dataset.faults[table] = faults
-            elif heavy := HEAVY.get(table):
-                dataset.tables[table] = summarise(batches(path), list(heavy.bounds), heavy.order)
+            elif streamed := STREAMED.get(table):
+                dataset.tables[table] = summarise(batches(path), list(streamed.bounds), streamed.order)
             else:
                 dataset.tables[table] = read_table(path)
         except InputError as error:
@@ -43,6 +43,7 @@ def load(folder: Path) -> Dataset:
 
 
 def _column_faults(table: str, path: Path) -> list[str]:
+    """Return a message for each column that is missing, unexpected or of the wrong type."""
     schema: pa.Schema = getattr(schemas, table.upper())
     faults = []
     for found in map(pq.read_schema, shards(path)):

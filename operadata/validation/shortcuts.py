@@ -18,18 +18,18 @@ ALL = "all"
 SHORTCUT, NONE_FOUND, NOT_CHECKED = "shortcut", "none found", "not checked"
 # A shortcut's AUC is this many standard errors above chance: four, since folds are not independent and there are many
 # probes. Ten people could never reach that, so near-perfect separation counts too.
-MIN_Z, MIN_AUC, SURE_AUC = 4, 0.6, 0.97
+MIN_Z, MIN_AUC, ALWAYS_FLAGGED_AUC = 4, 0.6, 0.97
 MIN_GROUPS, MAX_FOLDS = 6, 5
 UNPAIRED = "against all real clips, since most of these people have none"
 MAX_CLIPS = 1000
-"""Of each class, in one probe."""
+"""The most clips of each class that one probe uses."""
 
-KINDS = ["codec", "width", "height", "fps", "audio_codec", "sample_rate", "channels", "audio"]
-AMOUNTS = ["width", "height", "fps", "duration_s", "bytes_per_frame", "bytes_per_pixel", "sample_rate"]
-# Each probe's column in `cues`, and what its absence from every clip means.
+CATEGORICAL = ["codec", "width", "height", "fps", "audio_codec", "sample_rate", "channels", "audio"]
+NUMERIC = ["width", "height", "fps", "duration_s", "bytes_per_frame", "bytes_per_pixel", "sample_rate"]
+# Each probe's column in `cues`, and the note to show if no clip has it.
 CUES = {
-    "audio": ("spectrum", "no clip's sound was heard"),
-    "leading silence": ("leading_silence_s", "no clip's sound was heard"),
+    "audio": ("spectrum", "no clip has usable sound"),
+    "leading silence": ("leading_silence_s", "no clip has usable sound"),
     "audio lag": ("audio_lag_s", "no clip has both sound and mouth motion"),
     "background": ("background", "no clip shows anything outside the face"),
 }
@@ -40,7 +40,7 @@ Folds = list[tuple[np.ndarray, np.ndarray]]
 
 
 def probe_shortcuts(folder: Path) -> pd.DataFrame:
-    """One row per probe and method. Without `groups.parquet`, identities serve as groups."""
+    """Return one row of `schemas.SHORTCUTS` per probe and method. Without `groups.parquet`, group by identity."""
     samples = dict(_samples(_clips(folder)))
     chosen = sorted({clip_id for sample in samples.values() for clip_id in sample["clip_id"]})
     columns = ["clip_id", *(column for column, _ in CUES.values())]
@@ -51,6 +51,7 @@ def probe_shortcuts(folder: Path) -> pd.DataFrame:
 
 
 def shortcut_lines(table: pd.DataFrame, transcoded: bool = False) -> list[str]:
+    """Return a summary of the probes for the terminal."""
     found, unchecked = table[table["verdict"] == SHORTCUT], table[table["verdict"] == NOT_CHECKED]
     lines = []
     for probe, rows in found.groupby("probe", sort=False):
@@ -79,8 +80,10 @@ def _clips(folder: Path) -> pd.DataFrame:
 
 
 def _samples(clips: pd.DataFrame) -> Iterator[tuple[str, pd.DataFrame]]:
+    """Yield the clips to probe for all methods together, and then for each method."""
+
     def capped(rows: pd.DataFrame) -> pd.DataFrame:
-        """A clip of every group before a second of any."""
+        """Return at most `MAX_CLIPS` rows, taking one clip from every group before a second from any."""
         return rows.iloc[np.argsort(rows.groupby("group").cumcount().to_numpy(), kind="stable")[:MAX_CLIPS]]
 
     reals, fakes = clips[clips["label"] == REAL], clips[clips["label"] == FAKE]
@@ -104,7 +107,7 @@ def _probe(method: str, clips: pd.DataFrame) -> Iterator[dict[str, Any]]:
             yield row | {"verdict": NOT_CHECKED, "note": obstacle or absent}
         else:
             auc = _auc(_features(clips, probe), clips, folds)
-            found = auc >= np.clip(0.5 + MIN_Z * _chance_error(clips, folds), MIN_AUC, SURE_AUC)
+            found = auc >= np.clip(0.5 + MIN_Z * _chance_error(clips, folds), MIN_AUC, ALWAYS_FLAGGED_AUC)
             yield row | {
                 "auc": round(auc, 4),
                 "verdict": SHORTCUT if found else NONE_FOUND,
@@ -113,13 +116,13 @@ def _probe(method: str, clips: pd.DataFrame) -> Iterator[dict[str, Any]]:
 
 
 def _folds(clips: pd.DataFrame) -> tuple[Folds, str]:
-    """The folds that test both classes, or why there are none."""
+    """Return the folds that test both classes, and the reason if there are none."""
     labels = clips["label"].to_numpy()
     for label, name in ((FAKE, "fakes"), (REAL, "real clips")):
         if label not in labels:
             return [], f"there are no {name}"
     too_few = f"too few groups to tell a shortcut from chance; each class needs {MIN_GROUPS} or more"
-    # Dealing one row for each group and class keeps a group with many clips from taking a fold to itself.
+    # Split one row per group and class, so that a group with many clips does not fill a fold alone.
     cells = clips[["group", "label"]].drop_duplicates()
     if (fewest := cells["label"].value_counts().min()) < MIN_GROUPS:
         return [], too_few
@@ -134,8 +137,8 @@ def _folds(clips: pd.DataFrame) -> tuple[Folds, str]:
 
 def _features(clips: pd.DataFrame, probe: str) -> np.ndarray:
     if probe == "metadata":
-        kinds = pd.get_dummies(clips[KINDS].round(2).astype("str"), dtype=float)
-        return np.hstack([_ranked(clips[AMOUNTS]), 2 * kinds.loc[:, kinds.sum() > 1]])
+        categories = pd.get_dummies(clips[CATEGORICAL].round(2).astype("str"), dtype=float)
+        return np.hstack([_ranked(clips[NUMERIC]), 2 * categories.loc[:, categories.sum() > 1]])
     cue = clips[CUES[probe][0]]
     present = cue.dropna()
     values = pd.DataFrame(np.vstack(present.tolist()), present.index).reindex(cue.index)
@@ -143,13 +146,13 @@ def _features(clips: pd.DataFrame, probe: str) -> np.ndarray:
 
 
 def _ranked(values: pd.DataFrame) -> np.ndarray:
-    """Ranks from -1 to 1, which need no labels, and their squares, which find a class that keeps to the middle."""
+    """Return ranks scaled to -1..1 and their squares, which let a linear model find a class in the middle range."""
     ranks = (2 * (values.rank() - 0.5) / values.count() - 1).fillna(0).to_numpy(float)
     return np.hstack([ranks, ranks**2])
 
 
 def _auc(features: np.ndarray, clips: pd.DataFrame, folds: Folds) -> float:
-    """A group's clips of one class share one vote, since they are not independent evidence."""
+    """Return the cross-validated AUC. A group's clips of one class share a weight of 1, as they are correlated."""
     labels = clips["label"].to_numpy()
     weights = 1 / clips.groupby(["group", "label"])["label"].transform("size").to_numpy()
     aucs = []
@@ -163,6 +166,6 @@ def _auc(features: np.ndarray, clips: pd.DataFrame, folds: Folds) -> float:
 
 
 def _chance_error(clips: pd.DataFrame, folds: Folds) -> float:
-    """The standard error of the mean AUC where labels are unrelated to scores (Mann-Whitney), counting groups."""
+    """Return the standard error of the mean AUC at chance (Mann-Whitney), counting groups rather than clips."""
     counts = [clips.loc[test, ["label", "group"]].drop_duplicates()["label"].value_counts() for _, test in folds]
     return float(np.sqrt(sum((n.sum() + 1) / (12 * n.prod()) for n in counts)) / len(folds))

@@ -1,4 +1,4 @@
-"""Every check of every dataset in a study."""
+"""Runs every check on every dataset of a study."""
 
 from collections.abc import Collection, Mapping
 from pathlib import Path
@@ -12,7 +12,10 @@ from operadata.validation.rules import suite_for
 
 
 def validate(datasets: Mapping[str, Path], strict: Collection[str], docs: Path) -> dict[str, list[Check]]:
-    """Each dataset's checks, in the order of `CHECKS`. `strict` names protocols. The folder `docs` is replaced."""
+    """Return each dataset's checks in the order of `CHECKS`, and replace the folder `docs` with Data Docs.
+
+    `strict` names the protocols in which nobody may cross splits.
+    """
     loaded = {name: load(folder) for name, folder in sorted(datasets.items())}
     leaks = find_leaks(loaded, strict)
     checks, results = {}, {}

@@ -19,17 +19,17 @@ Result = ExpectationSuiteValidationResult
 
 
 class Suite:
-    """Collects the expectations of one table. Each comes with what to say of the rows that break it."""
+    """Collects the expectations of one table, each with the message to show if it fails."""
 
     def __init__(self, table: str, rows: pd.DataFrame) -> None:
         self.table, self.rows = table, rows.copy(deep=False)
         self._expectations: list[gxe.Expectation] = []
-        self._says: list[str] = []
+        self._messages: list[str] = []
 
     def has_rows(self) -> None:
         self._add(gxe.ExpectTableRowCountToBeBetween, "", "has no rows", min_value=1)
 
-    def filled(self, *columns: str) -> None:
+    def not_null(self, *columns: str) -> None:
         for column in columns:
             self._add(gxe.ExpectColumnValuesToNotBeNull, column, "is null", column=column)
 
@@ -38,7 +38,7 @@ class Suite:
         bounds = {"min_value": low, "max_value": high}
         self._add(gxe.ExpectColumnValuesToBeBetween, subject or column, fault, column=column, **bounds)
 
-    def among(self, column: str, values: Collection[object]) -> None:
+    def one_of(self, column: str, values: Collection[object]) -> None:
         fault = f"is not one of {', '.join(map(str, values))}"
         self._add(gxe.ExpectColumnValuesToBeInSet, column, fault, column=column, value_set=list(values))
 
@@ -53,13 +53,13 @@ class Suite:
             self._add(gxe.ExpectColumnValuesToBeUnique, column, "is repeated", column=column)
 
     def never(self, column: str, fault: str, where: Any) -> None:
-        """For what depends on other columns or tables: `where` marks the rows that have the fault."""
+        """Expect no row to be marked in `where`. Use it for rules that involve other columns or tables."""
         flag = f"{column} {fault}"
         self.rows[flag] = where
         self._add(gxe.ExpectColumnValuesToBeInSet, column, fault, column=flag, value_set=[False])
 
     def covers(self, clip_ids: pd.Series) -> None:
-        """Absent rows cannot be marked, so each clip's absence is added up and held to zero."""
+        """Expect a row for each of `clip_ids`. Missing rows cannot be marked, so their count must be zero."""
         absent = clip_ids[~clip_ids.isin(self.rows["clip_id"])]
         if len(self.rows):
             self.rows["clips without a row"] = len(absent)
@@ -67,6 +67,7 @@ class Suite:
             self._add(gxe.ExpectColumnMaxToBeBetween, "clip_id", fault, column="clips without a row", max_value=0)
 
     def run(self) -> tuple[Result, list[str]]:
+        """Return Great Expectations' result, and a message for each failed expectation."""
         context = gx.get_context(mode="ephemeral")
         context.variables.progress_bars = ProgressBarsConfig(globally=False)
         asset = context.data_sources.add_pandas("operabench").add_dataframe_asset(self.table)
@@ -75,33 +76,33 @@ class Suite:
         result = batch.validate(suite, result_format={"result_format": "SUMMARY", "partial_unexpected_count": 5})
         failed = sorted(
             (outcome for outcome in result.results if not outcome.success),
-            key=_place,
+            key=_position,
         )
-        return result, list(dict.fromkeys(map(self._sentence, failed)))
+        return result, list(dict.fromkeys(map(self._failure_message, failed)))
 
     def _add(self, kind: type[gxe.Expectation], subject: str, fault: str, **arguments: Any) -> None:
-        says = f"{self.table}.{subject} {fault}" if subject else f"{self.table} {fault}"
-        self._says.append(says)
-        self._expectations.append(kind(meta={"place": len(self._expectations)}, **arguments))
+        message = f"{self.table}.{subject} {fault}" if subject else f"{self.table} {fault}"
+        self._messages.append(message)
+        self._expectations.append(kind(meta={"position": len(self._expectations)}, **arguments))
 
     def _escaped(self) -> pd.DataFrame:
-        """Data Docs print unexpected values as raw HTML."""
+        """Return the rows with HTML escaped, since Data Docs print unexpected values as they are."""
         texts = self.rows.select_dtypes("str")
         return self.rows.assign(
             **{name: texts[name].str.replace("&", "&amp;").str.replace("<", "&lt;") for name in texts}
         )
 
-    def _sentence(self, outcome: Any) -> str:
-        says = self._says[_place(outcome)]
+    def _failure_message(self, outcome: Any) -> str:
+        message = self._messages[_position(outcome)]
         if not outcome.result:
-            return f"Whether {says} could not be checked."
+            return f"Whether {message} could not be checked."
         if not (count := outcome.result.get("unexpected_count")):
-            return f"{says}."
+            return f"{message}."
         clips = self.rows["clip_id"].iloc[outcome.result["partial_unexpected_index_list"]].dropna().unique()[:EXAMPLES]
-        such = f", such as {', '.join(clips)}" if len(clips) else ""
-        return f"{says}: {count:,} {'case' if count == 1 else 'cases'}{such}."
+        examples = f", such as {', '.join(clips)}" if len(clips) else ""
+        return f"{message}: {count:,} {'case' if count == 1 else 'cases'}{examples}."
 
 
-def _place(outcome: Any) -> int:
-    """Results come back in another order than the expectations went in."""
-    return outcome.expectation_config.meta["place"]
+def _position(outcome: Any) -> int:
+    """Return the order in which an expectation was added. Great Expectations reorders its results."""
+    return outcome.expectation_config.meta["position"]

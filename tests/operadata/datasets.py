@@ -29,7 +29,7 @@ def rows_of(folder, table):
 
 
 def change(folder, table, clip_id, **values):
-    """Sets values in every row of one clip."""
+    """Set values in every row of one clip."""
     save(folder, table, [row | values if row["clip_id"] == clip_id else row for row in rows_of(folder, table)])
 
 
@@ -56,7 +56,7 @@ def clip(dataset, person, method, take=""):
 
 
 def make_dataset(folder):
-    """People `ann`, `bo` and `cy` are in train, val and test of protocol `main`, each with a real clip and a fake."""
+    """Write `ann`, `bo` and `cy` into train, val and test of protocol `main`, each with a real clip and a fake."""
     places = {"ann": "train", "bo": "val", "cy": "test"}
     clips = [clip(folder.name, person, method) for person in places for method in (None, "swap")]
     crop = {"samplings": ["2 frames"], "box": [100, 100, 200, 200], "confidence": 0.9, "face_size": 100}
@@ -85,7 +85,7 @@ def make_dataset(folder):
 
 
 def make_noise(folder, seed, people=10, takes=1, paired=True):
-    """Clips and cues that say nothing of the label. A person's takes of one class are near copies."""
+    """Write clips whose cues are unrelated to their labels. A person's takes of one class are near copies."""
     random = np.random.default_rng(seed)
     clips, cues = [], []
     for person in range(people):

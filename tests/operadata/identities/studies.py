@@ -19,7 +19,7 @@ def vector(seed, size=512):
 
 
 def clip(clip_id, identity=None, face=None, make_up=0.0, **columns):
-    """A real clip, unless `label` says otherwise. Clips with one `face` have a cosine of about 0.9."""
+    """Return a real clip, unless `label` says otherwise. Clips with the same `face` have a cosine of about 0.9."""
     row = {"clip_id": clip_id, "identity": identity, "label": 0, "sha256": clip_id, "duration_s": 3.0, "width": 640}
     if face:
         row["embedding"] = unit(unit(vector(face) + make_up * vector("make-up")) + vector(f"take {clip_id}") / 3)
@@ -31,7 +31,7 @@ def people(names, each=3, **columns):
 
 
 def listed(clips):
-    """The rows of a layout's clips."""
+    """Return a layout's clips as table rows."""
     names = ("label", "method", "donor", "source", "origin")
     return [
         clip(one.clip_id, one.identity, official_split=one.split, **{name: getattr(one, name) for name in names})

@@ -13,7 +13,7 @@ def listing(people, **columns):
 
 
 @pytest.mark.parametrize(("role", "enough", "too_few"), [("target", 5, 4), ("pretrain", 3, 1)])
-def test_the_listing_foretells_the_split(tmp_path, role, enough, too_few):
+def test_the_listing_predicts_whether_the_split_succeeds(tmp_path, role, enough, too_few):
     def split(clips):
         tables = with_groups(tmp_path, group(tmp_path, d=listed(clips)))
         split_protocol("p", SplitSettings(), {"d": role}, tables, None)

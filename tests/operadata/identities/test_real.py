@@ -1,4 +1,4 @@
-"""Real footage and published lists."""
+"""Grouping and splitting of real footage and published lists."""
 
 import csv
 import json
@@ -35,15 +35,15 @@ def extract_and_group(root, clips, faces):
     return group_study({"d": root / "d"}, pd.DataFrame(), [])
 
 
-def strictly(root, grouping):
-    """The kept rows of five strict folds, and the dropped ones."""
+def strict_split(root, grouping):
+    """Return the kept and the dropped rows of five strict folds."""
     clips = with_groups(root, grouping)
     kept, dropped = split_protocol("p", SplitSettings(), {"d": "target"}, clips, None)["d"]
     return kept.merge(clips["d"]), dropped
 
 
 def report(name, kept):
-    """By fold, the clips of each split and label."""
+    """Print and return the number of clips by fold, split and label."""
     counts = pd.crosstab(kept.fold, [kept.split, kept.label])
     print(f"\n{name}\n{counts}")
     return counts
@@ -57,7 +57,7 @@ def test_a_re_encoded_clip_under_a_new_name_lands_with_its_speaker(shared, tmp_p
     re_encode(tmp_path / "s1/bbaf2n.mpg", tmp_path / "newcomer/copy.mp4")
     faces = Faces(FaceSettings(detector=detector), shared / "face-models")
     grouping = extract_and_group(tmp_path, read_layout("folders", tmp_path).clips, faces)
-    splits = strictly(tmp_path, grouping)[0].pivot(index="fold", columns="identity", values="split")
+    splits = strict_split(tmp_path, grouping)[0].pivot(index="fold", columns="identity", values="split")
     assert splits.newcomer.equals(splits.s1) and grouping.audits["d"]["groups"] == 5
     assert grouping.audits["d"]["matches"]["duplicate"] == 1
 
@@ -80,18 +80,18 @@ def test_faceforensics(shared, tmp_path):
     videos = json.loads((lists / "conversion_dict.json").read_text())
     crossing = sorted(videos[name].split()[0] for name in ("605", "639", "837", "875", "982", "755", "954"))
     assert grouping.audits["d"]["official_crossings"] == {"identities": [], "origins": crossing, "files": []}
-    kept, dropped = strictly(tmp_path, grouping)
+    kept, dropped = strict_split(tmp_path, grouping)
     assert dropped.empty and report("FaceForensics++, one method", kept)["test"].stack().between(190, 210).all()
 
 
 def test_simulated_celeb_df(shared, tmp_path):
-    """The test list's names, filled out to the published counts within the published rings of donors."""
+    """The test list is padded to the published counts, swapping only within the published sets of donors."""
     file = shared / "data/lists/celeb-df-v2/List_of_testing_videos.txt"
     names = dict.fromkeys(file.read_text().split()[1::2])
     people = [n for n in range(62) if n not in (14, 15, 18)]
-    rings = [[*range(10, 14)], [*range(39, 49)], [*range(49, 59)], [36]]
-    rings[0] = [n for n in people if not any(n in ring for ring in rings[1:])]
-    swaps = [(a, b) for ring in rings for a in ring for b in ring if a != b]
+    donor_sets = [[*range(10, 14)], [*range(39, 49)], [*range(49, 59)], [36]]
+    donor_sets[0] = [n for n in people if not any(n in donor_set for donor_set in donor_sets[1:])]
+    swaps = [(a, b) for donor_set in donor_sets for a in donor_set for b in donor_set if a != b]
     for folder, total, candidates in (
         ("Celeb-real", 590, (f"id{a}_{take:04}" for take in range(10) for a in people)),
         ("YouTube-real", 300, (f"{n:05}" for n in range(300))),
@@ -102,7 +102,7 @@ def test_simulated_celeb_df(shared, tmp_path):
     shutil.copy(file, put(tmp_path, names))
     grouping = group(tmp_path, d=listed(read_layout("celeb-df", tmp_path).clips))
     assert (len(names), len(grouping.audits["d"]["official_crossings"]["identities"])) == (6529, 56)
-    counts = report("Celeb-DF v2, simulated", strictly(tmp_path, grouping)[0])
+    counts = report("Celeb-DF v2, simulated", strict_split(tmp_path, grouping)[0])
     assert counts.min().min() >= 100 and counts["train", 1].min() >= 1500
 
 
@@ -111,7 +111,7 @@ def test_fakeavceleb(shared, tmp_path):
     rows = csv.DictReader(file.read_text().splitlines())
     shutil.copy(file, put(tmp_path, [f"{row['path'].partition('/')[2]}/{row['filename']}" for row in rows]))
     grouping = group(tmp_path, d=listed(read_layout("fakeavceleb", tmp_path).clips))
-    kept, _ = strictly(tmp_path, grouping)
+    kept, _ = strict_split(tmp_path, grouping)
     counts = report("FakeAVCeleb", kept)
     assert counts.min().min() >= 150 and counts["train", 1].min() >= 6000
     assert kept.clip_id.str.split("/").str[1].groupby([kept.fold, kept.split]).nunique().min() == 5

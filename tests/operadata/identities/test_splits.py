@@ -13,7 +13,7 @@ OFFICIAL = SplitSettings(kind="official")
 
 
 def table(blocks, name="g", **columns):
-    """One clip for each block, of the group that is named after it."""
+    """Return one clip for each block, in a group named after the block."""
     groups = [f"{name}{block}" for block in blocks]
     rows = {"clip_id": [f"{name}{n}" for n in range(len(groups))], "label": 0, "person": groups, "group": groups}
     empty = dict.fromkeys(("method", "official_split", "donor_group")) | {"face_compared": True}
@@ -25,7 +25,7 @@ def split(clips, how=None, role="target", methods=None):
 
 
 @pytest.mark.parametrize(("people", "folds", "val", "sizes"), [(8, 4, 0.5, [5, 1, 2]), (10, 5, 1.0, [6, 2, 2])])
-def test_sizes(people, folds, val, sizes):
+def test_split_sizes_follow_folds_and_val(people, folds, val, sizes):
     kept, _ = split(table(range(people)), SplitSettings(folds=folds, val=val))
     assert pd.crosstab(kept.fold, kept.split)[["train", "val", "test"]].to_numpy().tolist() == [sizes] * folds
     assert kept.query("fold == 0 and split == 'val'").clip_id.iloc[0] == "g1"

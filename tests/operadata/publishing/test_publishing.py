@@ -51,7 +51,7 @@ def test_the_card_gives_the_counts_and_the_audits(folder):
         assert line in card
 
 
-def test_a_plain_card_claims_nothing_and_cuts_long_lists(folder):
+def test_a_plain_card_claims_nothing_and_truncates_long_tables(folder):
     save(folder, "rejects", [{"identity": f"p{n}", "reason": "no face"} for n in range(100)])
     card = dataset_card("opera", folder, About())
     assert "rendered" not in card and "stand-in" not in card

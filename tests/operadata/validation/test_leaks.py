@@ -23,7 +23,7 @@ def leaks(folder, strict=("main",)):
         ("groups", {"donor_group": "opera/ann"}, "donor's group opera/ann"),
     ],
 )
-def test_a_tie_across_splits_fails_only_a_strict_protocol(folder, table, values, says):
+def test_a_link_across_splits_fails_only_a_strict_protocol(folder, table, values, says):
     change(folder, table, "cy/swap.mp4", **values)
     assert f"Protocol main, fold 0: {says} crosses splits" in leaks(folder)
     assert "cy/swap.mp4" in leaks(folder)
@@ -37,7 +37,7 @@ def test_two_fakes_may_not_share_something_absent_from_the_dataset(folder, colum
     assert f"{column} absent crosses splits" in leaks(folder)
 
 
-def test_folds_are_checked_apart(folder):
+def test_folds_are_checked_separately(folder):
     rows = rows_of(folder, "splits")
     turned = {"train": "val", "val": "test", "test": "train"}
     save(folder, "splits", rows + [row | {"fold": 1, "split": turned[row["split"]]} for row in rows])

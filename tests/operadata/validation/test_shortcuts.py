@@ -23,11 +23,11 @@ def mark_fakes(folder, table, **values):
     save(folder, table, [row | values if "swap" in row["clip_id"] else row for row in rows_of(folder, table)])
 
 
-def test_raw_talking_heads_give_their_labels_away(shared, tmp_path):
+def test_raw_talking_heads_have_a_metadata_shortcut(shared, tmp_path):
     root = shared / "data/talking-heads"
     clips = with_hashes(read_layout("manifest", root).clips, root, tmp_path / "hashes.json")
     job = Extraction(Faces(FaceSettings(), shared / "face-models"), (Sampling(count=1, windows=False),), "", False)
-    # One crop and no sound: the bitrate alone has to do it.
+    # One crop and no sound: the probe can use only the bitrate.
     openings = [replace(clip, start_s=0.0, end_s=1.0) for clip in clips]
     extract_dataset(openings, root, tmp_path / "heads", tmp_path / "cache", job)
     table = probe_shortcuts(tmp_path / "heads")
@@ -78,7 +78,7 @@ def test_a_method_whose_people_have_no_real_clips_is_compared_with_all_of_them(t
     assert set(swap["n_clips"]) == {16} and set(swap["note"]) == {shortcuts.UNPAIRED}
 
 
-def test_an_auc_needs_enough_people_behind_it(tmp_path):
+def test_an_auc_is_a_shortcut_only_with_enough_people(tmp_path):
     def lag(people):
         folder = make_noise(tmp_path / "noise", 1, people)
         cues = rows_of(folder, "cues")
@@ -98,12 +98,12 @@ def test_what_cannot_be_checked_says_why(folder, tmp_path):
 
     mute = make_noise(tmp_path / "mute", 0)
     save(mute, "cues", [row | {"spectrum": None} for row in rows_of(mute, "cues")])
-    assert shortcut_lines(probe_shortcuts(mute))[-1] == "audio not checked: no clip's sound was heard"
+    assert shortcut_lines(probe_shortcuts(mute))[-1] == "audio not checked: no clip has usable sound"
     save(mute, "clips", [row for row in rows_of(mute, "clips") if not row["label"]])
     assert set(probe_shortcuts(mute)["note"]) == {"there are no fakes"}
 
 
-def test_groups_outrank_names(tmp_path):
+def test_folds_use_groups_rather_than_names(tmp_path):
     folder = make_noise(tmp_path / "noise", 0)
     save(folder, "groups", [row | {"group": "one"} for row in rows_of(folder, "clips")])
     assert set(probe_shortcuts(folder)["verdict"]) == {"not checked"}

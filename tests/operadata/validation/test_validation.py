@@ -47,7 +47,7 @@ def faults(folder, table):
     return " ".join(suite_for(table, load(folder).tables).run()[1])
 
 
-def test_a_sound_dataset_passes_even_without_sound_or_motion(folder):
+def test_a_valid_dataset_passes_even_without_sound_or_motion(folder):
     assert failed(folder) == {}
     save(folder, "audio", [])
     save(folder, "motion", [])
@@ -67,7 +67,7 @@ def test_no_leak_does_not_read_passed_for_a_test_set_that_leaks_or_was_not_check
     assert says in dataset_card("opera", folder, About())
 
 
-BREAKS = [
+BAD_VALUES = [
     ("clips", {"label": 2}, "clips.label is not one of 0, 1"),
     ("clips", {"sha256": "abc"}, "clips.sha256 is not a SHA-256"),
     ("clips", {"width": None}, "clips.width is null"),
@@ -88,7 +88,7 @@ BREAKS = [
 ]
 
 
-@pytest.mark.parametrize(("table", "values", "says"), BREAKS, ids=[says for _, _, says in BREAKS])
+@pytest.mark.parametrize(("table", "values", "says"), BAD_VALUES, ids=[says for _, _, says in BAD_VALUES])
 def test_a_bad_value_is_named_with_its_clip(folder, table, values, says):
     change(folder, table, CLIP, **values)
     found = faults(folder, table)
@@ -165,7 +165,7 @@ def test_data_docs_load_nothing_and_keep_names_as_text(tmp_path):
     assert not any(re.search(r"<script|<link|<img|url\(", page) for page in pages.values())
 
 
-def test_names_of_checks_and_exclusions_need_only_the_standard_library():
+def test_names_of_checks_need_only_the_standard_library():
     code = (
         "import sys; before = set(sys.modules); import operadata.validation.checks;"
         "print(*{name.split('.')[0] for name in set(sys.modules) - before} - sys.stdlib_module_names)"
