@@ -2,6 +2,7 @@
 
 import math
 import time
+import zipfile
 from collections.abc import Mapping
 from copy import deepcopy
 from dataclasses import dataclass, field
@@ -23,7 +24,7 @@ from detectors.recipe import Recipe
 from operadata.clips import REAL
 from operadata.common.errors import InputError
 from operadata.common.files import atomic_write
-from operadata.common.progress import progress
+from operadata.common.progress import progress, say
 
 MIN_VALIDATION_GROUPS = 3
 """With fewer, validation is too noisy to choose an epoch or fusion weights."""
@@ -61,8 +62,7 @@ def fit(
     optimizer = detector.optimizer()
     rates = [group["lr"] for group in optimizer.param_groups]
     state = TrainingState()
-    if checkpoint and checkpoint.exists():
-        saved = torch.load(checkpoint, device, weights_only=True)
+    if checkpoint and (saved := _read_checkpoint(checkpoint, device)):
         detector.load_state_dict(saved["weights"])
         optimizer.load_state_dict(saved["optimizer"])
         state = TrainingState(**saved["state"])
@@ -85,12 +85,14 @@ def fit(
         state.seconds["epochs"] += time.perf_counter() - started
         auc = None
         if selecting:
+            running = deepcopy(detector.state_dict())
             detector.finish(train)
             scores = score_crops(detector, val)
             auc = _auc(labels, scores)
+            if auc >= state.best_auc:
+                state.best_epoch, state.best_auc, state.best_weights = epoch, auc, deepcopy(detector.state_dict())
+            detector.load_state_dict(running)  # Validating must not change the course of training.
         state.history.append({"epoch": epoch, "loss": loss, "val_auc": auc} | detector.diagnostics(val.reals()))
-        if auc is not None and auc >= state.best_auc:
-            state.best_epoch, state.best_auc, state.best_weights = epoch, auc, deepcopy(detector.state_dict())
         if checkpoint and epoch < recipe.epochs:
             saved = {"weights": detector.state_dict(), "optimizer": optimizer.state_dict(), "state": vars(state)}
             with atomic_write(checkpoint) as partial:
@@ -118,6 +120,20 @@ def fit(
         "notes": detector.notes(),
         "history": state.history,
     }
+
+
+def _read_checkpoint(path: Path, device: torch.device) -> dict[str, Any] | None:
+    """Returns the checkpoint, or None if there is none or it is damaged. `torch.load` verifies no checksums itself."""
+    if not path.exists():
+        return None
+    try:
+        with zipfile.ZipFile(path) as archive:
+            if not archive.testzip():
+                return torch.load(path, device, weights_only=True)
+    except zipfile.BadZipFile:
+        pass
+    say(f"{path} is damaged, so this training starts again.")
+    return None
 
 
 def _usable(recipe: Recipe, train: Crops, val: Crops) -> tuple[Crops, Crops]:
