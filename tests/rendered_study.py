@@ -57,7 +57,7 @@ def studied_params():
 
 @pytest.fixture(scope="session")
 def studied(built, studied_params, tmp_path_factory):
-    """Those people, with four models and their report."""
+    """A copy of `built` with four trained models, their scores and the report."""
     workspace = Workspace(shutil.copytree(built.root, tmp_path_factory.mktemp("studied") / "study"))
     write_params(workspace.root, studied_params)
     run_here(workspace, "train", "score", "report")

@@ -1,7 +1,6 @@
 """Scores a run's models on their validation crops, and on the test crops under every condition."""
 
 import json
-import tempfile
 from collections.abc import Mapping, Sequence
 from pathlib import Path
 from typing import Any
@@ -17,6 +16,7 @@ from detectors.data.conditions import Condition
 from detectors.deploy.cards import read_card
 from detectors.engine.score_table import EMBEDDINGS, NOTES_KEY, SCORES
 from operadata.common.files import atomic_write
+from operadata.common.scratch import scratch_folder
 from operadata.common.tables import batches, open_writer
 from operadata.settings import Role
 
@@ -27,9 +27,8 @@ def run(
     workspace: Workspace, study: Study, run: Run, roles: Mapping[str, Role], perturbed: Sequence[Condition]
 ) -> None:
     members = sorted(workspace.model(run.name).glob("seed-*"))
-    workspace.cache("score").mkdir(parents=True, exist_ok=True)
-    with tempfile.TemporaryDirectory(dir=workspace.cache("score")) as folder:
-        scoring = Scoring(workspace, study, run, roles, perturbed, Path(folder))
+    with scratch_folder(workspace.cache("score")) as folder:
+        scoring = Scoring(workspace, study, run, roles, perturbed, folder)
         scored = run_on_devices(scoring, members, study.compute) if members else []
         notes = {NOTES_KEY: json.dumps(_notes(workspace.model(run.name), members))}
         _join([files.embeddings for files in scored], workspace.embeddings(run.name), EMBEDDINGS, {})

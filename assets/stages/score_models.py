@@ -27,7 +27,8 @@ from detectors.engine.onnx_runtime import accelerate
 from detectors.engine.score_table import EMBEDDINGS, SCORES
 from detectors.engine.scoring import embed_crops, score_under
 from detectors.engine.thresholds import decide
-from operadata.common.files import atomic_write, digest
+from operadata.common.cache import Cache
+from operadata.common.files import digest
 from operadata.common.progress import progress
 from operadata.common.tables import open_writer, to_arrow
 from operadata.settings import Role
@@ -59,7 +60,7 @@ class Scoring:
         recipe, clips = self.study.recipes[self.run.recipe], self._clips()
         device = choose_device(self.study.compute.device)
         code = code_of(score_under.__module__, accelerate.__module__, *recipe.modules).fingerprint()
-        kept, written = self.workspace.cache("score"), []
+        store, written = Cache(self.workspace.cache("score")), []
         with ExitStack() as stack:
             plain = stack.enter_context(self._open(self.workspace.data, clips))
             recompressed = {
@@ -74,7 +75,7 @@ class Scoring:
                 mine = clips if card["fold"] is None else clips[clips["fold"] == card["fold"]]
                 passes = list(self._passes(mine, plain, recompressed))
                 work = sum(len(crops) * len(conditions) for crops, conditions in passes)
-                written.append(self._write(_Model(member, card, device, work, kept, code), passes))
+                written.append(self._write(_Model(member, card, device, work, store, code), passes))
                 gc.collect()  # A network converted to ONNX has a reference cycle, which would keep it in memory.
         return written
 
@@ -127,32 +128,27 @@ class _Model:
     """A trained model whose scores are cached by content. Its weights are loaded only on a cache miss."""
 
     def __init__(
-        self, folder: Path, card: Mapping[str, Any], device: torch.device, work: int, kept: Path, code: str
+        self, folder: Path, card: Mapping[str, Any], device: torch.device, work: int, store: Cache, code: str
     ) -> None:
-        self.folder, self.card, self._kept = folder, card, kept
+        self.folder, self.card, self._cache = folder, card, store
         self._key = digest(self.card["sha256"], self.card["recipe"], code, device.type)
         self._detector = cache(lambda: accelerate(load_model(folder, device), work))
 
     def scores(self, crops: Crops, conditions: Sequence[Condition]) -> Iterator[tuple[Condition, pd.DataFrame]]:
         content = crops.digest("label") if conditions[0].family == ATTACK else crops.digest()
-        paths = {condition: self._path(content, condition.name) for condition in conditions}
-        if missing := [condition for condition, path in paths.items() if not path.exists()]:
-            for condition, scores in score_under(self._detector(), crops, missing).items():
-                _keep(paths[condition], scores)
-        return ((condition, pd.read_parquet(path)) for condition, path in paths.items())
+        keys = {condition: digest(self._key, content, condition.name) for condition in conditions}
+        missing = [condition for condition, key in keys.items() if not self._cache.get(key)]
+        scored = score_under(self._detector(), crops, missing) if missing else {}
+        for condition, key in keys.items():
+            yield condition, self._cached(key, partial(scored.__getitem__, condition))
 
     def embeddings(self, crops: Crops) -> pd.DataFrame:
-        if not (path := self._path(crops.digest(), "embeddings")).exists():
-            _keep(path, pd.DataFrame({"embedding": list(embed_crops(self._detector(), crops))}))
-        return pd.read_parquet(path)
+        key = digest(self._key, crops.digest(), "embeddings")
+        return self._cached(key, lambda: pd.DataFrame({"embedding": list(embed_crops(self._detector(), crops))}))
 
-    def _path(self, content: str, what: str) -> Path:
-        return self._kept / f"{digest(self._key, content, what)}.parquet"
-
-
-def _keep(path: Path, rows: pd.DataFrame) -> None:
-    with atomic_write(path) as partial_path:
-        rows.to_parquet(partial_path)
+    def _cached(self, key: str, compute: Callable[[], pd.DataFrame]) -> pd.DataFrame:
+        entry = self._cache.get_or_build(key, lambda folder: compute().to_parquet(folder / "rows.parquet"))
+        return pd.read_parquet(entry / "rows.parquet")
 
 
 def _with_scores(rows: pd.DataFrame, scores: pd.DataFrame, card: Mapping[str, Any]) -> pd.DataFrame:

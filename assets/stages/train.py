@@ -28,11 +28,14 @@ from detectors.engine.devices import choose_device
 from detectors.engine.training import fit
 from detectors.recipe import Recipe
 from detectors.weights import fetch_weights
+from operadata.common.cache import Cache
 from operadata.common.files import atomic_write, digest, write_json, write_text
 from operadata.common.progress import progress, say
 from operadata.common.spreadsheets import csv_text
 from operadata.settings import Preprocessing
 
+MODEL, COSTS = "model", "costs.json"
+"""The contents of an entry of the training cache."""
 Member = tuple[int, int]
 """The seed and the fold of one model."""
 
@@ -48,8 +51,8 @@ def run(workspace: Workspace, study: Study, run: Run) -> None:
             if isinstance(result, str):
                 not_run[name] = result
                 continue
-            shutil.copytree(result, out / name)
-            cards[name] = read_card(result) | _provenance(workspace, study, run, seed, fold)
+            shutil.copytree(result / MODEL, out / name)
+            cards[name] = read_card(result / MODEL) | _provenance(workspace, study, run, seed, fold)
             write_json(out / name / CARD, cards[name])
             write_text(out / name / README, model_card({name: cards[name]}))
         curves = [[name, row["epoch"], row["loss"], row["val_auc"]] for name in cards for row in cards[name]["history"]]
@@ -58,11 +61,12 @@ def run(workspace: Workspace, study: Study, run: Run) -> None:
             write_text(out / README, model_card(cards))
         if not_run:
             write_json(out / NOT_RUN, not_run)
-    write_json(workspace.costs(run.name), [_read_costs(result) for result in results if isinstance(result, Path)])
+    costs = [json.loads((result / COSTS).read_bytes()) for result in results if isinstance(result, Path)]
+    write_json(workspace.costs(run.name), costs)
 
 
 def _train_members(workspace: Workspace, study: Study, run: Run, members: Sequence[Member]) -> list[Path | str]:
-    """Trains these models, and returns for each its folder in the cache or the reason why it was not trained."""
+    """Trains these models, and returns for each its cache entry or the reason why it was not trained."""
     recipe, protocol = study.recipes[run.recipe], study.protocols[run.protocol]
     device = choose_device(study.compute.device)
     clips = read_splits(workspace, run.protocol, run.training)
@@ -81,25 +85,21 @@ def _train_members(workspace: Workspace, study: Study, run: Run, members: Sequen
                 _parent_folders(workspace, run, seed, fold),
             )
             try:
-                folder = _trained(workspace, recipe, train, val, seed, device, parents)
+                entry = _trained(workspace, recipe, train, val, seed, device, parents)
             except NotRun as reason:
                 say(f"{run.member(seed, fold)}: not trained, because {reason}")
                 results.append(str(reason))
                 continue
-            card = read_card(folder)
+            card = read_card(entry / MODEL)
             auc = "undefined" if card["val_auc"] is None else f"{card['val_auc']:.3f}"
             say(f"{run.member(seed, fold)}: epoch {card['epoch']} kept, validation AUC {auc}", *card["notes"])
-            results.append(folder)
+            results.append(entry)
     return results
 
 
 def _parent_folders(workspace: Workspace, run: Run, seed: int, fold: int) -> dict[str, Path]:
     named = {key: workspace.model(parent.name) / parent.member(seed, fold) for key, parent in run.parents.items()}
     return {key: folder for key, folder in named.items() if folder.exists()}
-
-
-def _read_costs(folder: Path) -> dict[str, float | str]:
-    return json.loads(folder.with_suffix(".json").read_bytes())
 
 
 def _trained(
@@ -111,26 +111,29 @@ def _trained(
     device: torch.device,
     parents: Mapping[str, Path],
 ) -> Path:
-    """Returns the model's folder in the cache, training it or resuming its training if it is not there yet."""
+    """Returns the model's cache entry. A missing or damaged one is trained first, from its checkpoint if it has one."""
     code = code_of(fit.__module__, save_model.__module__, measure_costs.__module__, *recipe.modules).fingerprint()
     starts = {key: read_card(folder)["sha256"] for key, folder in parents.items()}
     settings = recipe.model_dump(exclude={"train_on", "start_from", *recipe.parents}), recipe.train_on == "both"
     data = train.digest("label", "clip_id", "source", "group"), val.digest("label", "clip_id", "group")
     pretrained = None if "start_from" in parents else fetch_weights(recipe, workspace.root, workspace.cache("weights"))
-    folder = workspace.cache("train") / digest(settings, data, seed, starts, pretrained, code, device.type)
-    if not folder.exists():
-        checkpoint = folder.with_suffix(".checkpoint")
-        models = {key: load_model(parent, device) for key, parent in parents.items()}
+    key = digest(settings, data, seed, starts, pretrained, code, device.type)
+    checkpoint = workspace.cache("train") / f"{key}.checkpoint"
+
+    def build(entry: Path) -> None:
+        models = {name: load_model(parent, device) for name, parent in parents.items()}
         detector, facts = fit(recipe, train, val, seed, device, models, checkpoint)
         spent = {
             "training_s": sum(facts.pop("seconds").values()),
             "epochs": len(facts["history"]),
             "memory_mb": peak_memory_mb(device),
         }
-        write_json(folder.with_suffix(".json"), measure_costs(detector, val) | spent)
-        save_model(folder, detector, facts)
-        checkpoint.unlink(missing_ok=True)
-    return folder
+        write_json(entry / COSTS, measure_costs(detector, val) | spent)
+        save_model(entry / MODEL, detector, facts)
+
+    entry = Cache(workspace.cache("train")).get_or_build(key, build)
+    checkpoint.unlink(missing_ok=True)
+    return entry
 
 
 def _provenance(workspace: Workspace, study: Study, run: Run, seed: int, fold: int) -> dict[str, Any]:

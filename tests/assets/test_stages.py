@@ -7,6 +7,7 @@ from pathlib import Path
 
 import pandas as pd
 import pytest
+from safetensors.torch import load_file, save_file
 
 from assets.study.workspace import Workspace
 from operadata import schemas
@@ -44,6 +45,30 @@ def test_flipping_every_test_label_changes_no_model(workspace):
     assert contents(workspace.root, "models") == before
 
 
+def test_emptied_cache_files_are_rebuilt(workspace):
+    write_params(workspace.root, STUDY | {"runs": {"main": ["one"]}, "ablations": {}})
+    run_here(workspace, "train", "score")
+    before = contents(workspace.root, "models", "results/scores")
+    files = [file for kind in ("train", "score", "crops") for file in workspace.cache(kind).rglob("[!.]*.*")]
+    assert {"weights.safetensors", "rows.parquet"} <= {file.name for file in files}
+    for file in files:
+        file.write_bytes(b"")
+    run_here(workspace, "train", "score")
+    assert contents(workspace.root, "models", "results/scores") == before
+
+
+def test_changed_pretrained_weights_are_trained_from_again(workspace):
+    weights = workspace.root / "clip.safetensors"
+    tensors = load_file(recipe_of("repdfd").clip_weights)
+    recipes = {"clip": recipe_of("repdfd", clip_weights=str(weights)).model_dump()}
+    write_params(workspace.root, STUDY | {"recipes": recipes, "runs": {"main": ["clip"]}, "ablations": {}})
+    for value in (1, 2):
+        save_file(tensors | {"visual.ln_pre.bias": tensors["visual.ln_pre.bias"] + value}, weights)
+        run_here(workspace, "train")
+        model = load_file(workspace.model("main-clip") / "seed-0-fold-0" / "weights.safetensors")
+        assert (model["visual.ln_pre.bias"] == value).all()
+
+
 def test_every_kind_of_condition_is_scored(workspace):
     conditions = {"families": ["blur", "crf"], "levels": [1, 5], "attacks": [2], "attack_crops": 2}
     write_params(workspace.root, HAN | {"conditions": conditions})
@@ -63,7 +88,7 @@ def test_every_kind_of_condition_is_scored(workspace):
     assert gains["conditions"].tolist() == ["Han's five", "held out", "PGD"]
 
 
-def test_a_dataset_without_sound_costs_only_the_audio(workspace):
+def test_a_dataset_without_sound_disables_only_the_audio_models(workspace):
     write_params(workspace.root, HAN)
     write_table(workspace.data("plain") / "audio" / "part-00000.parquet", [], schemas.AUDIO)
     run_here(workspace, "train", "score", "report")

@@ -1,4 +1,4 @@
-"""Short trainings."""
+"""Helpers that train tiny versions of the detectors."""
 
 import json
 import tempfile
@@ -37,7 +37,7 @@ PARENTS = {"sync_from": "av-sync", "dynamics_from": "dynamics", "start_from": "m
 
 @cache
 def tiny_clip():
-    """An architecture that OpenCLIP is told of, and a file of random weights for it."""
+    """Registers a tiny architecture with OpenCLIP, and writes a file of random weights for it."""
     import open_clip
     from safetensors.torch import save_file
 
@@ -68,7 +68,7 @@ def trained(data, name, seed=0, checkpoint=None, **changes):
 
 
 def without(crops, *pieces, where=True):
-    """As if the crops, or some of them, had no sound or motion."""
+    """Returns the crops with their sound or motion removed, from all of them or only `where`."""
     lost = crops.rows.index.to_series().notna() & where
     return Crops(
         crops.rows.assign(**{f"{p}_bytes": crops.rows[f"{p}_bytes"].mask(lost, 0) for p in pieces}), crops.store

@@ -38,7 +38,7 @@ def test_levels_grow_and_reach_every_branch(data, family):
     assert torch.equal(before.mel, after.mel) and torch.equal(clean.images, batches[2].clean)
 
 
-def test_a_crop_is_perturbed_alike_wherever_it_comes(data):
+def test_a_crop_is_perturbed_alike_at_any_position_in_a_batch(data):
     noise = change_for(Condition("noise", 3))
     forwards = first(data.test, noise, 9)
     backwards = first(data.test, noise, 9, order=np.arange(9)[::-1])
@@ -47,7 +47,7 @@ def test_a_crop_is_perturbed_alike_wherever_it_comes(data):
 
 
 @pytest.mark.parametrize("name", ["mesonet", "han-multimodal", "av-sync", "dynamics"])
-def test_one_pass_gives_what_a_whole_pass_per_condition_does(data, name):
+def test_one_pass_gives_the_same_scores_as_a_pass_per_condition(data, name):
     detector, crops = trained(data, name)[0].eval(), data.test.at_most(10)
     conditions = [Condition(), *(Condition(family, 4) for family in ("blocks", "noise", "jpeg"))]
     together = score_under(detector, crops, conditions)
@@ -111,7 +111,7 @@ def test_a_blend_differs_from_its_pair_inside_the_face_only(data):
     assert 3 <= (gap[:, :16, :16].amax((1, 2)) == 0).sum() <= 13
 
 
-def test_a_sharpness_aware_step_uses_the_gradient_uphill():
+def test_a_sharpness_aware_step_uses_the_gradient_after_the_ascent_step():
     weight = torch.tensor([3.0, 4.0], requires_grad=True)
     optimizer = SharpnessAware([weight], lr=0.1, weight_decay=0, rho=0.5)
 

@@ -1,4 +1,4 @@
-"""Sizes, backbones and files."""
+"""Model sizes, backbones, saved files and SDDA's parts."""
 
 import json
 from copy import deepcopy
@@ -48,7 +48,7 @@ def test_any_family_of_backbone(name, backbone):
     assert build(recipe_of(name, backbone=backbone, size=96), CPU)(torch.rand(2, 3, 96, 96)).shape == (2,)
 
 
-def test_a_backbone_that_cannot_be_had_is_an_error():
+def test_an_unavailable_backbone_is_an_error():
     with pytest.raises(InputError, match="no backbone named 'efficentnet'"):
         build(recipe_of("han-visual", backbone="efficentnet"), CPU)
     with pytest.raises(InputError, match="weights could not be loaded"):
@@ -108,7 +108,7 @@ def test_sdda_has_the_papers_size_and_cost():
 
 
 def test_sdda_descriptors_of_a_ramp():
-    """Against flat frequency maps. The ramp rises by 1 a column, and padding halves its slope at both edges."""
+    """The frequency maps are zero. The ramp rises by 1 a column, and padding halves its slope at both edges."""
     ramp = torch.arange(4.0).expand(1, 2, 4, 4)
     found = descriptors([ramp, ramp[..., :2, :2], ramp[..., :1, 3:]], [torch.zeros(1, 2, n, n) for n in (4, 2, 1)])
     lsd, gpd, lrd, tcd = (0.5 + 1 + 1 + 0.5) / 4, 0.5, (1 / 3 + 0 + 0 + 1 / 3) / 4, 2**0.5 * (1.5 + 0.5 + 3) / 3
@@ -131,7 +131,7 @@ def test_sddas_folded_stem_is_its_two_layers(data, monkeypatch):
 
 
 @pytest.mark.parametrize(("targets", "moves"), [("encoder", True), ("frozen", False)])
-def test_frozen_targets_stay_as_they_began(data, targets, moves):
+def test_frozen_targets_do_not_change_in_training(data, targets, moves):
     images = next(data.test.batches(Needs(32), 4)).images
     before, after = (trained(data, "sdda", targets=targets, epochs=n, lr=0.01)[0].eval()(images) for n in (0, 1))
     assert not torch.allclose(before[0], after[0]) and torch.allclose(before[1], after[1]) != moves
@@ -156,7 +156,7 @@ def test_a_score_below_chance_is_never_flipped(data):
     assert min(facts, other, key=lambda found: found["val_auc"])["rules"]["score"]["calibration"]["slope"] >= 0
 
 
-def test_a_judged_set_is_balanced_and_keeps_every_clip(data):
+def test_an_eval_subset_is_balanced_and_keeps_every_clip(data):
     uneven = data.test.where((data.test.rows["label"] == 1) | (data.test.rows.index % 3 == 0))
     rows = uneven.eval_subset(None, balanced=True).rows
     assert rows["label"].tolist().count(1) == rows["label"].tolist().count(0) == 6 and rows["clip_id"].nunique() == 6

@@ -17,7 +17,7 @@ from tests.detectors.training import CPU, recipe_of, trained, without
 
 @torch.no_grad()
 def found_delays(detector, crops, frames):
-    """The delay that it reports for each whole window, once the sound has been delayed by so many frames."""
+    """Delays the sound by `frames`, and returns the delay that the detector reports for each complete window."""
     whole = crops.one_per_window()
     delays = []
     for batch in detector.read(whole):
