@@ -42,6 +42,8 @@ class Clip:
     face_y: float | None = None
     face_size: float | None = None
     """That face's width in pixels. With it, a face that the detector misses is followed by its appearance."""
+    face_frame: int | None = None
+    """The frame of `built` that the position refers to. Forging sets it when it has chosen among several people."""
     keypoints: str = ""
     """A CSV that gives the five keypoints of each frame, which makes detection needless."""
     cropped: bool = False
@@ -56,6 +58,11 @@ class Clip:
     """The `clip_id` whose sound drove a forgery."""
     problem: str = ""
     """Why the clip is listed but cannot be used, such as `file missing`. It becomes a reject."""
+
+    @property
+    def must_be_unambiguous(self) -> bool:
+        """Whether the labels describe one particular face, and no position says which."""
+        return self.face_x is None and (bool(self.identity) or self.label == FAKE)
 
 
 @dataclass(slots=True)

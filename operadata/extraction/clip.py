@@ -15,7 +15,6 @@ from operadata.extraction.audio import log_mel, standardised
 from operadata.extraction.job import Extraction
 from operadata.extraction.motion import MOUTH, Motion
 from operadata.extraction.pictures import Pictures, main_person
-from operadata.faces.tracking import tracker_for
 from operadata.media.footage import Footage, check_not_truncated, open_footage
 from operadata.media.images import to_png
 from operadata.media.recompressed import recompressed
@@ -32,10 +31,8 @@ def extract_clip(clip: Clip, root: Path, job: Extraction) -> Rows:
     """`root` is the folder that `clip.built`, or else `clip.path`, is relative to."""
     footage, size, whole, passage = open_clip(clip, root)
     check_not_truncated(footage, None if clip.built else clip.end_s)
-    fixed = clip.face_x is not None
-    anchor = int((whole if fixed else passage).indices[0])
     with recompressed(footage, whole.indices.tolist(), job.crf) if job.crf else nullcontext(footage) as seen:
-        pictures = main_person(seen, passage, anchor, job, lambda: tracker_for(clip, root, job.faces.finder()), fixed)
+        pictures = main_person(clip, root, seen, whole, passage, job)
     crops = pictures.rows()
     if len(crops) < max(1, math.ceil(job.faces.settings.min_kept * len(pictures.wanted))):
         raise ClipError(pictures.commonest_fault(), f"{len(crops)} of {len(pictures.wanted)} crops were usable")

@@ -11,40 +11,47 @@ from operadata.faces.geometry import Face
 from operadata.faces.tracking import Tracker, look
 from operadata.media.writer import FPS
 
-FRAMES = 5
 GRID = 64
 MAX_LAG = 10
 
 
 class PictureCues:
-    """Collects cues from the kept frames among `indices`, which span the clip."""
+    """Collects cues from a passage's probe frames, so that they do not depend on how crops are sampled."""
 
-    def __init__(self, indices: np.ndarray, embed: bool) -> None:
-        self.indices = set(indices.tolist())
+    def __init__(self, probe_frames: np.ndarray, embed: bool) -> None:
+        self.indices: list[int] = probe_frames.tolist()
         self._embed = embed
+        self._thumbnails: dict[int, np.ndarray] = {}
         self._embeddings: list[np.ndarray] = []
         self._looks: list[np.ndarray] = []
-        self._pictures: list[np.ndarray] = []
+        self._with_face: list[np.ndarray] = []
         self._outside = np.ones((GRID, GRID), bool)
 
-    def add(self, index: int, image: np.ndarray, face: Face, tracker: Tracker) -> None:
-        if index not in self.indices and self._looks:
-            return
+    @property
+    def has_face(self) -> bool:
+        return bool(self._looks)
+
+    def add_frame(self, index: int, image: np.ndarray) -> None:
+        """Records a probe frame, whether or not it shows the person."""
+        self._thumbnails[index] = _thumbnail(image)
+
+    def add_face(self, image: np.ndarray, face: Face, tracker: Tracker) -> None:
         if self._embed and (embedding := tracker.embed(image, face)) is not None:
             self._embeddings.append(embedding)
         self._looks.append(look(image, face))
-        self._pictures.append(cv2.resize(image, (GRID, GRID), interpolation=cv2.INTER_AREA).astype(np.float32))
+        self._with_face.append(_thumbnail(image))
         corners = (face.centre + np.array([[-0.7], [0.7]]) * face.size) * GRID / image.shape[1::-1]
         (left, top), (right, bottom) = corners.clip(0, GRID).round().astype(int)
         self._outside[top:bottom, left:right] = False
 
     def row(self) -> dict[str, Any]:
-        pictures = np.stack(self._pictures)
+        """Returns the picture's columns of the `cues` table."""
+        moves = len(self._thumbnails) == len(set(self.indices)) > 1
         return {
             "embedding": _unit(np.mean(self._embeddings, axis=0)) if self._embeddings else None,
             "look": _unit(np.mean(self._looks, axis=0)),
-            "movement": _movement(pictures),
-            "background": _background(pictures, self._outside),
+            "movement": _movement([self._thumbnails[index] for index in self.indices]) if moves else None,
+            "background": _background(np.stack(self._with_face), self._outside),
         }
 
 
@@ -65,9 +72,11 @@ def audio_lag_s(windows: Sequence[tuple[np.ndarray, Motion]]) -> float | None:
     return (int(curve.argmax()) - MAX_LAG) / FPS if curve.any() else None
 
 
-def _movement(pictures: np.ndarray) -> np.ndarray | None:
-    if len(pictures) != FRAMES:
-        return None
+def _thumbnail(image: np.ndarray) -> np.ndarray:
+    return cv2.resize(image, (GRID, GRID), interpolation=cv2.INTER_AREA).astype(np.float32)
+
+
+def _movement(pictures: list[np.ndarray]) -> np.ndarray:
     small = np.stack([cv2.resize(picture.mean(axis=2), (8, 8), interpolation=cv2.INTER_AREA) for picture in pictures])
     return _unit((small - small.mean(axis=0)).ravel())
 

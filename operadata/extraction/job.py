@@ -36,7 +36,8 @@ class Extraction:
     def key(self, clip: Clip) -> str:
         samplings = [sampling.model_dump() for sampling in self.samplings]
         settings = self.faces.settings.model_dump(exclude={"models"})
-        return digest(content_of(clip), settings, samplings, self.embeddings, self.crf, self.version)
+        content = [*content_of(clip), clip.face_frame, clip.must_be_unambiguous]
+        return digest(content, settings, samplings, self.embeddings, self.crf, self.version)
 
 
 def content_of(clip: Clip) -> list[object]:

@@ -16,7 +16,7 @@ from operadata.extraction.clip import Rows, open_clip, person_rows
 from operadata.extraction.job import Extraction, Faces
 from operadata.extraction.pictures import Pictures, main_person
 from operadata.faces.geometry import Face
-from operadata.faces.tracking import Detecting, Position, tracker_for
+from operadata.faces.tracking import Detecting, Position
 from operadata.forgers.clip import KEYPOINTS, STILL, VIDEO, transcode
 from operadata.forgers.mark import is_built
 from operadata.forgers.source import Source
@@ -86,9 +86,7 @@ def everyone(path: Path, how: Preprocessing, models: Callable[[], Path], windows
         job = Extraction(faces, tuple(dict.fromkeys(samplings)), "", embeddings=False, glimpses=GLIMPSES)
         footage, _, whole, passage = open_clip(clip, root)
 
-        def main(job: Extraction) -> Pictures:
-            tracker = partial(tracker_for, clip, root, faces.finder())
-            return main_person(footage, passage, int(passage.indices[0]), job, tracker, fixed=False)
+        main = partial(main_person, clip, root, footage, whole, passage)
 
         def other(anchor: int, centre: np.ndarray, job: Extraction) -> Pictures:
             finder = faces.finder()

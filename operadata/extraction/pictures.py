@@ -1,18 +1,22 @@
 """One pass over a clip's frames, which yields its crops and its motion together."""
 
 from collections import Counter
-from collections.abc import Callable, Sequence
+from collections.abc import Sequence
+from copy import copy
 from dataclasses import asdict
+from pathlib import Path
 from typing import Any
 
 import numpy as np
 
+from operadata.clips import Clip
 from operadata.extraction import motion
-from operadata.extraction.cues import FRAMES, PictureCues
+from operadata.extraction.cues import PictureCues
 from operadata.extraction.job import Extraction
 from operadata.faces.geometry import Face, aligned_crop
 from operadata.faces.quality import Quality
-from operadata.faces.tracking import OTHER_PERSON, Tracker
+from operadata.faces.selection import Sightings, follow_main_person
+from operadata.faces.tracking import OTHER_PERSON, Tracker, tracker_for
 from operadata.media.footage import Footage
 from operadata.media.images import to_png
 from operadata.media.recompressed import Recompressed
@@ -25,7 +29,12 @@ RETRIES = 2
 class Pictures:
     """The crops, frame rejects and motion of one person in a passage."""
 
-    def __init__(self, footage: Footage | Recompressed, passage: Passage, job: Extraction, tracker: Tracker) -> None:
+    def __init__(
+        self, footage: Footage | Recompressed, passage: Passage, job: Extraction, tracker: Tracker, search: bool = False
+    ) -> None:
+        """With `search`, the probe frames are also searched for other faces."""
+        self._search = search
+        self.sightings = Sightings()
         self._footage, self.passage, self._job, self._tracker = footage, passage, job, tracker
         self.crops: dict[int, dict[str, Any]] = {}
         self.rejects: dict[int, str] = {}
@@ -34,7 +43,7 @@ class Pictures:
         self.windows: dict[float, tuple[Passage, motion.Motion | None]] = {}
         self.taken = {sampling: passage.sample(sampling) for sampling in job.samplings}
         self.wanted = _union(list(self.taken.values()))
-        self.cues = PictureCues(spread(self.wanted, FRAMES), job.embeddings)
+        self.cues = PictureCues(passage.probe_frames(), job.embeddings)
         self.glimpses: dict[int, np.ndarray] = {}
         self._glimpsed = set(spread(self.wanted, job.glimpses).tolist())
 
@@ -43,11 +52,16 @@ class Pictures:
         if anchor > self.wanted[0]:
             for index, image in self._footage.frames([anchor]):
                 self._tracker.follow(index, image)
-        self._visit(self.taken, anchor if anchor < self.wanted[0] else None)
+        self._visit(self.taken, anchor if anchor < self.wanted[0] else None, self.cues.indices)
+        for index in self.wanted.tolist():
+            self.sightings.add(index, self.rejects.get(index) or self.faces[index])
         for _ in range(RETRIES):
             extra = {sampling: self._replacements(sampling) for sampling in self.taken if not sampling.every}
             self._visit(extra)
             self.taken |= {sampling: np.union1d(self.taken[sampling], more) for sampling, more in extra.items()}
+        if self.crops and not self.cues.has_face:
+            for index, image in self._footage.frames([min(self.crops)]):
+                self._add_probe_face(image, self.faces[index])
         return self
 
     def rows(self) -> list[dict[str, Any]]:
@@ -76,7 +90,9 @@ class Pictures:
             untried = promising if len(promising) else untried
         return np.unique(untried[((np.arange(lacking) + 0.5) * len(untried) / lacking).astype(int)])
 
-    def _visit(self, sampled: dict[Sampling, np.ndarray], anchor: int | None = None) -> None:
+    def _visit(
+        self, sampled: dict[Sampling, np.ndarray], anchor: int | None = None, probes: Sequence[int] = ()
+    ) -> None:
         stills = set(_union(list(sampled.values())).tolist()) - set(self.crops) - set(self.rejects)
         windowed = _union([indices for sampling, indices in sampled.items() if sampling.windows])
         windows = self.passage.windows_around(windowed) if self._footage.continuous else []
@@ -86,13 +102,17 @@ class Pictures:
         moving = set(_union(steady).tolist())
         sightings: dict[int, motion.Sighting] = {}
         dense = self._tracker
-        for index, image in self._footage.frames(sorted(stills | moving | ({anchor} if anchor is not None else set()))):
+        for index, image in self._footage.frames(
+            sorted(stills | moving | set(probes) | ({anchor} if anchor is not None else set()))
+        ):
             while windows and index > steady[0][-1]:
                 self._close(windows.pop(0), steady.pop(0), sightings)
             if index in stills:
                 self._crop(index, image)
             elif index == anchor:
                 self._tracker.follow(index, image)
+            if index in probes:
+                self._probe(index, image, index in stills)
             if index in opening or not dense.knows_the_person:
                 dense = self._tracker.for_every_frame()
             if index in moving and dense.knows_the_person and isinstance(face := dense.follow(index, image), Face):
@@ -100,6 +120,22 @@ class Pictures:
         for window, indices in zip(windows, steady, strict=True):
             self._close(window, indices, sightings)
         self.rejects |= dict.fromkeys(stills - set(self.crops) - set(self.rejects), "frame cannot be decoded")
+
+    def _probe(self, index: int, image: np.ndarray, sampled: bool) -> None:
+        """Adds a probe frame to the cues. A copy of the tracker looks at it, so that the crops are not affected."""
+        self.cues.add_frame(index, image)
+        if not self._tracker.knows_the_person:
+            return
+        face = self.faces.get(index) if sampled else copy(self._tracker).follow(index, image)
+        if isinstance(face, Face):
+            quality = Quality.of(face, aligned_crop(image, face), image.shape)
+            if not quality.fault(self._job.faces.settings):
+                self._add_probe_face(image, face)
+
+    def _add_probe_face(self, image: np.ndarray, face: Face) -> None:
+        self.cues.add_face(image, face, self._tracker)
+        if self._search:
+            self.sightings.add_search(face, self._tracker.all_faces(image))
 
     def _close(self, window: Passage, indices: np.ndarray, sightings: dict[int, motion.Sighting]) -> None:
         self.windows[window.start_s] = window, motion.measure([sightings.get(index) for index in indices])
@@ -122,7 +158,6 @@ class Pictures:
         if fault := quality.fault(self._job.faces.settings):
             self.rejects[index] = fault
             return
-        self.cues.add(index, image, face, self._tracker)
         self.crops[index] = {
             "frame_index": index,
             "time_s": round(float(self._footage.times[index]), 6),
@@ -134,21 +169,15 @@ class Pictures:
 
 
 def main_person(
-    footage: Footage | Recompressed,
-    passage: Passage,
-    anchor: int,
-    job: Extraction,
-    new_tracker: Callable[[], Tracker],
-    fixed: bool,
+    clip: Clip, root: Path, footage: Footage | Recompressed, whole: Passage, passage: Passage, job: Extraction
 ) -> Pictures:
-    """The pictures of the person seen first or, unless the manifest `fixed` them, of one who is seen more."""
-    first = Pictures(footage, passage, job, new_tracker()).collect(anchor)
-    others = [index for index in first.wanted if first.rejects.get(index) == OTHER_PERSON]
-    shown = sum(index in first.crops for index in first.wanted)
-    if fixed or len(others) <= shown:
-        return first
-    second = Pictures(footage, passage, job, new_tracker()).collect(others[len(others) // 2])
-    return second if sum(index in second.crops for index in second.wanted) > shown else first
+    """Returns the pictures of the clip's main person. `passage` is `whole` without its trimmed edges."""
+
+    def follow(anchor: int) -> Pictures:
+        tracker = tracker_for(clip, root, job.faces.finder())
+        return Pictures(footage, passage, job, tracker, search=clip.must_be_unambiguous).collect(anchor)
+
+    return follow_main_person(clip, follow, int(passage.indices[0]), clip.face_frame or int(whole.indices[0]))
 
 
 def _union(arrays: Sequence[np.ndarray]) -> np.ndarray:

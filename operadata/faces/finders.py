@@ -13,6 +13,11 @@ from operadata.faces.geometry import Face, aligned_crop, square
 REGION = 2.0
 """The side of the region searched around a known face, in face sizes."""
 MIN_VOTES = 3
+# With SCRFD, 150 real faces had keypoint scales of 0.8 or more, and faces lying on their side often under 0.5.
+UPRIGHT_KEYPOINT_SCALE, MIN_KEYPOINT_SCALE = 0.75, 0.55
+MAX_ROLL = 50
+"""The tilt in degrees up to which the detector's keypoints are accurate."""
+SURE_CONFIDENCE, CONFIDENCE_MARGIN = 0.75, 0.1
 
 
 class Finder(ABC):
@@ -24,11 +29,25 @@ class Finder(ABC):
         """A unit vector that tells people apart, if this finder has one."""
         return None
 
-    def near(self, image: np.ndarray, centre: np.ndarray, size: float, pixels: int) -> list[Face]:
-        """Searches the region around a face, reduced to a square of `pixels`."""
+    def near(self, image: np.ndarray, centre: np.ndarray, size: float, pixels: int, roll: float = 0) -> list[Face]:
+        """Returns the faces in the region around `centre`, searched at a size of `pixels` square.
+
+        `roll` is the expected tilt of the head. Detectors are trained on upright faces, and misplace the keypoints
+        of others, so a doubtful detection is compared with those in the region's other three orientations.
+        """
         side = size * REGION
-        faces = self.detect(square(image, centre, side, pixels), in_region=True)
-        return [face.moved(side / pixels, centre - side / 2) for face in faces]
+        region = square(image, centre, side, pixels)
+        turns = round(roll / 90) if abs(roll) > MAX_ROLL else 0
+        faces = self._detect_rotated(region, turns)
+        if any(_is_doubtful(face, turns) for face in faces):
+            retried = [face for extra in (1, 2, 3) for face in self._detect_rotated(region, turns + extra, True)]
+            faces = [_best_detection(face, retried, turns) for face in faces]
+        return [face.moved(side / pixels, centre - side / 2) for face in faces if can_be_aligned(face)]
+
+    def _detect_rotated(self, region: np.ndarray, turns: int, only_upright: bool = False) -> list[Face]:
+        """Detects faces after rotating the region by `turns` quarter turns, and maps them back."""
+        faces = self.detect(np.ascontiguousarray(np.rot90(region, turns)), in_region=True)
+        return [face.rotated_back(turns, len(region)) for face in faces if not only_upright or _is_upright(face, 0)]
 
     def scan(self, image: np.ndarray) -> list[Face]:
         """Searches the whole frame: for ordinary faces, then for one that fills it, then for small ones."""
@@ -46,6 +65,28 @@ class Finder(ABC):
         size = tuple(max(1, round(side * scale)) for side in image.shape[1::-1])
         small = cv2.resize(image, size, interpolation=cv2.INTER_AREA)
         return [face.moved(1 / scale, np.zeros(2)) for face in self.detect(small, in_region=False)]
+
+
+def can_be_aligned(face: Face) -> bool:
+    """Returns False if the keypoints are too far from a face's layout to give a usable crop."""
+    return face.keypoint_scale >= MIN_KEYPOINT_SCALE
+
+
+def _is_upright(face: Face, turns: int) -> bool:
+    """Returns whether the keypoints form an upright face once the picture is rotated by `turns` quarter turns."""
+    tilt = (face.roll - 90 * turns + 180) % 360 - 180
+    return abs(tilt) <= MAX_ROLL and face.keypoint_scale >= UPRIGHT_KEYPOINT_SCALE
+
+
+def _is_doubtful(face: Face, turns: int) -> bool:
+    return face.confidence < SURE_CONFIDENCE or not _is_upright(face, turns)
+
+
+def _best_detection(face: Face, retried: list[Face], turns: int) -> Face:
+    """Returns a clearly better detection of the same face from `retried`, or else `face`."""
+    needed = face.confidence + (CONFIDENCE_MARGIN if _is_upright(face, turns) else -CONFIDENCE_MARGIN)
+    same = [other for other in retried if np.linalg.norm(other.centre - face.centre) < face.size / 2]
+    return max((other for other in same if other.confidence > needed), key=lambda f: f.confidence, default=face)
 
 
 class InsightFace(Finder):

@@ -61,6 +61,24 @@ class Face:
         """The box's longer side."""
         return float((self.box[2:] - self.box[:2]).max())
 
+    @property
+    def roll(self) -> float:
+        """The head's tilt in the picture, in degrees clockwise from upright."""
+        matrix = similarity(TEMPLATE, self.keypoints)
+        return float(np.degrees(np.arctan2(matrix[1, 0], matrix[0, 0])))
+
+    @property
+    def keypoint_scale(self) -> float:
+        """The face's size according to its keypoints, relative to its box. It is near 1 for a correct detection."""
+        return scale_of(similarity(TEMPLATE, self.keypoints)) / self.size
+
+    def rotated_back(self, turns: int, side: int) -> "Face":
+        """Maps a face found in `np.rot90(image, turns)` back to the square `image` of `side` pixels."""
+        points = np.vstack([self.box.reshape(2, 2), self.keypoints])
+        for _ in range(turns % 4):
+            points = np.column_stack([side - 1 - points[:, 1], points[:, 0]])
+        return Face(np.sort(points[:2], axis=0).ravel(), points[2:], self.confidence, self.measured)
+
     def moved(self, scale: float | np.ndarray, offset: np.ndarray) -> "Face":
         """The same face after its frame was scaled, then shifted."""
         box = (self.box.reshape(2, 2) * scale + offset).ravel()

@@ -9,7 +9,7 @@ import cv2
 import numpy as np
 
 from operadata.clips import Clip
-from operadata.faces.finders import Finder
+from operadata.faces.finders import Finder, can_be_aligned
 from operadata.faces.geometry import Face, aligned_crop, square
 from operadata.faces.keypoint_files import read_keypoints
 
@@ -40,6 +40,10 @@ class Tracker(ABC):
     def for_every_frame(self) -> "Tracker":
         """An independent copy that is about to see consecutive frames."""
         return self
+
+    def all_faces(self, image: np.ndarray) -> list[Face]:
+        """Returns every face in the frame, or none if this tracker does not choose between faces."""
+        return []
 
     def embed(self, image: np.ndarray, face: Face) -> np.ndarray | None:
         return None
@@ -76,6 +80,7 @@ class Detecting(Tracker):
         self._pixels = CROP_PIXELS
         self._rescan_every = 1
         self._misses = 0
+        self._last_reason = NO_FACE
         self._last: Face | None = None
         self._look = self._portrait = np.zeros(0)
         self._embeddings: np.ndarray | None = None
@@ -90,6 +95,9 @@ class Detecting(Tracker):
         twin._pixels, twin._rescan_every, twin._misses = WINDOW_PIXELS, RESCAN_EVERY, 0
         return twin
 
+    def all_faces(self, image: np.ndarray) -> list[Face]:
+        return self._finder.scan(image)
+
     def embed(self, image: np.ndarray, face: Face) -> np.ndarray | None:
         return self._finder.embed(image, face) if face.measured else None
 
@@ -98,7 +106,9 @@ class Detecting(Tracker):
         if isinstance(found, Face):
             self._last, self._misses = found, 0
         else:
-            self._misses += 1
+            if self._misses % self._rescan_every and found == NO_FACE:  # No scan was made, so the last one stands.
+                found = self._last_reason
+            self._misses, self._last_reason = self._misses + 1, found
         return found
 
     def _scan(self, image: np.ndarray) -> list[Face]:
@@ -113,14 +123,13 @@ class Detecting(Tracker):
             face = min(faces, key=lambda face: _distance(face, position.centre), default=None)
         else:
             face = max(faces, key=lambda face: face.size, default=None)
-        if face is not None:
-            face = self._refined(image, face)
-        elif position is not None and position.width:
+        face = face and self._refined(image, face)
+        if face is None:
+            if position is None or not position.width:
+                return NO_FACE
             face = Face.from_centre(position.centre[0], position.centre[1], position.width, confidence=np.nan)
             if square(image, face.centre, face.size, PATCH_PIXELS).std(axis=(0, 1)).max() < FLAT:
                 return NO_FACE
-        else:
-            return NO_FACE
         self._remember(image, face, self.embed(image, face))
         return face
 
@@ -128,26 +137,29 @@ class Detecting(Tracker):
         def by_distance(faces: list[Face]) -> list[Face]:
             return sorted(faces, key=lambda face: _distance(face, last.centre))
 
-        nearby = by_distance(self._finder.near(image, last.centre, last.size, self._pixels))
+        nearby = by_distance(self._finder.near(image, last.centre, last.size, self._pixels, last.roll))
         for face in nearby:
             off_centre = _distance(face, last.centre) > last.size / 4 or not 0.8 < face.size / last.size < 1.25
-            face = self._refined(image, face) if off_centre else face
-            if self._is_the_person(image, face):
-                return face
+            refined = self._refined(image, face) if off_centre else face
+            if refined and self._is_the_person(image, refined):
+                return refined
         if matched := self._matched(image, last):
             return matched
-        elsewhere = by_distance(self._scan(image))
-        for face in elsewhere:
-            face = self._refined(image, face)
-            if self._is_the_person(image, face):
-                return face
-        return OTHER_PERSON if nearby or elsewhere else NO_FACE
+        anyone = bool(nearby)
+        for face in by_distance(self._scan(image)):
+            if refined := self._refined(image, face):
+                if self._is_the_person(image, refined):
+                    return refined
+                anyone = True
+        return OTHER_PERSON if anyone else NO_FACE
 
-    def _refined(self, image: np.ndarray, face: Face) -> Face:
-        """Detects again with the face centred, so that keypoints are equally exact however it was found."""
-        again = self._finder.near(image, face.centre, face.size, self._pixels)
+    def _refined(self, image: np.ndarray, face: Face) -> Face | None:
+        """Detects the face again in a centred region for consistent keypoints. Returns None if they are unusable."""
+        again = self._finder.near(image, face.centre, face.size, self._pixels, face.roll)
         again = [other for other in again if _distance(other, face.centre) < face.size / 3]
-        return min(again, key=lambda other: _distance(other, face.centre), default=face)
+        return min(
+            again, key=lambda other: _distance(other, face.centre), default=face if can_be_aligned(face) else None
+        )
 
     def _is_the_person(self, image: np.ndarray, face: Face) -> bool:
         likeness = look(image, face) @ self._look

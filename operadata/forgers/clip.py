@@ -7,6 +7,7 @@ from pathlib import Path
 import numpy as np
 
 from operadata.common.errors import ClipError
+from operadata.common.files import write_json
 from operadata.common.scratch import scratch_folder
 from operadata.common.sources import source_files, unchanged
 from operadata.faces.keypoint_files import read_keypoints, write_keypoints
@@ -24,7 +25,7 @@ from operadata.media.images import to_jpeg
 from operadata.media.writer import write_video
 
 VIDEO, STILL, KEYPOINTS, HAS_SOUND = "clip.mp4", "clip.jpg", "keypoints.csv", "has-sound"
-TRACK = "track.npy"
+TRACK, POSITION = "track.npy", "position.json"
 JPEG_QUALITY = 95
 
 Frame = tuple[np.ndarray, np.ndarray | None]
@@ -50,6 +51,7 @@ def build(order: Order, entry: Path) -> None:
         take = Take(source, track, sound, np.random.default_rng(order.seed), _program(order, scratch))
         frames = _forged_or_blank(FORGERS[order.forger].forge(take))
         _write(entry, source, frames, sound, crf, bool(order.clip.keypoints))
+    write_json(entry / POSITION, track.position)
 
 
 def transcode(source: Source, entry: Path, crf: int) -> None:

@@ -1,11 +1,13 @@
 """Turning a dataset's clips into the folder of transcodes and fakes that extraction reads."""
 
+import json
 import shutil
 from collections import defaultdict
 from collections.abc import Sequence
 from dataclasses import replace
 from operator import attrgetter
 from pathlib import Path
+from typing import Any
 
 from operadata.clips import FAKE, REAL, Clip, is_still
 from operadata.common.cache import Cache
@@ -13,7 +15,7 @@ from operadata.common.clip_cache import build_entries
 from operadata.common.errors import ClipError, InputError
 from operadata.common.files import atomic_write, sha256
 from operadata.common.pool import Devices
-from operadata.forgers.clip import HAS_SOUND, KEYPOINTS, STILL, VIDEO, build
+from operadata.forgers.clip import HAS_SOUND, KEYPOINTS, POSITION, STILL, VIDEO, build
 from operadata.forgers.job import Forging, Order
 from operadata.forgers.naming import built_stem
 from operadata.forgers.registry import FORGERS, locate
@@ -63,6 +65,7 @@ def forge_dataset(
             elif clip.clip_id in orders:
                 clip = _placed(clip, orders[clip.clip_id], folder)
             listed.append(clip)
+        listed = _share_positions(listed)
         (folder / CLIP_LIST).write_bytes(inventory_text(listed).encode())
     return listed
 
@@ -125,4 +128,16 @@ def _placed(clip: Clip, order: Order, folder: Path) -> Clip:
     built, built_sha256 = place(STILL, ".jpg") if (entry / STILL).exists() else place(VIDEO, ".mp4")
     keypoints, keypoints_sha256 = place(KEYPOINTS, ".keypoints.csv") if (entry / KEYPOINTS).exists() else ("", "")
     clip = replace(clip, built=built, built_sha256=built_sha256, keypoints=keypoints, keypoints_sha256=keypoints_sha256)
-    return replace(clip, path=built, sha256=built_sha256) if order.forger else clip
+    if not order.forger:
+        return clip
+    return replace(clip, path=built, sha256=built_sha256, **json.loads((entry / POSITION).read_bytes()))
+
+
+def _share_positions(clips: Sequence[Clip]) -> list[Clip]:
+    """Gives each real clip the face position recorded in its fakes, so that extraction follows the same person."""
+    positions: dict[str, dict[str, Any]] = {
+        fake.source: {"face_x": fake.face_x, "face_y": fake.face_y, "face_frame": fake.face_frame}
+        for fake in clips
+        if fake.face_frame is not None
+    }
+    return [replace(clip, **positions.get(clip.clip_id, {})) for clip in clips]

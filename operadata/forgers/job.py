@@ -77,7 +77,8 @@ class Order:
         return self._key("track", self._face_settings())
 
     def _face_settings(self) -> dict[str, object]:
-        return self.job.faces.settings.model_dump(include={"detector", "min_confidence"})
+        settings = self.job.faces.settings.model_dump(include={"detector", "min_confidence"})
+        return settings | {"must_be_unambiguous": self.clip.must_be_unambiguous}
 
     def _key(self, *values: object) -> str:
         return digest(content_of(self.clip), self.job.version, *values)

@@ -16,6 +16,8 @@ from operadata.media.video import Video
 from operadata.media.writer import FPS, SAMPLE_RATE
 
 MAX_MINUTES = 30
+MAX_FROZEN_FRAMES = FPS
+"""How long a good frame may be repeated in place of damaged ones."""
 MIN_SIDE, MAX_SIDE = 2, 16_384
 """What H.264 can hold."""
 SAMPLES_PER_FRAME = SAMPLE_RATE // FPS
@@ -76,7 +78,12 @@ def frames_at(footage: Footage, indices: np.ndarray) -> Iterator[tuple[int, np.n
     current = ahead = next(decoded, None)
     if current is None:
         raise ClipError("unreadable", "no frame of the passage can be decoded")
+    substitutes = 0
     for index in indices:
         while ahead is not None and ahead[0] <= index:
             current, ahead = ahead, next(decoded, None)
+        substitutes = 0 if current[0] == index else substitutes + 1
+        if substitutes > MAX_FROZEN_FRAMES:
+            time_s = footage.times[index]
+            raise ClipError("unreadable", f"more than a second cannot be decoded near {time_s:.1f} s")
         yield current

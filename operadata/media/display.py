@@ -6,6 +6,7 @@ import numpy as np
 from av.video.reformatter import VideoReformatter
 
 from operadata.common.errors import ClipError
+from operadata.media.hdr import HDR_TRANSFERS, tone_map
 from operadata.media.images import check_size
 
 
@@ -25,10 +26,14 @@ class Display:
 
     def picture(self, frame: av.VideoFrame) -> np.ndarray:
         """Upright RGB in square pixels."""
+        hdr = frame.color_trc in HDR_TRANSFERS
         try:
-            image: np.ndarray = self._reformatter.reformat(frame, *self._stored, "rgb24", threads=1).to_ndarray()
+            rgb = self._reformatter.reformat(frame, *self._stored, "rgb48le" if hdr else "rgb24", threads=1)
         except av.FFmpegError as error:
             raise ClipError("unreadable", f"its colours ({frame.format.name}) cannot be converted") from error
+        image: np.ndarray = rgb.to_ndarray()
+        if hdr:
+            image = tone_map(image, frame.color_trc, frame.color_primaries)
         if frame.interlaced_frame and len(image) > 2:  # The two fields show two moments: keep the top one.
             image = image.copy()
             image[1:-1:2] = cv2.addWeighted(image[:-2:2], 0.5, image[2::2], 0.5, 0)

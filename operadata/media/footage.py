@@ -12,15 +12,13 @@ from pathlib import Path, PurePosixPath
 from typing import BinaryIO, cast
 
 from operadata.clips import is_still, is_system_file
-from operadata.common.errors import ClipError
+from operadata.common.errors import CANNOT_OPEN, ClipError
 from operadata.common.files import files_in
+from operadata.media.checked_file import CheckedFile
 from operadata.media.container import Opener
 from operadata.media.formats import HEADER_BYTES, kind_of, kind_of_header, still_format
 from operadata.media.stills import Stills
 from operadata.media.video import Video
-
-CANNOT_OPEN = "file cannot be opened"
-
 
 Footage = Video | Stills
 
@@ -48,6 +46,7 @@ def reading() -> Iterator[None]:
     except (EOFError, tarfile.TarError, zlib.error, BadGzipFile) as error:
         raise ClipError("unreadable", "the archive is damaged") from error
     except OSError as error:
+        _archive.cache_clear()  # Its file handle may be stale.
         raise ClipError(CANNOT_OPEN, error.strerror or "") from error
 
 
@@ -58,12 +57,16 @@ def _open(files: dict[str, tuple[Opener, int]]) -> tuple[Footage, int]:
     size = sum(files[name][1] for name in names)
     if not size:
         raise ClipError("unreadable", "the file is empty")
-    openers = [files[name][0] for name in names]
+    openers: list[Opener] = [partial(_open_checked, files[name][0]) for name in names]
     with openers[0]() as stream:
         header = stream.read(HEADER_BYTES)
     if len(openers) > 1 or kind_of_header(header, names[0]) == "still":
         return Stills(openers, still_format(header) or "unknown"), size
     return Video(openers[0]), size
+
+
+def _open_checked(opener: Opener) -> BinaryIO:
+    return cast(BinaryIO, CheckedFile(opener()))
 
 
 def _on_disk(path: Path) -> dict[str, tuple[Opener, int]]:
@@ -72,7 +75,7 @@ def _on_disk(path: Path) -> dict[str, tuple[Opener, int]]:
 
 
 def _archived(path: Path, member: str) -> dict[str, tuple[Opener, int]]:
-    archive, contents = _archive(path, path.stat().st_mtime_ns)
+    archive, contents = _archive(path, path.stat().st_ctime_ns)
 
     def opener(entry: tarfile.TarInfo) -> BinaryIO:
         return cast(BinaryIO, archive.extractfile(entry))
@@ -82,9 +85,13 @@ def _archived(path: Path, member: str) -> dict[str, tuple[Opener, int]]:
 
 
 @lru_cache(maxsize=1)
-def _archive(path: Path, _modified: int) -> tuple[tarfile.TarFile, dict[PurePosixPath, list[tarfile.TarInfo]]]:
+def _archive(path: Path, _changed_ns: int) -> tuple[tarfile.TarFile, dict[PurePosixPath, list[tarfile.TarInfo]]]:
     """The archive, kept open because its clips come one after another, and what each member name stands for."""
-    archive = tarfile.open(path)  # noqa: SIM115
+    file = CheckedFile(path.open("rb"))
+    try:
+        archive = tarfile.open(fileobj=cast(BinaryIO, file))  # noqa: SIM115
+    finally:
+        file.raise_read_error()
     contents = defaultdict(list)
     with suppress(tarfile.ReadError, EOFError):  # What lies before a cut is whole.
         for entry in archive:

@@ -20,6 +20,8 @@ RESET_S = 0.5
 """A clock that steps back by more than this was restarted, as in files joined end to end."""
 LEAD_S = 1.0
 """Decoding starts this long before a span, since a packet's sound depends on those before it."""
+OPPOSED_POWER = 3
+"""Stereo channels whose difference has this many times the power of their sum are wired with opposite polarity."""
 
 
 @dataclass(frozen=True)
@@ -44,7 +46,7 @@ def read_sound(video: Video, spans: Sequence[tuple[float, float]]) -> Sound | No
         rate, channels, codec = first.sample_rate, first.layout.nb_channels, stream.codec_context.codec.canonical_name
     padded = np.reshape(spans, (-1, 2)) + np.array([-PADDING_S, PADDING_S])
     starts, ends = (padded * rate).round().astype(int).T
-    buffers = [np.full(end - start, np.nan, np.float32) for start, end in zip(starts, ends, strict=True)]
+    buffers = [np.full((2, end - start), np.nan, np.float32) for start, end in zip(starts, ends, strict=True)]
     with open_container(video.opener) as container:
         stream, cursor = default_stream(container.streams.audio), None
         for frame in decoded(stream, _near(packets(container, stream), padded + video.start_s)):
@@ -54,11 +56,14 @@ def read_sound(video: Video, spans: Sequence[tuple[float, float]]) -> Sound | No
             stop = cursor + round(frame.samples * rate / frame.sample_rate)
             for span in np.flatnonzero((starts < stop) & (ends > cursor)):
                 low, high = max(cursor, starts[span]), min(stop, ends[span])
-                mono = _mono(frame, stop - cursor)
-                buffers[span][low - starts[span] : high - starts[span]] = mono[low - cursor : high - cursor]
+                mixes = _mid_and_side(frame, stop - cursor)
+                buffers[span][:, low - starts[span] : high - starts[span]] = mixes[:, low - cursor : high - cursor]
             cursor = stop
     lengths = [round((end - start) * SAMPLE_RATE) for start, end in spans]
-    return Sound(codec, rate, channels, [_resampled(b, rate, n) for b, n in zip(buffers, lengths, strict=True)])
+    mid_power, side_power = sum((np.nansum(np.square(buffer), axis=1) for buffer in buffers), np.zeros(2))
+    mix = int(side_power > OPPOSED_POWER * mid_power)
+    waveforms = [_resampled(buffer[mix], rate, length) for buffer, length in zip(buffers, lengths, strict=True)]
+    return Sound(codec, rate, channels, waveforms)
 
 
 def is_silent(waveform: np.ndarray) -> bool:
@@ -91,17 +96,19 @@ def _near(source: Iterator[av.Packet], spans: np.ndarray) -> Iterator[av.Packet]
             yield packet
 
 
-def _mono(frame: av.AudioFrame, length: int) -> np.ndarray:
+def _mid_and_side(frame: av.AudioFrame, length: int) -> np.ndarray:
+    """Returns (2, `length`) samples in [-1, 1]: the mean of the channels and, for stereo, half their difference."""
     samples: np.ndarray = frame.to_ndarray()
     channels = samples if frame.format.is_planar else samples.reshape(frame.samples, -1).T
-    mono = channels.mean(axis=0)
-    if length != len(mono):  # Broadcasts can change their rate between programmes.
-        mono = np.interp(np.arange(length) * len(mono) / length, np.arange(len(mono)), mono)
-    if samples.dtype.kind == "f":
-        return mono
-    limits = np.iinfo(samples.dtype)
-    half = (int(limits.max) - int(limits.min) + 1) / 2
-    return (mono - limits.min) / half - 1
+    if samples.dtype.kind != "f":
+        limits = np.iinfo(samples.dtype)
+        half_range = (int(limits.max) - int(limits.min) + 1) / 2
+        channels = (channels.astype(float) - limits.min) / half_range - 1
+    mid = channels.mean(axis=0)
+    mixes = [mid, (channels[0] - channels[1]) / 2 if len(channels) == 2 else np.zeros_like(mid)]
+    if length != len(mid):  # Broadcasts can change their sample rate between programmes.
+        mixes = [np.interp(np.arange(length) * len(mid) / length, np.arange(len(mid)), mix) for mix in mixes]
+    return np.stack(mixes)
 
 
 def _resampled(buffer: np.ndarray, rate: int, length: int) -> np.ndarray:

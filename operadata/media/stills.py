@@ -1,6 +1,7 @@
 """Reads still images and folders of numbered frames."""
 
 from collections.abc import Iterator, Sequence
+from contextlib import suppress
 from typing import BinaryIO
 
 import numpy as np
@@ -8,7 +9,8 @@ from PIL import Image, ImageOps
 from pillow_heif import register_heif_opener
 
 from operadata.common.errors import ClipError
-from operadata.media.container import Opener
+from operadata.media.container import Opener, decoded, default_stream, open_container, packets, video_streams
+from operadata.media.hdr import HDR_TRANSFERS, tone_map
 from operadata.media.images import MAX_PIXELS, check_size
 from operadata.media.writer import FPS
 
@@ -39,7 +41,7 @@ class Stills:
                 if len(self._openers) == 1:
                     raise
                 continue
-            yield index, image
+            yield index, _to_sdr(image, self._openers[index]) if self.codec in ("avif", "heif") else image
 
 
 def read_still(stream: BinaryIO) -> np.ndarray:
@@ -55,3 +57,14 @@ def read_still(stream: BinaryIO) -> np.ndarray:
         raise ClipError("too large", f"the limit is {MAX_PIXELS:,} pixels") from error
     except (OSError, SyntaxError, ValueError, EOFError, RuntimeError) as error:
         raise ClipError("unreadable", "not a whole image") from error
+
+
+def _to_sdr(image: np.ndarray, opener: Opener) -> np.ndarray:
+    """Tone-maps an AVIF or HEIF image if it is HDR. FFmpeg reads the colour tags, which Pillow does not report."""
+    with suppress(ClipError), open_container(opener) as container:
+        if streams := video_streams(container):
+            stream = default_stream(streams)
+            frame = next(decoded(stream, packets(container, stream)), None)
+            if frame is not None and frame.color_trc in HDR_TRANSFERS:
+                return tone_map(image.astype(np.uint16) * 257, frame.color_trc, frame.color_primaries)
+    return image

@@ -12,6 +12,7 @@ from operadata.settings import Sampling
 EDGE_S = 0.2
 """Generators and encoders leave their mark in the first and last moments, so neither class keeps them."""
 MIN_WINDOW_FRAMES = 10
+PROBE_FRAMES = 5
 
 
 @dataclass(frozen=True)
@@ -54,6 +55,11 @@ class Passage:
         """The frame on show at each tick of 25 fps."""
         ticks = self.start_s + np.arange(max(1, int(self.duration_s * FPS + 0.5))) / FPS
         return (np.searchsorted(self.times, ticks + 0.5 / FPS - TOLERANCE_S) - 1).clip(*self.indices[[0, -1]])
+
+    def probe_frames(self) -> np.ndarray:
+        """Returns five frames evenly spaced in time, whatever the sampling. A very short passage repeats some."""
+        frames = self.steady()
+        return frames[np.linspace(0, len(frames) - 1, PROBE_FRAMES).round().astype(int)]
 
     def windows_around(self, indices: np.ndarray) -> list["Passage"]:
         """Of the 2 s windows that tile the passage, those that hold one of the frames."""

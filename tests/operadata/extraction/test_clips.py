@@ -159,3 +159,10 @@ def test_memory_is_flat_on_an_hour_long_clip(tmp_path):
         (before, after), rows = pool.submit(peaks_mb, [short, hour]).result()
     assert column(rows["frames"], "frame_index") == [5, 30_001, 59_998, 89_994] and len(rows["audio"]) == 4
     assert after - before < 40  # The sound alone would take 230 MB, and the frames 1,100 MB.
+
+
+def test_cues_do_not_depend_on_the_sampling(tmp_path):
+    path = encode(tmp_path / "a.mp4", numbered(60))
+    first, *others = (extract(path, given(count=count))["cues"][0] for count in (1, 3, 32))
+    assert np.linalg.norm(first["movement"]) == pytest.approx(1)
+    assert all(np.array_equal(first[name], other[name]) for other in others for name in ("movement", "look"))

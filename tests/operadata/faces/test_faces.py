@@ -190,3 +190,13 @@ def test_degenerate_pictures_have_no_face(tmp_path, models, shape):
     Image.new("RGB", shape).save(tmp_path / "a.png")
     with pytest.raises(ClipError, match="no face"):
         extract(tmp_path / "a.png", job(models=models))
+
+
+@pytest.mark.parametrize("degrees", [70, 90, 180, 270])
+def test_a_rotated_face_gives_an_upright_crop(tmp_path, shared, degrees):
+    images = [np.pad(image, [(64, 64), (64, 64), (0, 0)]) for image in all_frames(shared / "cases/clean.mp4")[:24:6]]
+    matrix = cv2.getRotationMatrix2D((192, 192), degrees, 1)
+    rotated = [cv2.warpAffine(image, matrix, (384, 384)) for image in images]
+    work = job(models=shared / "face-models")
+    expected, crops = (extract(encode(tmp_path / "a.mp4", frames), work)["frames"] for frames in (images, rotated))
+    assert difference(*([from_bytes(crop["image"]) for crop in each] for each in (expected, crops))) < 12

@@ -180,3 +180,19 @@ def test_size_limits(tmp_path, monkeypatch, name, limit):
     monkeypatch.setattr(f"operadata.media.{limit}", 10)
     with pytest.raises(ClipError, match=r"too large.*the limit is 10"):
         opened(encode(tmp_path / name, numbered(11)))
+
+
+@pytest.mark.parametrize("suffix", ["mp4", "mkv", "avi", "flv"])
+def test_a_file_with_gbk_tags_opens(tmp_path, suffix):
+    source, path = encode(tmp_path / "source.mp4", numbered(5), max_b_frames=0), tmp_path / f"a.{suffix}"
+    with av.open(source) as original, av.open(path, "w") as copy:
+        stream = copy.add_stream("libx264", rate=25)
+        stream.codec_context.width, stream.codec_context.height = 128, 96
+        copy.metadata["title"] = stream.metadata["title"] = "12345678"
+        for frame in original.decode():
+            copy.mux(stream.encode(frame))
+        copy.mux(stream.encode(None))
+    data = path.read_bytes()
+    assert b"12345678" in data
+    path.write_bytes(data.replace(b"12345678", "贵妃醉酒".encode("gbk")))
+    assert [number_of(image) for image in all_frames(path)] == list(range(5))

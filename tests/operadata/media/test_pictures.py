@@ -8,6 +8,7 @@ import pytest
 from PIL import Image
 
 from operadata.common.errors import ClipError
+from operadata.media.hdr import HLG, PQ, tone_map
 from tests.operadata.making import all_frames, difference, encode, opened, singer
 
 COLOURS = np.array([[200, 30, 40], [30, 190, 60], [40, 50, 210], [225, 170, 140], [8, 8, 8], [245, 245, 245]], np.uint8)
@@ -92,3 +93,35 @@ def test_the_pixel_limit_counts_the_stretched_picture(tmp_path, picture, monkeyp
     monkeypatch.setattr("operadata.media.images.MAX_PIXELS", 100_000)
     with pytest.raises(ClipError, match="too large"):
         opened(encode(tmp_path / "a.mp4", [picture], sample_aspect_ratio=Fraction(2)))
+
+
+def hdr_signal(nits, transfer):
+    """Encodes BT.709 light as BT.2020 HLG or PQ, with the equations of ITU-R BT.2100 and BT.2087."""
+    nits = nits @ np.array([[0.6274, 0.3293, 0.0433], [0.0691, 0.9195, 0.0114], [0.0164, 0.0880, 0.8956]]).T
+    if transfer == PQ:
+        power = (nits / 10_000) ** (2610 / 16384)
+        return ((3424 + 2413 * 32 * power) / (4096 + 2392 * 32 * power)) ** (2523 / 32)
+    scene = (nits / 1000) ** (1 / 1.2)
+    bright = 0.17883277 * np.log((12 * scene - 0.28466892).clip(1e-9)) + 0.55991073
+    return np.where(scene <= 1 / 12, np.sqrt(3 * scene), bright)
+
+
+@pytest.mark.parametrize("transfer", [HLG, PQ])
+@pytest.mark.parametrize(("name", "codec", "count"), [("a.mov", "libx265", 5), ("a.avif", "libsvtav1", 1)])
+def test_hdr_gives_the_colours_of_the_sdr_original(tmp_path, picture, transfer, name, codec, count):
+    signal = (hdr_signal(203 * (picture / 255) ** 2.4, transfer) * 255).round().astype(np.uint8)
+    tags = {"colorspace": 9, "color_primaries": 9, "color_trc": transfer}
+    path = encode(tmp_path / name, [signal] * count, codec, "yuv420p10le", **tags)
+    assert difference(signal, picture) > 12 and difference(all_frames(path)[0], picture) < 7
+
+
+@pytest.mark.parametrize("transfer", [HLG, PQ])
+def test_hdr_highlights_are_compressed_and_not_clipped(transfer):
+    greys = np.tile(np.array([0, 50, 203, 300, 1000])[None, :, None], 3)
+    levels = tone_map((hdr_signal(greys, transfer) * 65535).astype(np.uint16), transfer, 9)[0, :, 1]
+    assert levels[:2].tolist() == [0, 142] and 235 < levels[2] < levels[3] < levels[4]
+
+
+def test_a_phone_s_hlg_video_matches_its_sdr_original(shared):
+    hdr, sdr = (next(opened(shared / "cases" / name).frames([0]))[1] for name in ("phone-hlg.MOV", "clean.mp4"))
+    assert difference(hdr, sdr) < 5

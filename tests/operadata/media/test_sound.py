@@ -1,11 +1,12 @@
 """Sound is 16 kHz mono on the picture's clock, and its log-mel is Wav2Lip's."""
 
+import av
 import numpy as np
 import pytest
 
 from operadata.extraction.audio import log_mel, standardised
 from operadata.media.sound import read_sound
-from tests.operadata.making import encode, numbered, opened, tone
+from tests.operadata.making import encode, number_of, numbered, opened, tone
 
 
 def chirp(times):
@@ -142,3 +143,26 @@ def test_standardising_is_per_clip_and_hides_loudness():
     assert (heard.mean(), heard.std()) == pytest.approx((0, 1), abs=1e-3)
     assert loud[0].mean() > loud[1][:, :80].mean() + 1 and not loud[1][:, 80:].any()
     assert np.abs(loud[0] - quiet[0]).max() < 0.02
+
+
+@pytest.mark.parametrize("codec", ["pcm_u8", "pcm_s16le", "aac"])
+def test_channels_of_opposite_polarity_do_not_cancel(tmp_path, codec):
+    sound = read_sound(with_chirp(tmp_path / "a.mov", gains=(1.1, -0.9), codec=codec), [(1, 2)])
+    assert np.abs(sound.spans[0] - expected(1, 2)).mean() < 0.01
+
+
+def test_the_default_tracks_are_read(tmp_path):
+    parts = [
+        encode(tmp_path / f"{first}.mkv", list(numbered(60))[first:][:25], sound={"samples": tone(hertz, 1)})
+        for first, hertz in ((0, 500), (30, 900))
+    ]
+    with av.open(parts[0]) as first, av.open(parts[1]) as second, av.open(tmp_path / "a.mkv", "w") as both:
+        copies = {stream: both.add_stream_from_template(stream) for stream in (*first.streams, *second.streams)}
+        for stream, copy in copies.items():
+            copy.disposition = av.stream.Disposition.default.value * (stream.container is second)
+        for packet in sorted((p for p in (*first.demux(), *second.demux()) if p.size), key=lambda p: p.dts or -999):
+            packet.stream = copies[packet.stream]
+            both.mux(packet)
+    video = opened(tmp_path / "a.mkv")
+    assert number_of(next(video.frames([0]))[1]) == 30
+    assert np.abs(np.fft.rfft(read_sound(video, [(0.25, 0.75)]).spans[0])).argmax() * 2 == 900
