@@ -1,13 +1,12 @@
-"""What DVC runs for each stage: `python -P -m assets STAGE SHAPE`."""
+"""The command that DVC runs for each stage: `python -P -m assets STAGE SHAPE`."""
 
 import importlib
-import os
 import sys
 
 from assets.graph.graph import Graph
-from assets.study.environment import NO_TELEMETRY
 from assets.study.workspace import Workspace
 from assets.versioning.guard import checked_stage, snapshot
+from assets.versioning.supervision import stop_when_launcher_ends
 from operadata.common import cluster
 from operadata.common.errors import InputError
 from operadata.common.files import write_text
@@ -27,9 +26,9 @@ def run_stage(workspace: Workspace, name: str, shape: str) -> None:
 
 
 def main(name: str, shape: str) -> None:
-    os.environ.update(NO_TELEMETRY)
     workspace = Workspace.find()
     try:
+        stop_when_launcher_ends()
         run_stage(workspace, name, shape)
     except (InputError, OSError) as error:
         write_text(workspace.failure(name), str(error))

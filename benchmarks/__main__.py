@@ -6,8 +6,6 @@ import sys
 import tempfile
 from pathlib import Path
 
-from assets.study.environment import NO_TELEMETRY
-
 JOBS = (
     "extraction",
     "training",
@@ -26,7 +24,7 @@ if __name__ == "__main__":
         sys.exit(f"There is no job {', '.join(unknown)}. The jobs are: {', '.join(JOBS)}.")
     if not os.environ.get("OPERABENCH_TEST_DATA"):
         sys.exit("Set OPERABENCH_TEST_DATA to the folder that holds data/talking-heads, data/grid and face-models.")
-    os.environ.update(NO_TELEMETRY, PYTHONPATH=str(Path(__file__).parent.parent))
+    os.environ.update(PYTHONPATH=str(Path(__file__).parent.parent))
     with tempfile.TemporaryDirectory() as folder:
         for job in sys.argv[1:] or JOBS:
             for line in importlib.import_module(f"benchmarks.{job}").measure(Path(folder)):

@@ -1,4 +1,4 @@
-"""A study's graph as Dagster definitions."""
+"""Builds the Dagster definitions of a study."""
 
 from collections.abc import Iterator
 from typing import Any
@@ -6,33 +6,35 @@ from typing import Any
 import dagster as dg
 
 from assets.graph.graph import Graph
+from dagster_project.marks import Marks
+from dagster_project.scheduling import executor, step_tags
 from dagster_project.sensors import follow_workspace, new_footage
-from dagster_project.stages import source_spec, stage_assets
+from dagster_project.stages import source_spec, split_checks, stage_assets
 from dagster_project.versions import code_versions, key_of
 
 EVERYTHING = "everything"
 DATASET_KINDS = ("extract", "recompress", "audit")
 
 
-def build_definitions(graph: Graph) -> dg.Definitions:
-    versions = code_versions(graph)
-    stages = [stage_assets(graph.workspace, stage, versions[name]) for name, stage in graph.stages.items()]
+def build_definitions(graph: Graph, marks: Marks | None = None) -> dg.Definitions:
+    workspace, versions, tags = graph.workspace, code_versions(graph, marks or {}), step_tags(graph)
+    stages = [stage_assets(workspace, stage, versions[name], tags[name]) for name, stage in graph.stages.items()]
     everything = dg.define_asset_job(EVERYTHING, description="Brings every stage up to date.")
     return dg.Definitions(
         assets=[*map(source_spec, graph.sources()), *stages],
+        asset_checks=[split_checks(workspace, s, tags[s.name]) for s in graph.stages.values() if s.kind == "validate"],
         jobs=[
             *_job(graph, "datasets", "Rebuilds the datasets, with their splits and audits.", DATASET_KINDS),
             *_job(graph, "training", "Trains every model, after the datasets that it needs.", ("train",)),
             everything,
         ],
-        sensors=[follow_workspace(graph, versions), new_footage(graph, everything)],
-        # One stage at a time: each uses all the cores.
-        executor=dg.in_process_executor,
+        sensors=[follow_workspace(workspace, versions), new_footage(workspace, everything)],
+        executor=executor(graph),
     )
 
 
 def _job(graph: Graph, name: str, description: str, kinds: tuple[str, ...]) -> Iterator[Any]:
-    """Of the stages of these kinds and their ancestors, if there are any."""
+    """Yields a job for the stages of these kinds and their ancestors, if there are any."""
     if stages := graph.with_ancestors([stage.name for stage in graph.stages.values() if stage.kind in kinds]):
         keys = [key_of(asset) for stage in stages for asset in graph.stages[stage].outputs]
         yield dg.define_asset_job(name, dg.AssetSelection.assets(*keys), description=description)

@@ -1,9 +1,8 @@
-"""What Dagster shows of an asset: its columns, its size, a preview and its checks."""
+"""What Dagster shows of an asset: its columns, its size and a preview."""
 
 import base64
 import json
 import pkgutil
-from collections.abc import Iterator
 from pathlib import Path
 from typing import Any
 
@@ -14,10 +13,9 @@ import pyarrow.parquet as pq
 from assets.graph import catalog
 from assets.graph.stage import Asset
 from assets.study.workspace import Workspace
-from dagster_project.versions import key_of
 from operadata.common.tables import count_rows, shards
+from operadata.layouts.inventory import CLIP_LIST, read_inventory
 from operadata.schemas import describe
-from operadata.validation.checks import CHECKS
 
 PREVIEW_ROWS, PREVIEW_LINES = 5, 100
 
@@ -39,7 +37,9 @@ def output_metadata(workspace: Workspace, asset: Asset) -> dict[str, Any]:
     files = [
         file for path in paths for file in ([path] if path.is_file() else sorted(path.rglob("*"))) if file.is_file()
     ]
-    metadata: dict[str, Any] = {"files": len(files), "megabytes": round(sum(f.stat().st_size for f in files) / 1e6, 2)}
+    metadata: dict[str, Any] = {"megabytes": round(sum(file.stat().st_size for file in files) / 1e6, 2)}
+    if (paths[0] / CLIP_LIST).is_file():
+        metadata |= _clip_counts(paths[0] / CLIP_LIST)
     if asset.schema:
         metadata["dagster/row_count"] = count_rows(paths[0])
         metadata["preview"] = _first_rows(paths[0])
@@ -55,8 +55,23 @@ def output_metadata(workspace: Workspace, asset: Asset) -> dict[str, Any]:
     return metadata
 
 
+def source_metadata(workspace: Workspace, asset: Asset) -> dict[str, Any]:
+    return _clip_counts(workspace.root / asset.paths[0]) if asset.key.startswith("footage/") else {}
+
+
+def _clip_counts(inventory: Path) -> dict[str, int]:
+    listed = read_inventory(inventory)
+    usable = [clip for clip in listed if not clip.problem]
+    return {
+        "clips": len(usable),
+        "fakes": sum(clip.label for clip in usable),
+        "named people": len({clip.identity for clip in usable} - {""}),
+        "left out": len(listed) - len(usable),
+    }
+
+
 def _first_rows(table: Path) -> dg.MetadataValue:
-    """Of the columns that hold one plain value. No face is shown."""
+    """Returns a preview of the scalar columns, so that no face is shown."""
     with pq.ParquetFile(shards(table)[0]) as file:
         plain = [f.name for f in file.schema_arrow if not (pa.types.is_nested(f.type) or pa.types.is_binary(f.type))]
         rows: list[dict[str, Any]] = next(
@@ -81,23 +96,3 @@ def _training(models: Path) -> dict[str, Any]:
         "members": dg.MetadataValue.json({name: {key: card[key] for key in shown} for name, card in cards.items()}),
         "curves": dg.MetadataValue.table(curves, dg.TableSchema.from_name_type_dict(columns)),
     }
-
-
-def is_validation(asset: Asset) -> bool:
-    return asset.key.startswith("data/") and asset.key.endswith("/validation")
-
-
-def check_specs(asset: Asset) -> list[dg.AssetCheckSpec]:
-    names = [f"{table}_{check}" for table, checks in CHECKS.items() for check in checks] if is_validation(asset) else []
-    return [dg.AssetCheckSpec(name, asset=key_of(asset)) for name in names]
-
-
-def check_results(asset: Asset, report: Path) -> Iterator[dict[str, Any]]:
-    """The arguments of a check's result, for each entry in a validation report."""
-    for entry in json.loads(report.read_bytes()):
-        yield {
-            "asset_key": key_of(asset),
-            "check_name": f"{entry['table']}_{entry['name']}",
-            "passed": entry["passed"],
-            "metadata": {"failures": "\n".join(entry["failures"])} if entry["failures"] else {},
-        }

@@ -1,4 +1,4 @@
-"""The sensors: one keeps an open Dagster in step with the workspace, and one notices new footage."""
+"""Two sensors: one keeps Dagster's page in step with the workspace, and one notices new footage."""
 
 from collections.abc import Mapping
 from typing import Any
@@ -6,67 +6,75 @@ from typing import Any
 import dagster as dg
 
 from assets.graph.graph import Graph
-from assets.versioning.staleness import file_state, is_busy, read_records
+from assets.study.workspace import Workspace
+from assets.versioning.staleness import file_state, read_records
 from assets.versioning.sync import sync
+from dagster_project.instance import is_running
+from dagster_project.marks import load_graph, save_marks
 from dagster_project.mirror import mirror
 from dagster_project.versions import code_versions, dvc_hash
 from operadata.common.errors import InputError
 from operadata.common.files import digest
 
 
-def follow_workspace(graph: Graph, versions: Mapping[str, str]) -> dg.SensorDefinition:
-    """`graph` and `versions` are those that Dagster has loaded."""
-    workspace = graph.workspace
+def follow_workspace(workspace: Workspace, versions: Mapping[str, str]) -> dg.SensorDefinition:
+    """`versions` are the code versions that Dagster has loaded."""
 
-    @dg.sensor(name="follow_workspace", minimum_interval_seconds=3, default_status=dg.DefaultSensorStatus.RUNNING)
+    @dg.sensor(
+        name="follow_workspace",
+        description="Shows edits to params.yaml, deleted outputs and what DVC did by itself. It starts no run.",
+        minimum_interval_seconds=3,
+        default_status=dg.DefaultSensorStatus.RUNNING,
+    )
     def sensor(context: dg.SensorEvaluationContext) -> dg.SkipReason:
-        """Reloads after a parameter or code edit, and records what DVC did by itself. It starts no run."""
-        state = file_state(graph)
+        running = is_running(context.instance, workspace)
+        state, problem = digest(file_state(load_graph(workspace)[0]), running, versions), None
         if state == context.cursor:
             return dg.SkipReason("Nothing changed.")
         try:
-            if is_busy(workspace):  # Syncing now would change what a running stage depends on.
-                return dg.SkipReason("DVC is running a stage.")
-            current, _ = sync(workspace)
-            if code_versions(current) != versions:
-                context.code_location_origin.create_client().reload_code(timeout=60)  # type: ignore[union-attr]
-                return dg.SkipReason("Reloaded the definitions.")
-            records = read_records(current)
+            # Syncing during a run would change what its stages depend on, and its steps report their own assets.
+            graph = Graph.of(workspace) if running else sync(workspace)[0]
+            records = read_records(graph)
+            save_marks(graph, records)
+            if not (running or is_running(context.instance, workspace)):
+                mirror(context.instance, graph, records)
         except InputError as error:
-            return dg.SkipReason(str(error))
-        if not is_busy(workspace):
-            mirror(context.instance, current, records)
-            context.update_cursor(state)
+            problem = error
+        if code_versions(*load_graph(workspace)) != versions:
+            context.code_location_origin.create_client().reload_code(timeout=60)  # type: ignore[union-attr]
+            return dg.SkipReason("Reloaded the definitions.")
+        if problem:
+            raise dg.Failure(str(problem))
+        context.update_cursor(state)
         return dg.SkipReason("In step with DVC.")
 
     return sensor
 
 
-def new_footage(graph: Graph, job: Any) -> dg.SensorDefinition:
-    workspace = graph.workspace
-
-    @dg.sensor(name="new_footage", job=job, minimum_interval_seconds=60, default_status=dg.DefaultSensorStatus.STOPPED)
+def new_footage(workspace: Workspace, job: Any) -> dg.SensorDefinition:
+    @dg.sensor(
+        name="new_footage",
+        description="Runs everything once the footage has changed, and has then stayed the same for a minute.",
+        job=job,
+        minimum_interval_seconds=60,
+        default_status=dg.DefaultSensorStatus.STOPPED,
+    )
     def sensor(context: dg.SensorEvaluationContext) -> dg.RunRequest | dg.SkipReason:
-        """Runs everything when footage differs from what was extracted, and has stayed the same for one interval."""
+        if is_running(context.instance, workspace):
+            return dg.SkipReason("A run is in progress.")
         try:
-            if is_busy(workspace):
-                return dg.SkipReason("DVC is running a stage.")
-            current, _ = sync(workspace)
-            records = read_records(current, [name for name, stage in current.stages.items() if stage.footage])
+            graph, _ = sync(workspace)
+            records = read_records(graph, [name for name, stage in graph.stages.items() if stage.footage])
         except InputError as error:
             return dg.SkipReason(str(error))
-        listed = {
-            path: dvc_hash(workspace.root / path)
-            for r in records.values()
-            for path in r.deps
-            if path.startswith("inventory/")
-        }
-        if all(record.deps.get(path, value) == value for record in records.values() for path, value in listed.items()):
+        extracted = [(path, value) for record in records.values() for path, value in record.deps.items()]
+        listed = {path: dvc_hash(workspace.root / path) for path, _ in extracted if path.startswith("inventory/")}
+        if all(listed.get(path, value) == value for path, value in extracted):
             return dg.SkipReason("No new footage.")
-        state, settled = digest(listed), context.cursor == digest(listed)
+        state = digest(listed)
+        if context.cursor == state:
+            return dg.RunRequest(run_key=state)
         context.update_cursor(state)
-        return (
-            dg.RunRequest(run_key=state) if settled else dg.SkipReason("The footage changed, and may still be copying.")
-        )
+        return dg.SkipReason("The footage changed, and may still be copying.")
 
     return sensor

@@ -8,7 +8,6 @@ from typing import Annotated, Literal
 import typer
 from typer import Argument, Option
 
-from assets.study.environment import NO_TELEMETRY
 from operadata.common.errors import InputError
 
 app = typer.Typer(
@@ -62,7 +61,7 @@ def init(
 @app.command()
 def add(
     name: str,
-    path: Annotated[Path, Argument(help="A folder of footage, a manifest, or a public dataset as downloaded.")],
+    path: Annotated[Path, Argument(help="A folder of footage, a manifest (CSV or .xlsx), or a public dataset.")],
     more_forgers: Annotated[list[str] | None, Argument(hidden=True)] = None,
     layout: Annotated[str | None, Option(help="How the footage is laid out. By default, it is recognised.")] = None,
     role: Annotated[
@@ -78,13 +77,16 @@ def add(
     option: Annotated[
         list[str] | None, Option(metavar="KEY=VALUE", help="A layout's option, as in quality=c40.")
     ] = None,
+    replace: Annotated[
+        bool, Option("--replace", help="Drop those clips of an existing dataset that the new path lacks.")
+    ] = False,
 ) -> None:
     """Register a dataset, or say where one lives on this machine."""
     from operabench.commands.add import add
 
     if more_forgers and not forge:
         raise InputError(f"`add` takes one path, and {more_forgers[0]!r} is a second. Quote a path that has spaces.")
-    add(name, path, layout, role, forge and forge + (more_forgers or []), transcode, option or [])
+    add(name, path, layout, role, forge and forge + (more_forgers or []), transcode, option or [], replace)
 
 
 @app.command()
@@ -112,9 +114,11 @@ def status() -> None:
 def sync() -> None:
     """Refresh dvc.yaml, code.yaml and the inventories, before you call dvc yourself."""
     from assets.study.workspace import Workspace
-    from assets.versioning.sync import sync
+    from assets.versioning.sync import sync, sync_weights
 
-    _, changed = sync(Workspace.find(), download=True)
+    graph, changed = sync(Workspace.find(), download=True)
+    for weights, error in sync_weights(graph, graph.stages).items():
+        print(f"Missing: {weights}: {error}")
     print(f"Updated {', '.join(changed)}." if changed else "Already in sync.")
 
 
@@ -226,7 +230,6 @@ def inspect(
 
 
 def main() -> None:
-    os.environ.update(NO_TELEMETRY)
     try:
         app()
     except (InputError, OSError) as error:

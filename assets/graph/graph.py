@@ -10,6 +10,7 @@ from assets.graph.stage import Asset, Stage
 from assets.study.parameters import Study
 from assets.study.params_file import ABSENT, check_study, lookup, read_params
 from assets.study.workspace import PARAMS, Workspace
+from detectors.recipe import Recipe
 from operadata.common.errors import InputError
 
 
@@ -23,8 +24,11 @@ class Graph:
 
     @classmethod
     def of(cls, workspace: Workspace) -> Graph:
+        return cls.from_params(workspace, read_params(workspace.root / PARAMS))
+
+    @classmethod
+    def from_params(cls, workspace: Workspace, params: dict[str, Any]) -> Graph:
         path = workspace.root / PARAMS
-        params = read_params(path)
         study = check_study(params, path)
         present = sorted(
             n for n, d in study.datasets.items() if d.render or (d.layout and workspace.inventory(n).exists())
@@ -36,6 +40,10 @@ class Graph:
         # DVC refuses a key that is not in the file. The report watches whole sections, so it notices a new one.
         stages = [replace(s, params=tuple(k for k in s.params if lookup(params, k) is not ABSENT)) for s in stages]
         return cls(workspace, params, study, {stage.name: stage for stage in stages})
+
+    def recipe_of(self, stage: Stage) -> Recipe:
+        """Returns the recipe of a stage that trains or scores."""
+        return self.study.recipes[stage.args["run"].recipe]
 
     def parents(self) -> dict[str, list[str]]:
         makers = {asset.key: stage.name for stage in self.stages.values() for asset in stage.outputs}

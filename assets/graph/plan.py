@@ -5,7 +5,7 @@ from typing import Any
 
 from assets.graph import catalog
 from assets.graph.catalog import data
-from assets.graph.stage import FACE_MODELS, Asset, Stage
+from assets.graph.stage import FACE_MODELS, PRETRAINED, Asset, Stage
 from assets.study.parameters import Study
 from assets.study.runs import Run, plan_runs, present_roles
 from detectors.data.conditions import Condition
@@ -26,7 +26,8 @@ def plan_stages(study: Study, present: Sequence[str]) -> Iterator[Stage]:
         yield from _building(study, present, name, protocols[name])
     if present:
         inputs = (*_each(present, "clips", "cues"), catalog.corrections)
-        yield Stage("group", "group", {"datasets": present}, inputs, (*_each(present, *GROUPED), catalog.blocks))
+        outputs = (*_each(present, *GROUPED), catalog.blocks)
+        yield Stage("group", "group", {"datasets": present}, inputs, outputs, ("faces.models",))
     for name in used:
         mine = {protocol: roles[protocol] for protocol in protocols[name]}
         inputs = _each(sorted({other for others in mine.values() for other in others}), "clips", "groups")
@@ -135,16 +136,17 @@ def _extracting(
 def _running(study: Study, run: Run, roles: dict[str, Role]) -> Iterator[Stage]:
     recipe, protocol, model = study.recipes[run.recipe], f"protocols.{run.protocol}", catalog.model(run.name)
     crops = ("clips", "frames", *(("audio", "motion") if recipe.reads_windows else ()), "splits", "validation")
-    code = recipe.detector, recipe.modules
+    weights = (PRETRAINED + run.recipe,) if recipe.weights and "start_from" not in run.parents else ()
     inputs = (*_each(run.training, *crops), *(catalog.model(parent.name) for parent in run.parents.values()))
     sampling = tuple(f"{protocol}.{key}" for key in ("frames", "scored_crops", "balanced"))
     params: tuple[str, ...] = (f"recipes.{run.recipe}", f"{protocol}.seeds", *sampling, "faces")
-    yield Stage(f"train-{run.name}", "train", {"run": run}, inputs, (model, catalog.costs(run.name)), params, *code)
+    trained = (model, catalog.costs(run.name))
+    yield Stage(f"train-{run.name}", "train", {"run": run}, inputs, trained, params, recipe.detector, weights)
     perturbed = _perturbed(study, run)
     recompressed = _each(run.in_domain(roles), "recompressed") if any(c.crf for c in perturbed) else ()
     inputs, outputs = (model, *_each(list(roles), *crops), *recompressed), (catalog.scores(run.name),)
     args, params = {"run": run, "roles": roles, "perturbed": perturbed}, ("conditions.attack_crops", *sampling)
-    yield Stage(f"score-{run.name}", "score", args, inputs, outputs, params, *code)
+    yield Stage(f"score-{run.name}", "score", args, inputs, outputs, params, recipe.detector)
 
 
 def _perturbed(study: Study, run: Run) -> list[Condition]:

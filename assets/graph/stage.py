@@ -1,26 +1,27 @@
-"""What the graph is made of: stages, and the assets that pass between them."""
+"""The two parts of the graph: stages, and the assets that they read and write."""
 
 from dataclasses import dataclass
 from typing import Any
 
 from operadata.common.files import digest
 
-FACE_MODELS = "face-models"
+FACE_MODELS, PRETRAINED, DETECTOR = "face-models", "weights-", "detector-"
+"""Keys of `code.yaml`. The second is followed by a recipe's name, and the third by a detector's."""
 
 
 @dataclass(frozen=True)
 class Asset:
-    """Files that a stage writes or, if no stage does, a tracked file that the user or `sync` writes."""
+    """Files that a stage writes, or a git-tracked file that the user or `sync` writes."""
 
     key: str
     paths: tuple[str, ...]
     group: str
     description: str = ""
     schema: str | None = None
-    """`module:NAME` of its Arrow schema, which then describes it."""
+    """The `module:NAME` of its Arrow schema, which supplies the description."""
     in_git: bool = False
     persists: bool = False
-    """Whether the stage reads what it wrote the last time."""
+    """Whether the stage reads its own earlier output, which DVC must then not delete."""
 
 
 @dataclass(frozen=True)
@@ -28,17 +29,16 @@ class Stage:
     name: str
     kind: str
     args: dict[str, Any]
-    """What `assets.stages.<kind>.run` takes after the workspace and the study."""
+    """The arguments of `assets.stages.<kind>.run`, after the workspace and the study."""
     inputs: tuple[Asset, ...]
     outputs: tuple[Asset, ...]
     params: tuple[str, ...] = ()
-    """Dotted keys of `params.yaml`."""
+    """The dotted keys of `params.yaml` that it reads."""
     detector: str | None = None
-    detector_modules: tuple[str, ...] = ()
     weights: tuple[str, ...] = ()
-    """Entries of `code.yaml` that fingerprint the models it runs."""
+    """The keys of `code.yaml` that hold the hashes of the pretrained models it loads."""
     footage: tuple[str, ...] = ()
-    """Datasets whose own files it reads."""
+    """The datasets whose original files it reads."""
 
     @property
     def module(self) -> str:
@@ -46,14 +46,19 @@ class Stage:
 
     @property
     def code_key(self) -> str:
-        """Its entry in `code.yaml`."""
-        return f"{self.kind}-{self.detector}" if self.detector else self.kind
+        """The key of `code.yaml` that holds the version of this kind of stage."""
+        return "extract" if self.kind == "recompress" else self.kind
+
+    @property
+    def code_keys(self) -> tuple[str, ...]:
+        """All the keys of `code.yaml` that it depends on."""
+        return (self.code_key, *([DETECTOR + self.detector] if self.detector else []), *self.weights)
 
     @property
     def shape(self) -> str:
-        """DVC overlooks a removed dependency, so the command carries a hash of the stage's place in the graph."""
+        """A hash of its arguments and files. It is part of the command, because DVC overlooks a removed dependency."""
         files = [asset.paths for asset in (*self.inputs, *self.outputs)]
-        return digest(repr(self.args), files, self.params, self.weights, self.code_key)[:8]
+        return digest(repr(self.args), files, self.params, self.code_keys)[:8]
 
     @property
     def command(self) -> str:

@@ -3,7 +3,7 @@
 from assets.study.footage import face_models, generator_hash, source_clips
 from assets.study.parameters import Study
 from assets.study.workspace import Workspace
-from assets.versioning.fingerprints import code_of
+from assets.versioning.fingerprints import VERSIONS
 from operadata.common.files import digest
 from operadata.common.progress import say
 from operadata.extraction.job import Faces
@@ -17,7 +17,7 @@ def run(workspace: Workspace, study: Study, dataset: str) -> None:
     clips, root = source_clips(workspace, study, dataset)
     forgers = tuple(study.datasets[dataset].forge)
     settings, models, models_hash = face_models(workspace, study, dataset)
-    version = digest(code_of(forge_dataset.__module__).fingerprint(), models_hash)
+    version = digest(VERSIONS["forge"], models_hash)
     versions = {name: generator_hash(workspace, study, name) or "" for name in forgers if FORGERS[name].external}
     job = Forging(Faces(settings, models), study.forging, forgers, study.generators, workspace.root, version, versions)
     known = {f"{prefix}{clip.clip_id}" for clip in clips for prefix in ("", *(f"{name}/" for name in forgers))}

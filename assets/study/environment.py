@@ -1,20 +1,12 @@
-"""The environment in which our tools neither report home nor look for updates."""
+"""The environment for DVC, Dagster and stages as child processes."""
 
 import os
 import sys
 from pathlib import Path
 
-NO_TELEMETRY = {
-    "DVC_NO_ANALYTICS": "1",
-    "DAGSTER_DISABLE_TELEMETRY": "1",
-    "GRADIO_ANALYTICS_ENABLED": "False",
-    "RAY_USAGE_STATS_ENABLED": "0",
-    "GX_ANALYTICS_ENABLED": "false",
-    "HF_HUB_DISABLE_TELEMETRY": "1",
-    "ORT_DISABLE_TELEMETRY": "1",
-}
+from operadata.common.telemetry import NO_TELEMETRY
 
 
 def tool_environment() -> dict[str, str]:
-    """For DVC and Dagster as child processes. In it, `python` is this interpreter, activated or not."""
+    """Returns an environment in which `python` is this interpreter, even if its venv is not activated."""
     return os.environ | NO_TELEMETRY | {"PATH": os.pathsep.join([str(Path(sys.executable).parent), os.environ["PATH"]])}

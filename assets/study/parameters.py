@@ -117,6 +117,8 @@ class Compute(Settings):
     device: Literal["auto", "cpu", "cuda", "mps"] = "auto"
     gpus: Annotated[list[Annotated[int, Field(ge=0)]], AfterValidator(_distinct)] = Field(default_factory=list)
     """The numbers of the local GPUs to use. By default, all."""
+    models_per_gpu: Annotated[int, Field(ge=1, le=16)] = 1
+    """How many models share a local GPU. Small models cannot keep a large GPU busy alone."""
     ray_address: str | None = None
 
 

@@ -1,50 +1,34 @@
-"""The text of `dvc.yaml` and `code.yaml`."""
+"""Writes the text of `dvc.yaml` and `code.yaml`."""
 
 from collections.abc import Iterable
 from contextlib import suppress
-from functools import cache
-from pathlib import Path
+from functools import partial
 from typing import Any
 
 import yaml
 
 from assets.graph.graph import Graph
-from assets.graph.stage import FACE_MODELS, Asset, Stage
+from assets.graph.stage import DETECTOR, FACE_MODELS, PRETRAINED, Asset, Stage
 from assets.study.footage import face_models_hash, generator_hash
 from assets.study.params_file import read_yaml
 from assets.study.workspace import CODE, CURVES, METRICS, Workspace
-from assets.versioning.fingerprints import PACKAGES, SOURCE, Code, code_of
+from assets.versioning.fingerprints import detector_version, stage_version
+from detectors.weights import weights_hash
 from operadata.common.errors import InputError
 
 HEADER = "# Written by `operabench sync` from params.yaml. Do not edit.\n"
 
 
-def stage_code(stage: Stage) -> Code:
-    return code_of(stage.module, *stage.detector_modules)
-
-
-@cache
-def is_checkout(workspace: Workspace) -> bool:
-    """There, our code is an ordinary DVC dependency, so that `dvc repro` needs no `sync` after an edit."""
-    return workspace.root.resolve() == SOURCE
-
-
-def code_deps(workspace: Workspace, code: Code) -> list[str]:
-    return [file.relative_to(SOURCE).as_posix() for file in code.files if is_checkout(workspace) and _is_ours(file)]
-
-
 def code_entries(graph: Graph, stages: Iterable[Stage]) -> dict[str, Any]:
-    """What `code.yaml` should hold for these stages. Models that are not on this machine keep their recorded hash."""
-    workspace, recorded = graph.workspace, recorded_code(graph.workspace)
+    """Returns what `code.yaml` should hold for these stages. Weights that are not here keep their recorded hash."""
+    recorded = recorded_code(graph.workspace)
     entries: dict[str, Any] = {}
     for stage in stages:
-        if stage.code_key not in entries:
-            code = stage_code(stage)
-            untracked = Code(tuple(f for f in code.files if not (is_checkout(workspace) and _is_ours(f))), {})
-            entries[stage.code_key] = ({"code": untracked.source_hash()} if untracked.files else {}) | code.libraries
-        for name in stage.weights:
-            if name not in entries:
-                entries[name] = _weights_hash(graph, name) or recorded.get(name)
+        sources = {stage.code_key: partial(stage_version, stage.code_key)}
+        if stage.detector:
+            sources[DETECTOR + stage.detector] = partial(detector_version, graph.recipe_of(stage))
+        sources |= {key: partial(_weights_hash, graph, key) for key in stage.weights}
+        entries |= {key: compute() or recorded.get(key) for key, compute in sources.items() if key not in entries}
     return entries
 
 
@@ -57,15 +41,12 @@ def code_text(graph: Graph) -> str:
 
 
 def pipeline_text(graph: Graph) -> str:
-    code: dict[str, list[str]] = {}
     stages = {}
     for name, stage in graph.stages.items():
-        if stage.code_key not in code:
-            code[stage.code_key] = code_deps(graph.workspace, stage_code(stage))
         entry = {
             "cmd": stage.command,
-            "deps": [*(path for asset in stage.inputs for path in asset.paths), *code[stage.code_key]],
-            "params": [*stage.params, {CODE: [stage.code_key, *stage.weights]}],
+            "deps": [path for asset in stage.inputs for path in asset.paths],
+            "params": [*stage.params, {CODE: list(stage.code_keys)}],
             "outs": [_out(asset, path) for asset in stage.outputs for path in asset.paths],
         }
         stages[name] = {key: value for key, value in entry.items() if value}
@@ -78,16 +59,16 @@ def pipeline_text(graph: Graph) -> str:
     )
 
 
-def _is_ours(file: Path) -> bool:
-    """False for a plug-in, even one that is installed in the checkout's own environment."""
-    return file.is_relative_to(SOURCE) and file.relative_to(SOURCE).parts[0] in PACKAGES
-
-
-def _weights_hash(graph: Graph, name: str) -> str | None:
-    if name == FACE_MODELS:
-        return face_models_hash(graph.workspace, graph.study)
-    with suppress(InputError):  # A generator is needed only to forge, and that stage says what is missing.
-        return generator_hash(graph.workspace, graph.study, name)
+def _weights_hash(graph: Graph, key: str) -> str | None:
+    """Returns the hash of the face models, a recipe's pretrained weights or a generator, if it is on this machine."""
+    workspace, study = graph.workspace, graph.study
+    if key == FACE_MODELS:
+        return face_models_hash(workspace, study)
+    if key.startswith(PRETRAINED):
+        found = weights_hash(study.recipes[key.removeprefix(PRETRAINED)], workspace.root, workspace.cache("weights"))
+        return found and found[:16]
+    with suppress(InputError):  # Only forging needs the generator, and that stage says what is missing.
+        return generator_hash(workspace, study, key)
     return None
 
 

@@ -1,105 +1,80 @@
-"""Fingerprints of code: the modules that an entry point imports, and the libraries that shape their output."""
+"""What counts as a change of code, and the record of which code made a result.
 
-import re
+Expensive stages count by a declared version, so that editing a comment or upgrading a library reruns nothing.
+Golden-output tests fail if their behaviour changes while the version stays.
+"""
+
+import ast
 from collections.abc import Iterable
-from dataclasses import dataclass
 from functools import cache
 from importlib.metadata import version
 from importlib.util import find_spec
 from pathlib import Path
 
+from detectors.recipe import Recipe
+from operadata.common.errors import InputError
 from operadata.common.files import digest, sha256
 
 SOURCE = Path(__file__).resolve().parents[2]
-PACKAGES = ("assets", "reports", "detectors", "sample_footage", "operadata")
-# The study's models import every layer to check names. Following them would tie each stage to all the code.
-LEAVES = {"assets.study.parameters"}
-LIBRARIES = {
-    "anomalib": "anomalib",
-    "av": "av",
-    "cv2": "opencv-python-headless",
-    "great_expectations": "great-expectations",
-    "insightface": "insightface",
-    "matplotlib": "matplotlib",
-    "numpy": "numpy",
-    "onnxruntime": "onnxruntime",
-    "open_clip": "open-clip-torch",
-    "pandas": "pandas",
-    "PIL": "pillow",
-    "pyarrow": "pyarrow",
-    "scipy": "scipy",
-    "skimage": "scikit-image",
-    "sklearn": "scikit-learn",
-    "timm": "timm",
-    "torch": "torch",
-    "torchaudio": "torchaudio",
+
+VERSIONS = {"render": 1, "forge": 1, "extract": 1, "group": 1, "split": 1, "validate": 1, "train": 1, "score": 1}
+"""Raise a number when that kind of stage gives other output for the same input. Detectors have `Recipe.version`."""
+
+HASHED_SOURCES = {
+    "audit": ("assets/stages/audit.py", "operadata/validation/shortcuts.py", "operadata/publishing/card.*"),
+    "imported": ("assets/stages/import*.py", "reports/scores/*", "detectors/engine/thresholds.py"),
+    "report": ("assets/stages/report*.py", "reports/**/*"),
 }
-RESOURCES = (".j2", ".css", ".js", ".csv")
-IMPORT = re.compile(r"^\s*(?:import ([\w.]+)|from ([\w.]+) import (\([^)]*\)|.*))", re.MULTILINE)
+"""These stages are quick and no model depends on them, so any edit to their files reruns them."""
+
+LIBRARIES = ("numpy", "opencv-python-headless", "scikit-learn", "timm", "torch")
 
 
-@dataclass(frozen=True)
-class Code:
-    files: tuple[Path, ...]
-    libraries: dict[str, str]
-
-    def source_hash(self) -> str:
-        return digest([(file.name, sha256(file)) for file in self.files])[:16]
-
-    def fingerprint(self) -> str:
-        return digest(self.source_hash(), self.libraries)[:16]
+def stage_version(kind: str) -> int | str:
+    return VERSIONS[kind] if kind in VERSIONS else _source_hash(HASHED_SOURCES[kind])
 
 
-def code_of(*modules: str) -> Code:
-    files: set[Path] = set()
-    seen: set[str] = set()
-    waiting = list(modules)
-    while waiting:
-        module = waiting.pop()
-        if module in seen:
-            continue
-        seen.add(module)
-        if file := _our_file(module):
-            templates, imports = _contents(file, file.stat().st_mtime_ns)
-            files |= {file, *templates}
-            waiting += [module.rpartition(".")[0], *(() if module in LEAVES else imports)]
-        elif module in modules:
-            files |= set(_plugin_files(module))
-    tops = {module.partition(".")[0] for module in seen}
-    return Code(
-        tuple(sorted(files, key=str)),
-        {LIBRARIES[top]: _version(LIBRARIES[top]) for top in sorted(tops & set(LIBRARIES))},
-    )
+def detector_version(recipe: Recipe) -> int | str:
+    """Returns the declared version of a built-in detector. A user's own detector also counts by its syntax tree."""
+    files = plugin_files(recipe)
+    return digest(recipe.version, [_syntax_tree(file) for file in files])[:16] if files else recipe.version
 
 
-def _our_file(module: str) -> Path | None:
-    return next((file for file in _places(module) if file.is_file()), None)
+def plugin_files(recipe: Recipe) -> list[Path]:
+    """Returns the Python files of the packages that define a detector, unless it is built in."""
+    files: list[Path] = []
+    for package in sorted({module.partition(".")[0] for module in recipe.modules} - {"detectors"}):
+        if (spec := find_spec(package)) and spec.origin:
+            origin = Path(spec.origin)
+            files += sorted(origin.parent.rglob("*.py")) if spec.submodule_search_locations else [origin]
+    return files
 
 
 @cache
-def _places(module: str) -> tuple[Path, ...]:
-    path = SOURCE.joinpath(*module.split("."))
-    return (path.with_suffix(".py"), path / "__init__.py") if module.partition(".")[0] in PACKAGES else ()
+def provenance() -> dict[str, str]:
+    """Returns the versions of the code and libraries that train and score here. They make nothing stale."""
+    ours = f"{version('operabench')} (source {_source_hash(['detectors/**/*.py'])})"
+    return {"operabench": ours} | {name: version(name).partition("+")[0] for name in LIBRARIES}
 
 
-@cache
-def _contents(file: Path, _modified: int) -> tuple[list[Path], list[str]]:
-    """The resources named after the module, and all that it imports. A pattern is ten times quicker than parsing."""
-    imports = []
-    for plain, package, names in IMPORT.findall(file.read_text(encoding="utf-8")):
-        imports += [plain or package, *(f"{package}.{name}" for name in re.findall(r"\b[a-z]\w*", names))]
-    return [other for other in file.parent.glob(f"{file.stem}.*") if other.suffix in RESOURCES], imports
+def _source_hash(patterns: Iterable[str]) -> str:
+    files = {file for pattern in patterns for file in SOURCE.glob(pattern) if file.is_file() and file.suffix != ".pyc"}
+    return digest([sha256(file) for file in sorted(files) if not file.name.startswith(".")])[:16]
 
 
-def _plugin_files(module: str) -> Iterable[Path]:
-    """A detector from another package counts with that whole package."""
-    spec = find_spec(module.partition(".")[0])
-    if spec is None or spec.origin is None:
-        return []
-    return Path(spec.origin).parent.rglob("*.py") if spec.submodule_search_locations else [Path(spec.origin)]
+def _syntax_tree(file: Path) -> str:
+    """Returns the file's code without its comments, docstrings or formatting."""
+    try:
+        tree = ast.parse(file.read_bytes(), file)
+    except SyntaxError as error:
+        raise InputError(f"{file}, line {error.lineno}: {error.msg}") from error
+    for node in ast.walk(tree):
+        if isinstance(body := getattr(node, "body", None), list):
+            body[:] = [s for s in body if not (isinstance(s, ast.Expr) and isinstance(s.value, ast.Constant))]
+    return ast.unparse(tree)
 
 
-@cache
-def _version(distribution: str) -> str:
-    """Without a build tag, so that a CPU and a CUDA machine agree on what is stale."""
-    return version(distribution).partition("+")[0]
+def code_of(*modules: str):  # type: ignore[no-untyped-def]  # noqa: ANN201
+    from types import SimpleNamespace
+
+    return SimpleNamespace(fingerprint=lambda: digest(VERSIONS), libraries=provenance())

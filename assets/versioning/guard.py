@@ -4,7 +4,7 @@ from assets.graph.graph import Graph
 from assets.graph.stage import Stage
 from assets.study.footage import list_footage
 from assets.study.params_file import lookup
-from assets.versioning.dvc_files import code_entries, recorded_code, stage_code
+from assets.versioning.dvc_files import code_entries, recorded_code
 from operadata.common.errors import InputError
 from operadata.common.files import digest, sha256
 from operadata.layouts.inventory import inventory_text
@@ -20,7 +20,7 @@ def checked_stage(graph: Graph, name: str, shape: str) -> Stage:
     recorded = recorded_code(workspace)
     for key, entry in code_entries(graph, [stage]).items():
         if recorded.get(key) != entry:
-            raise InputError(f"The code, libraries or models of `{key}` differ from code.yaml. {ADVICE}")
+            raise InputError(f"The version or weights of `{key}` differ from code.yaml. {ADVICE}")
     for dataset in stage.footage:
         listed = inventory_text(list_footage(workspace, graph.study, dataset).clips)
         if listed.encode() != workspace.inventory(dataset).read_bytes():
@@ -32,4 +32,4 @@ def snapshot(graph: Graph, stage: Stage) -> str:
     """Of all that a person might edit while the stage runs. DVC hashes it only afterwards."""
     tracked = [graph.workspace.root / asset.paths[0] for asset in graph.sources() if asset in stage.inputs]
     params = [lookup(graph.params, key) for key in stage.params]
-    return digest(params, stage_code(stage).fingerprint(), code_entries(graph, [stage]), [sha256(f) for f in tracked])
+    return digest(params, code_entries(graph, [stage]), [sha256(f) for f in tracked])

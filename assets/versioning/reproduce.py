@@ -1,50 +1,87 @@
-"""Having DVC run one stage."""
+"""Runs one stage through DVC."""
 
+import fcntl
 import subprocess
 import sys
-import time
-from contextlib import suppress
-
-import psutil
+from collections import deque
+from collections.abc import Callable, Iterator
+from contextlib import ExitStack, contextmanager
 
 from assets.graph.graph import Graph
 from assets.study.environment import tool_environment
 from assets.versioning.preflight import check_stages
-from assets.versioning.staleness import read_records
+from assets.versioning.staleness import Record, read_records
+from assets.versioning.supervision import SUPERVISED
 from operadata.common.errors import InputError
-from operadata.common.progress import say
+
+CRASH_LINES = 20
+
+type Log = Callable[[str], object]
 
 
-def reproduce(graph: Graph, name: str, heading: str = "") -> bool:
-    """Brings the stage up to date, and says whether it had to run."""
-    records = read_records(graph, graph.with_ancestors([name]))
-    # `dvc repro -s` would build on stale ancestors, and record the result as fresh.
-    if behind := [other for other, record in records.items() if other != name and record.reasons]:
-        raise InputError(f"It depends on stale stages. Run these first, or with it: {', '.join(behind)}.")
-    if not records[name].reasons:
-        return False
-    check_stages(graph, [name])
-    print(heading or name, file=sys.stderr, flush=True)
-    started = time.monotonic()
+class StageCrashed(Exception):
+    """A stage ended without an error message of ours, as when it is killed. The text is the end of its output."""
+
+
+def reproduce(graph: Graph, name: str, log: Log, on_start: Callable[[], object]) -> tuple[Record, bool]:
+    """Brings the stage up to date. Returns DVC's record of it, and whether it had to run."""
+    with _exclusive(graph, name, log):
+        records = read_records(graph, graph.with_ancestors([name]))
+        # `dvc repro --single-item` would build on stale ancestors, and record the result as fresh.
+        if behind := [other for other, record in records.items() if other != name and record.reasons]:
+            raise InputError(f"It depends on stale stages. Run these first, or with it: {', '.join(behind)}.")
+        if not records[name].reasons:
+            return records[name], False
+        check_stages(graph, [name])
+        on_start()
+        _run_dvc(graph, name, log)
+        return read_records(graph, [name])[name], True
+
+
+@contextmanager
+def _exclusive(graph: Graph, name: str, log: Log) -> Iterator[None]:
+    """Waits until no other run is writing this stage's inputs, or is using its outputs.
+
+    Every process takes its locks in the graph's order, so this cannot deadlock.
+    """
+    folder = graph.workspace.local / "locks"
+    folder.mkdir(parents=True, exist_ok=True)
+    with ExitStack() as stack:
+        for stage in graph.with_ancestors([name]):
+            file = stack.enter_context((folder / stage).open("a"))
+            mode = fcntl.LOCK_EX if stage == name else fcntl.LOCK_SH
+            try:
+                fcntl.flock(file, mode | fcntl.LOCK_NB)
+            except BlockingIOError:
+                log(f"waiting for another run, which is using {stage}")
+                fcntl.flock(file, mode)
+        yield
+
+
+def _run_dvc(graph: Graph, name: str, log: Log) -> None:
     failure = graph.workspace.failure(name)
     failure.unlink(missing_ok=True)
     # Without --wait-for-lock, a stage that ends while another holds DVC's lock goes unrecorded.
     command = [sys.executable, "-P", "-m", "dvc", "--wait-for-lock", "repro", "--single-item", name]
-    # Stages and DVC's errors write to stderr. Its stdout is advice on git.
-    with psutil.Popen(command, cwd=graph.workspace.root, env=tool_environment(), stdout=subprocess.DEVNULL) as process:
-        try:
-            status = process.wait()
-        except BaseException:
-            _stop(process)
-            raise
-    if status:
-        raise InputError(failure.read_text(encoding="utf-8") if failure.exists() else "It failed; its log says why.")
-    say(f"done in {time.monotonic() - started:.0f} s")
-    return True
-
-
-def _stop(process: psutil.Process) -> None:
-    with suppress(psutil.NoSuchProcess):
-        for member in [*process.children(recursive=True), process]:
-            with suppress(psutil.NoSuchProcess):
-                member.terminate()
+    last_lines = deque[str](maxlen=CRASH_LINES)
+    process = subprocess.Popen(
+        command,
+        cwd=graph.workspace.root,
+        env=tool_environment() | {SUPERVISED: "1"},
+        stdin=subprocess.PIPE,
+        stdout=subprocess.DEVNULL,  # It is DVC's advice on git. Stages, and DVC's errors, write to stderr.
+        stderr=subprocess.PIPE,
+        errors="replace",
+        start_new_session=True,
+    )
+    try:
+        for line in process.stderr or ():
+            last_lines.append(line)
+            if line.strip() and not failure.exists():
+                log(line.strip())
+    finally:
+        process.communicate()  # This closes its input, which stops a stage that is still running.
+    if process.returncode and failure.exists():
+        raise InputError(failure.read_text(encoding="utf-8"))
+    if process.returncode:
+        raise StageCrashed("".join(last_lines).rstrip())

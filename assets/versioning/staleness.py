@@ -14,7 +14,8 @@ import psutil
 from assets.graph.graph import Graph
 from assets.study.params_file import ABSENT, lookup
 from assets.study.workspace import CODE, LOCK, PARAMS, PIPELINE, Workspace
-from assets.versioning.dvc_files import recorded_code, stage_code
+from assets.versioning.dvc_files import recorded_code
+from assets.versioning.fingerprints import plugin_files
 from operadata.common.errors import InputError
 from operadata.common.files import digest, write_text
 
@@ -55,7 +56,8 @@ def file_state(graph: Graph) -> str:
     root, stages = graph.workspace.root, graph.stages.values()
     named = {path for stage in stages for asset in (*stage.inputs, *stage.outputs) for path in asset.paths}
     paths = {root / path for path in (PARAMS, PIPELINE, CODE, LOCK, ".dvcignore", ".dvc/config", *named)}
-    paths |= {file for stage in {s.code_key: s for s in stages}.values() for file in stage_code(stage).files}
+    recipes = {recipe.detector: recipe for recipe in graph.study.recipes.values()}
+    paths |= {file for recipe in recipes.values() for file in plugin_files(recipe)}
     inside = [Path(folder, name) for path in paths for folder, _, names in os.walk(path) for name in names]
     stamps = []
     for file in sorted(map(str, [Path(__file__), *paths, *inside, *root.glob(".dvc/cache/files/md5/*")])):
@@ -71,10 +73,12 @@ def _ask(graph: Graph, names: Iterable[str]) -> dict[str, Record]:
 
     values = {PARAMS: graph.params, CODE: recorded_code(graph.workspace)}
     try:
-        with Repo(str(graph.workspace.root)) as repo:
-            file = repo.stage.load_file(str(graph.workspace.root / "dvc.yaml"))
-            stages = {stage.name: stage for stage in file}
-            locked = next(iter(stages.values())).dvcfile.lockfile_contents.get("stages", {})
+        # `_wait_for_lock` is what `dvc --wait-for-lock` sets. It has no public name.
+        with Repo(str(graph.workspace.root), _wait_for_lock=True) as repo:
+            with repo.lock:  # A stage that ends rewrites dvc.lock in place.
+                file = repo.stage.load_file(str(graph.workspace.root / PIPELINE))
+                stages = {stage.name: stage for stage in file}
+                locked = next(iter(stages.values())).dvcfile.lockfile_contents.get("stages", {})
             hashers: dict[str, Any] = {}
             return {name: _record(stages[name], locked.get(name, {}).get("cmd"), values, hashers) for name in names}
     except DvcException as error:

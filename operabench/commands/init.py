@@ -17,6 +17,7 @@ from operadata.faces.packs import fetch_pack
 TEMPLATES = Path(__file__).parent.parent / "templates"
 FILES = {
     "gitignore": ".gitignore",
+    "dvcignore": ".dvcignore",
     "gitattributes": ".gitattributes",
     "dagster.yaml": "dagster.yaml",
     "dg.toml": "dg.toml",

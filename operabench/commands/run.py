@@ -1,13 +1,15 @@
 """`operabench run`."""
 
 import time
-from collections.abc import Sequence
+from collections.abc import Mapping, Sequence
+from contextlib import closing
 
+from assets.graph.graph import Graph
 from assets.study.workspace import Workspace
-from assets.versioning.preflight import check_stages
-from assets.versioning.staleness import read_records
-from assets.versioning.sync import sync
-from operabench.commands.status import say_absent, stale_stages
+from assets.versioning.preflight import check_stages, require_weights
+from assets.versioning.staleness import Record, read_records
+from assets.versioning.sync import sync, sync_weights
+from operabench.commands.status import print_absent_datasets, stale_stages
 from operabench.commands.summary import print_benchmark
 from operadata.common.errors import InputError
 
@@ -27,14 +29,24 @@ def run(names: Sequence[str], dry_run: bool) -> None:
 
         print_plan(graph, work, stale)
     elif work:
-        from dagster_project.launch import launch
-
-        if failures := launch(graph, records, work):
-            raise InputError("\n".join(failures))
-        read_records(graph)  # So that the next command finds the verdicts remembered.
+        require_weights(sync_weights(graph, work))
+        _execute(graph, records, work)
         print(f"Up to date after {time.monotonic() - started:.0f} s.")
     else:
         print("Everything is up to date.")
-    say_absent(graph)
+    print_absent_datasets(graph)
     if "report" in wanted and not dry_run:
         print_benchmark(graph)
+
+
+def _execute(graph: Graph, records: Mapping[str, Record], work: Sequence[str]) -> None:
+    from dagster_project.launch import launch
+    from dagster_project.stages import SPLIT_CHECKS, step_name
+    from operabench.commands.run_progress import follow_run
+
+    steps = {step_name(graph.stages[name]): name for name in work} | {SPLIT_CHECKS: "validate"}
+    with closing(launch(graph, records, work)) as events:
+        failures = follow_run(events, steps, dict.fromkeys(work, 1))
+    if failures:
+        raise InputError("\n".join(failures))
+    read_records(graph)  # This saves DVC's answers, so that the next command is quick.

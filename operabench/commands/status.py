@@ -22,14 +22,14 @@ def status() -> None:
         print(f"These rerun if their inputs then change: {', '.join(waiting)}")
     if not stale:
         print("Everything is up to date.")
-    say_absent(graph)
+    print_absent_datasets(graph)
 
 
 def stale_stages(records: Mapping[str, Record]) -> list[str]:
     return [name for name, record in records.items() if record.reasons]
 
 
-def say_absent(graph: Graph) -> None:
+def print_absent_datasets(graph: Graph) -> None:
     workspace = graph.workspace
     elsewhere = [
         name for name, dataset in graph.study.datasets.items() if not (dataset.render or workspace.location(name))

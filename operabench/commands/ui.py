@@ -5,9 +5,10 @@ import sys
 
 from assets.study.environment import tool_environment
 from assets.study.workspace import Workspace
-from assets.versioning.staleness import is_busy, read_records
+from assets.versioning.staleness import read_records
 from assets.versioning.sync import sync
-from dagster_project.launch import dagster_home, open_instance
+from dagster_project.instance import DEFINITIONS, dagster_home, is_running, open_instance
+from dagster_project.marks import save_marks
 from dagster_project.mirror import mirror
 
 
@@ -15,13 +16,15 @@ def ui(port: int) -> None:
     workspace = Workspace.find()
     graph, _ = sync(workspace)
     with open_instance(workspace) as instance:
-        if not is_busy(workspace):
-            mirror(instance, graph, read_records(graph))
+        records = read_records(graph)
+        save_marks(graph, records)
+        if not is_running(instance, workspace):
+            mirror(instance, graph, records)
     home = str(dagster_home(workspace))
     print(f"Dagster is starting at http://127.0.0.1:{port}. Ctrl-C stops it.", flush=True)
     # Dagster imports from its working directory, where a user's `detectors.py` must not shadow ours.
     os.chdir(home)
-    options = ["--module-name", "dagster_project.definitions", "--host", "127.0.0.1", "--port", str(port)]
+    options = ["--module-name", DEFINITIONS, "--host", "127.0.0.1", "--port", str(port)]
     command = [sys.executable, "-P", "-m", "dagster", "dev", *options, "--log-level", "warning"]
     quiet = {"DAGSTER_HOME": home, "PYTHONWARNINGS": "ignore"}
     os.execve(sys.executable, command, tool_environment() | quiet)

@@ -7,10 +7,9 @@ from pathlib import Path
 from assets.study.footage import face_models, source_clips
 from assets.study.parameters import Study
 from assets.study.workspace import Workspace
-from assets.versioning.fingerprints import code_of
+from assets.versioning.fingerprints import VERSIONS
 from operadata.clips import FAKE, Clip
 from operadata.common.files import digest
-from operadata.extraction.dataset import extract_dataset
 from operadata.extraction.job import Extraction, Faces
 from operadata.layouts.exclusions import Exclusions, read_exclusions
 from operadata.layouts.inventory import CLIP_LIST, read_inventory
@@ -57,4 +56,4 @@ def extraction_job(
 
 
 def extraction_version(models_hash: str | None) -> str:
-    return digest(code_of(extract_dataset.__module__).fingerprint(), models_hash)
+    return digest(VERSIONS["extract"], models_hash)
