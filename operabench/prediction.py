@@ -24,6 +24,7 @@ if TYPE_CHECKING:
     from detectors.base import Detector
     from detectors.data.crops import Crops
 
+KEYPOINTS = ".keypoints.csv"
 PICTURES = ("crop", "heat_map")
 BY_SUSPICION = (REAL, UNSURE, FAKE)
 
@@ -115,6 +116,8 @@ class Predictor:
             prediction.error = f"it has {unreadable}"
             return
         prediction.notes = [gap.note for gap in gaps] + cast.notes
+        if (keypoints := Path(prediction.path).with_suffix(KEYPOINTS)).is_file():
+            prediction.notes.append(f"other faces were not looked for, because {keypoints.name} gives the face")
         prediction.verdict = NO_FACE
         if people:
             worst = max(people, key=lambda one: (BY_SUSPICION.index(one.verdict), one.score - one.threshold))

@@ -62,8 +62,8 @@ def fit_rules(scores: pd.DataFrame, rows: pd.DataFrame, recipe: Recipe) -> dict[
     rules = {"score": _fit_rule(fused.assign(score=scores["score"][fused.index]), recipe.one_class)}
     if stage:
         rules[stage] = _fit_rule(crops.assign(score=scores[stage]), recipe.one_class)
-    margins = scores["score"] - decide(scores, rules)["threshold"]
-    rules["score"]["validation"] = None if margins.isna().any() else _count_errors(crops.assign(score=margins))
+    decided = rows.assign(score=scores["score"], threshold=decide(scores, rules)["threshold"])
+    rules["score"]["validation"] = None if decided["threshold"].isna().any() else count_errors(decided)
     return rules
 
 
@@ -91,6 +91,14 @@ def clip_probability(scores: pd.DataFrame, rules: Mapping[str, Rule]) -> float:
     return float(probability)
 
 
+def count_errors(crops: pd.DataFrame) -> dict[str, int]:
+    """Count the real and the fake clips and the wrong verdicts, from one model's rows of the score table."""
+    clips = crops.groupby(["dataset", "clip_id"])[["label", "score", "threshold"]].mean()
+    fake, flagged = clips["label"] == 1, clips["score"] >= clips["threshold"]
+    counted = {"real": ~fake, "fake": fake, "false_positives": flagged & ~fake, "false_negatives": fake & ~flagged}
+    return {name: int(which.sum()) for name, which in counted.items()}
+
+
 def first_stage(rules: Mapping[str, Rule]) -> str | None:
     """Return the name of a two-stage detector's first score, or None for any other detector."""
     return next((name for name in rules if name != "score"), None)
@@ -106,14 +114,6 @@ def _fit_rule(crops: pd.DataFrame, one_class: bool) -> Rule:
         for name, rows in (("calibration", crops), ("clip_calibration", clips)):
             rule[name] = _fit_calibration(rows, threshold, of_logit, len(clips))
     return rule
-
-
-def _count_errors(margins: pd.DataFrame) -> dict[str, int]:
-    """Count the clips and the wrong verdicts, from crops whose `score` has had its threshold subtracted."""
-    clips = _clip_means(margins)
-    fake, flagged = clips["label"] == 1, clips["score"] >= 0
-    counted = {"real": ~fake, "fake": fake, "false_positives": flagged & ~fake, "false_negatives": fake & ~flagged}
-    return {name: int(which.sum()) for name, which in counted.items()}
 
 
 def _fit_calibration(rows: pd.DataFrame, threshold: float, of_logit: bool, clips: int) -> Rule:

@@ -5,7 +5,7 @@ from collections.abc import Iterator, Sequence
 from pathlib import Path
 
 from detectors.deploy.verdicts import Verdict
-from operabench.prediction import Prediction, Predictor
+from operabench.prediction import KEYPOINTS, Prediction, Predictor
 from operadata.common.errors import InputError
 from operadata.common.files import digest
 from operadata.common.progress import say
@@ -41,7 +41,7 @@ def _files(paths: Sequence[Path]) -> Iterator[Path]:
             continue
         kinds = {name: kind_of(path / name) for name in sorted(walk(path))}
         yield from (path / name for name, kind in kinds.items() if kind)
-        if others := [name for name, kind in kinds.items() if not kind and not name.endswith(".keypoints.csv")]:
+        if others := [name for name, kind in kinds.items() if not kind and not name.endswith(KEYPOINTS)]:
             say(f"{path}: passed over {len(others)} files that are not videos or images ({examples(others)})")
 
 

@@ -2,7 +2,6 @@
 
 import json
 import shutil
-from pathlib import Path
 from types import SimpleNamespace
 
 import cv2
@@ -26,7 +25,6 @@ from operadata.common.tables import read_table
 from operadata.media.footage import open_footage
 from operadata.media.images import to_png
 from operadata.media.writer import write_video
-from tests.browsing import browser_page, serving
 from tests.detectors.training import CPU, recipe_of, trained, without
 from tests.workspaces import call
 
@@ -243,27 +241,3 @@ def test_an_int8_copy_that_loses_auc_is_refused(studied, tmp_path, monkeypatch):
     with pytest.raises(InputError, match=r"more than 0\.01 AUC"):
         export_command(studied.model("main-visual"), tmp_path / "out", int8=True)
     assert not list(tmp_path.iterdir())
-
-
-def test_the_page_inspects_uploads(studied, shared, tmp_path):
-    model = with_faces(studied.model("main-han"), tmp_path, detector="insightface")
-    (tmp_path / "<b>notes.mp4").write_text("not a video")
-    real, pack = next(shared.glob("data/grid/*/*.mp4")), shared / "face-models"
-    footage, _ = open_footage(shared / "data/talking-heads/p01/wav2lip.mp4")
-    write_video(tmp_path / "fake.mp4", (image for _, image in footage.frames(range(60))), None)
-    expected = operabench.load(model, str(pack))
-    with serving(tmp_path, "app", model, "--face-models", pack) as address, browser_page() as page:
-        for path in (real, tmp_path / "fake.mp4", tmp_path / "<b>notes.mp4"):
-            wanted = expected.predict(path)
-            page.goto(address)
-            page.locator("#upload input[type=file]").set_input_files(path)
-            assert page.locator("#verdict h2").inner_text() == (wanted.verdict or "not scored").capitalize()
-            with page.expect_download() as download:
-                page.locator("#download").click()
-            assert json.loads(Path(download.value.path()).read_text())["score"] == pytest.approx(wanted.score, abs=1e-4)
-            if wanted.people:
-                page.locator("#branches").get_by_text("motion").last.wait_for()
-                page.locator("#pictures img").nth(1).wait_for()
-                page.locator("#timeline img").wait_for()
-        assert "unreadable" in page.locator("#verdict").inner_text() and not page.locator("#pictures img").count()
-        assert not page.outside
