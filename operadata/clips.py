@@ -1,4 +1,4 @@
-"""The clip: one passage of footage or one still, as a dataset lists it."""
+"""The `Clip` record: one passage of video or one still, as a dataset lists it."""
 
 import unicodedata
 from dataclasses import dataclass, field
@@ -15,7 +15,7 @@ VIDEO_SUFFIXES = frozenset(
 
 @dataclass(frozen=True, slots=True)
 class Clip:
-    """Text that is unknown is empty. Paths use `/` and are relative to the dataset's folder."""
+    """One clip of a dataset. Unknown text fields are empty. Paths use `/` and are relative to the dataset's folder."""
 
     clip_id: str
     """Unique within the dataset, and stable when other clips come and go. Usually the path."""
@@ -34,22 +34,22 @@ class Clip:
     split: str = ""
     """The published split."""
     member: str = ""
-    """Where `path` is an archive: the video, still or folder of numbered frames inside it."""
+    """If `path` is an archive, the video, still or folder of numbered frames inside it."""
     start_s: float | None = None
     end_s: float | None = None
     face_x: float | None = None
-    """With `face_y`: the centre of the face to follow, in pixels of the upright picture at the passage's start."""
+    """`face_x` and `face_y` are the centre of the face to follow, in pixels of the passage's first upright frame."""
     face_y: float | None = None
     face_size: float | None = None
     """That face's width in pixels. With it, a face that the detector misses is followed by its appearance."""
     face_frame: int | None = None
     """The frame of `built` that the position refers to. Forging sets it when it has chosen among several people."""
     keypoints: str = ""
-    """A CSV that gives the five keypoints of each frame, which makes detection needless."""
+    """A CSV that gives the five keypoints of each frame, so that no face detection is needed."""
     cropped: bool = False
-    """The frames are face crops already."""
+    """Whether the frames are already face crops."""
     sha256: str = ""
-    """Filled by the inventory."""
+    """The hash of `path`, filled in when the inventory is written."""
     keypoints_sha256: str = ""
     built: str = ""
     """The file that OperaBench wrote for this clip and extracts from: a transcode or a forgery."""
@@ -67,19 +67,19 @@ class Clip:
 
 @dataclass(slots=True)
 class Listing:
-    """What a layout found: its clips, and sentences for the user on what is absent or was passed over."""
+    """The clips that a layout found, and notes for the user about missing or skipped files."""
 
     clips: list[Clip] = field(default_factory=list)
     notes: list[str] = field(default_factory=list)
 
 
 def normalised_path(name: str) -> str:
-    """A clip's name or path, alike however a system or a person wrote its accents and slashes."""
+    """Returns a clip's name or path in Unicode NFC, with forward slashes and no leading `./`."""
     return unicodedata.normalize("NFC", name).replace("\\", "/").strip().removeprefix("./")
 
 
 def is_system_file(name: str) -> bool:
-    """Whether a file or folder name is an operating system's by-product, such as `.DS_Store` or `._clip.mp4`."""
+    """Returns whether the operating system made this file or folder, such as `.DS_Store` or `._clip.mp4`."""
     return name.startswith(".") or name.lower() in {
         "__macosx",
         "thumbs.db",
@@ -92,8 +92,10 @@ def is_system_file(name: str) -> bool:
 
 
 def is_still(path: str | PurePath) -> bool:
+    """Returns whether the name has an image suffix. To judge a file by its content, use `media.formats.kind_of`."""
     return PurePath(path).suffix.lower() in STILL_SUFFIXES
 
 
 def is_footage(path: str | PurePath) -> bool:
+    """Returns whether the name has an image or video suffix."""
     return is_still(path) or PurePath(path).suffix.lower() in VIDEO_SUFFIXES

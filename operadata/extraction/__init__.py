@@ -1,1 +1,1 @@
-"""From clips to the tables of crops, sound and motion."""
+"""Extracts tables of face crops, audio and motion from clips."""

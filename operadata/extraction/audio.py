@@ -13,7 +13,7 @@ HOP = 200
 
 
 def log_mel(waveform: np.ndarray) -> tuple[np.ndarray, np.ndarray]:
-    """A window's (80, 160) log-mel, and which of its 160 frames have sound. NaN samples are absent sound."""
+    """Returns a window's (80, 160) log-mel, and a mask of the frames that have audio. NaN samples are missing."""
     import torch
 
     samples = np.full(MEL_FRAMES * HOP, np.nan, np.float32)
@@ -23,9 +23,9 @@ def log_mel(waveform: np.ndarray) -> tuple[np.ndarray, np.ndarray]:
 
 
 def standardised(windows: Sequence[tuple[np.ndarray, np.ndarray]]) -> list[np.ndarray]:
-    """A clip's log-mels at zero mean and unit deviation overall, which hides its loudness. Masked frames are 0."""
-    heard = np.concatenate([mel[:, mask] for mel, mask in windows], axis=1)
-    return [(mel - heard.mean()) / (heard.std() + 1e-6) * mask for mel, mask in windows]
+    """Scales a clip's log-mels jointly to zero mean and unit variance, to remove loudness. Masked frames are 0."""
+    audio = np.concatenate([mel[:, mask] for mel, mask in windows], axis=1)
+    return [(mel - audio.mean()) / (audio.std() + 1e-6) * mask for mel, mask in windows]
 
 
 @cache

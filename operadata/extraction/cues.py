@@ -45,7 +45,7 @@ class PictureCues:
         self._outside[top:bottom, left:right] = False
 
     def row(self) -> dict[str, Any]:
-        """Returns the picture's columns of the `cues` table."""
+        """Returns the image columns of the `cues` table."""
         moves = len(self._thumbnails) == len(set(self.indices)) > 1
         return {
             "embedding": _unit(np.mean(self._embeddings, axis=0)) if self._embeddings else None,
@@ -56,19 +56,20 @@ class PictureCues:
 
 
 def spectrum(mels: Sequence[tuple[np.ndarray, np.ndarray]]) -> np.ndarray:
-    heard = np.concatenate([mel[:, mask] for mel, mask in mels], axis=1)
-    return np.concatenate([heard.mean(axis=1), heard.std(axis=1)])
+    """Returns the mean and standard deviation of each log-mel band, over the frames that have audio."""
+    audio = np.concatenate([mel[:, mask] for mel, mask in mels], axis=1)
+    return np.concatenate([audio.mean(axis=1), audio.std(axis=1)])
 
 
 def audio_lag_s(windows: Sequence[tuple[np.ndarray, Motion]]) -> float | None:
-    """From each window's log-mel and motion. Positive when the sound comes after the lips."""
+    """Returns the delay at which loudness best matches the mouth's opening. It is positive when the audio is late."""
     curve = np.zeros(2 * MAX_LAG + 1)
     for mel, motion in windows:
         ticks = np.arange(len(motion.mask))
         loudness = np.interp(ticks, np.linspace(0, len(ticks), mel.shape[1], endpoint=False), mel.mean(axis=0))
-        heard, seen = ((x - x[motion.mask].mean()) * motion.mask for x in (loudness, motion.features[:, OPENING]))
+        audio, lips = ((x - x[motion.mask].mean()) * motion.mask for x in (loudness, motion.features[:, OPENING]))
         middle = len(ticks) - 1
-        curve += np.correlate(_unit(heard), _unit(seen), "full")[middle - MAX_LAG : middle + MAX_LAG + 1]
+        curve += np.correlate(_unit(audio), _unit(lips), "full")[middle - MAX_LAG : middle + MAX_LAG + 1]
     return (int(curve.argmax()) - MAX_LAG) / FPS if curve.any() else None
 
 
@@ -77,11 +78,13 @@ def _thumbnail(image: np.ndarray) -> np.ndarray:
 
 
 def _movement(pictures: list[np.ndarray]) -> np.ndarray:
+    """Returns a unit vector of how the frames differ from their mean at 8×8 pixels. Re-encoding preserves it."""
     small = np.stack([cv2.resize(picture.mean(axis=2), (8, 8), interpolation=cv2.INTER_AREA) for picture in pictures])
     return _unit((small - small.mean(axis=0)).ravel())
 
 
 def _background(pictures: np.ndarray, outside: np.ndarray) -> np.ndarray | None:
+    """Returns statistics of colour, detail and change for the pixels `outside` the face."""
     if not outside.any():
         return None
     pixels = pictures[:, outside]

@@ -1,4 +1,4 @@
-"""Extracting every person of one file, as a model's training footage was extracted."""
+"""Extracts every person in one file, with the preprocessing that a model was trained with."""
 
 import tempfile
 from collections import Counter
@@ -14,9 +14,9 @@ from operadata.clips import REAL, Clip
 from operadata.common.errors import ClipError
 from operadata.extraction.clip import Rows, open_clip, person_rows
 from operadata.extraction.job import Extraction, Faces
-from operadata.extraction.pictures import Pictures, main_person
+from operadata.extraction.pictures import PersonCrops, main_person
 from operadata.faces.geometry import Face
-from operadata.faces.tracking import Detecting, Position
+from operadata.faces.tracking import DetectingTracker, Position
 from operadata.forgers.clip import KEYPOINTS, STILL, VIDEO, transcode
 from operadata.forgers.mark import is_built
 from operadata.forgers.source import Source
@@ -25,9 +25,11 @@ from operadata.media.video import Video
 from operadata.schemas import WINDOW_S
 from operadata.settings import Preprocessing, Sampling
 
-GLIMPSES, MOST_PEOPLE = 4, 20
-MOST_TIMELINE_CROPS = 360
-Follow = Callable[[Extraction], Pictures]
+GLIMPSES = 4
+"""How many evenly spaced frames are searched for other people."""
+MAX_PEOPLE = 20
+MAX_TIMELINE_CROPS = 360
+Follow = Callable[[Extraction], PersonCrops]
 Skipped = tuple[str, int, Face]
 """Why a face was not checked, a frame that shows it, and the face in that frame."""
 
@@ -77,7 +79,7 @@ class Cast:
 
 
 def everyone(path: Path, how: Preprocessing, models: Callable[[], Path], windows: bool) -> Cast:
-    """The person whom a dataset would keep comes first. A file `<name>.keypoints.csv` replaces detection."""
+    """Returns the people in a file, the main person first. A `<name>.keypoints.csv` beside it replaces detection."""
     notes: list[str] = []
     with reading(), _as_built(path, how.transcode_crf, notes) as (clip, root, source):
         settings = how.faces.model_copy(update={"detector": "given"}) if clip.keypoints else how.faces
@@ -88,19 +90,19 @@ def everyone(path: Path, how: Preprocessing, models: Callable[[], Path], windows
 
         main = partial(main_person, clip, root, footage, whole, passage)
 
-        def other(anchor: int, centre: np.ndarray, job: Extraction) -> Pictures:
+        def other(anchor: int, centre: np.ndarray, job: Extraction) -> PersonCrops:
             finder = faces.finder()
             assert finder
-            return Pictures(footage, passage, job, Detecting(finder, Position(centre, None))).collect(anchor)
+            return PersonCrops(footage, passage, job, DetectingTracker(finder, Position(centre, None))).collect(anchor)
 
         found, skipped = _find_people(job, main, other)
-        dense = Sampling(count=min(MOST_TIMELINE_CROPS, max(1, int(passage.duration_s / WINDOW_S))), windows=windows)
+        dense = Sampling(count=min(MAX_TIMELINE_CROPS, max(1, int(passage.duration_s / WINDOW_S))), windows=windows)
         sparse = dense.count > len(passage.sample(how.frames))
-        again = replace(job, samplings=(dense,), glimpses=0)
+        timeline_job = replace(job, samplings=(dense,), glimpses=0)
         people = [
             Person(
                 person_rows(footage, whole, pictures, job),
-                person_rows(footage, whole, follow(again), again) if sparse else None,
+                person_rows(footage, whole, follow(timeline_job), timeline_job) if sparse else None,
                 *_crop_counts(pictures, how.frames),
             )
             for follow, pictures in found
@@ -114,7 +116,7 @@ def everyone(path: Path, how: Preprocessing, models: Callable[[], Path], windows
     return Cast(people, start_s, notes, unchecked, *durations)
 
 
-def _crop_counts(pictures: Pictures, sampling: Sampling) -> tuple[int, int, dict[str, int]]:
+def _crop_counts(pictures: PersonCrops, sampling: Sampling) -> tuple[int, int, dict[str, int]]:
     """Returns the `wanted_crops`, `usable_crops` and `rejected` of a `Person`."""
     wanted = pictures.passage.sample(sampling).tolist()
     usable = sum(sampling.name in row["samplings"] for row in pictures.rows())
@@ -122,8 +124,8 @@ def _crop_counts(pictures: Pictures, sampling: Sampling) -> tuple[int, int, dict
 
 
 def _find_people(
-    job: Extraction, main: Follow, other: Callable[[int, np.ndarray, Extraction], Pictures]
-) -> tuple[list[tuple[Follow, Pictures]], list[Skipped]]:
+    job: Extraction, main: Follow, other: Callable[[int, np.ndarray, Extraction], PersonCrops]
+) -> tuple[list[tuple[Follow, PersonCrops]], list[Skipped]]:
     """Follows the main person, then every other face in the kept whole frames. Also returns the faces it skipped."""
     first, finder = main(job), job.faces.finder()
     followed, found = [first], [(main, first)] if first.crops else []
@@ -133,9 +135,9 @@ def _find_people(
         for face in sorted(finder.scan(image) if finder else [], key=lambda face: -face.size):
             if _is_followed(followed, index, face):
                 continue
-            if face.size < job.faces.settings.min_size or len(followed) == MOST_PEOPLE:
+            if face.size < job.faces.settings.min_size or len(followed) == MAX_PEOPLE:
                 small = face.size < job.faces.settings.min_size
-                not_followed.append(("face too small" if small else f"more than {MOST_PEOPLE} faces", index, face))
+                not_followed.append(("face too small" if small else f"more than {MAX_PEOPLE} faces", index, face))
                 continue
             follow = partial(other, index, face.centre)
             pictures = follow(replace(job, glimpses=0))
@@ -151,16 +153,16 @@ def _find_people(
                 skipped.append(("seen in one frame only", index, face))
     # A face that is small in one frame may have been followed from a frame where it is larger.
     not_followed = [entry for entry in not_followed if not _is_followed(followed, *entry[1:])]
-    return found, skipped + _once_each(not_followed, len(first.glimpses))
+    return found, skipped + _merge_repeats(not_followed, len(first.glimpses))
 
 
-def _is_followed(followed: list[Pictures], index: int, face: Face) -> bool:
+def _is_followed(followed: list[PersonCrops], index: int, face: Face) -> bool:
     """Returns whether the face in frame `index` belongs to one of the people already followed."""
     boxes = [pictures.faces[index].box for pictures in followed if index in pictures.faces]
     return any((box[:2] <= face.centre).all() and (face.centre <= box[2:]).all() for box in boxes)
 
 
-def _without_crops(pictures: Pictures) -> Skipped:
+def _without_crops(pictures: PersonCrops) -> Skipped:
     """Describes a person whose crops were rejected, by the most common reason."""
     reasons = {index: pictures.rejects[index] for index in pictures.faces if index in pictures.rejects}
     reason = Counter(reasons.values()).most_common(1)[0][0]
@@ -168,7 +170,7 @@ def _without_crops(pictures: Pictures) -> Skipped:
     return reason, index, pictures.faces[index]
 
 
-def _once_each(skipped: list[Skipped], searched_frames: int) -> list[Skipped]:
+def _merge_repeats(skipped: list[Skipped], searched_frames: int) -> list[Skipped]:
     """Merges the detections that lie at the same place in different frames."""
     groups: list[list[Skipped]] = []
     for entry in skipped:

@@ -1,4 +1,4 @@
-"""One pass over a clip's frames, which yields its crops and its motion together."""
+"""Collects one person's crops, motion and cues while decoding a clip."""
 
 from collections import Counter
 from collections.abc import Sequence
@@ -26,7 +26,7 @@ from operadata.settings import Sampling
 RETRIES = 2
 
 
-class Pictures:
+class PersonCrops:
     """The crops, frame rejects and motion of one person in a passage."""
 
     def __init__(
@@ -45,19 +45,20 @@ class Pictures:
         self.wanted = _union(list(self.taken.values()))
         self.cues = PictureCues(passage.probe_frames(), job.embeddings)
         self.glimpses: dict[int, np.ndarray] = {}
-        self._glimpsed = set(spread(self.wanted, job.glimpses).tolist())
+        """Whole frames that prediction searches for other people."""
+        self._planned_glimpses = set(spread(self.wanted, job.glimpses).tolist())
 
-    def collect(self, anchor: int) -> "Pictures":
+    def collect(self, anchor: int) -> "PersonCrops":
         """Picks the person in frame `anchor`, takes the sampled frames, and tries others in place of failed ones."""
         if anchor > self.wanted[0]:
             for index, image in self._footage.frames([anchor]):
                 self._tracker.follow(index, image)
-        self._visit(self.taken, anchor if anchor < self.wanted[0] else None, self.cues.indices)
+        self._decode_pass(self.taken, anchor if anchor < self.wanted[0] else None, self.cues.indices)
         for index in self.wanted.tolist():
             self.sightings.add(index, self.rejects.get(index) or self.faces[index])
         for _ in range(RETRIES):
             extra = {sampling: self._replacements(sampling) for sampling in self.taken if not sampling.every}
-            self._visit(extra)
+            self._decode_pass(extra)
             self.taken |= {sampling: np.union1d(self.taken[sampling], more) for sampling, more in extra.items()}
         if self.crops and not self.cues.has_face:
             for index, image in self._footage.frames([min(self.crops)]):
@@ -65,6 +66,7 @@ class Pictures:
         return self
 
     def rows(self) -> list[dict[str, Any]]:
+        """Returns the rows of `frames`, each with the names of the samplings that take it."""
         taken = {sampling.name: set(self._kept(sampling).tolist()) for sampling in self.taken}
         rows = [
             {**crop, "samplings": [name for name, indices in taken.items() if index in indices]}
@@ -72,64 +74,69 @@ class Pictures:
         ]
         return [row for row in rows if row["samplings"]]
 
-    def commonest_fault(self) -> str:
+    def most_common_reject_reason(self) -> str:
         return Counter(self.rejects.values()).most_common(1)[0][0]
 
     def _kept(self, sampling: Sampling) -> np.ndarray:
         return spread(np.array([index for index in self.taken[sampling] if index in self.crops], int), sampling.count)
 
     def _replacements(self, sampling: Sampling) -> np.ndarray:
-        """Untried frames, as many as are lacking: those nearest to a good frame or, with none, from all over."""
+        """Returns untried frames to replace rejected ones: near good frames if there are any, else evenly spaced."""
         untried = np.setdiff1d(self.passage.indices, self.taken[sampling])
         kept, tried = self._kept(sampling), self.taken[sampling]
-        lacking = min(sampling.count - len(kept), len(untried))
-        if lacking <= 0:
+        missing = min(sampling.count - len(kept), len(untried))
+        if missing <= 0:
             return untried[:0]
         if len(kept):
             promising = untried[np.interp(untried, tried, np.isin(tried, kept)) > 0.5]
             untried = promising if len(promising) else untried
-        return np.unique(untried[((np.arange(lacking) + 0.5) * len(untried) / lacking).astype(int)])
+        return np.unique(untried[((np.arange(missing) + 0.5) * len(untried) / missing).astype(int)])
 
-    def _visit(
+    def _decode_pass(
         self, sampled: dict[Sampling, np.ndarray], anchor: int | None = None, probes: Sequence[int] = ()
     ) -> None:
-        stills = set(_union(list(sampled.values())).tolist()) - set(self.crops) - set(self.rejects)
+        """Decodes the sampled frames, their windows and the probe frames in one pass, and records the results."""
+        to_crop = set(_union(list(sampled.values())).tolist()) - set(self.crops) - set(self.rejects)
         windowed = _union([indices for sampling, indices in sampled.items() if sampling.windows])
         windows = self.passage.windows_around(windowed) if self._footage.continuous else []
         windows = [window for window in windows if window.start_s not in self.windows]
-        steady = [window.steady() for window in windows]
-        opening = {int(indices[0]) for indices in steady}
-        moving = set(_union(steady).tolist())
+        window_frames = [window.steady() for window in windows]
+        window_starts = {int(indices[0]) for indices in window_frames}
+        in_windows = set(_union(window_frames).tolist())
         sightings: dict[int, motion.Sighting] = {}
-        dense = self._tracker
+        window_tracker = self._tracker
         for index, image in self._footage.frames(
-            sorted(stills | moving | set(probes) | ({anchor} if anchor is not None else set()))
+            sorted(to_crop | in_windows | set(probes) | ({anchor} if anchor is not None else set()))
         ):
-            while windows and index > steady[0][-1]:
-                self._close(windows.pop(0), steady.pop(0), sightings)
-            if index in stills:
+            while windows and index > window_frames[0][-1]:
+                self._finish_window(windows.pop(0), window_frames.pop(0), sightings)
+            if index in to_crop:
                 self._crop(index, image)
             elif index == anchor:
                 self._tracker.follow(index, image)
             if index in probes:
-                self._probe(index, image, index in stills)
-            if index in opening or not dense.knows_the_person:
-                dense = self._tracker.for_every_frame()
-            if index in moving and dense.knows_the_person and isinstance(face := dense.follow(index, image), Face):
+                self._probe(index, image, index in to_crop)
+            if index in window_starts or not window_tracker.has_target:
+                window_tracker = self._tracker.for_every_frame()
+            if (
+                index in in_windows
+                and window_tracker.has_target
+                and isinstance(face := window_tracker.follow(index, image), Face)
+            ):
                 sightings[index] = motion.Sighting.of(image, face)
-        for window, indices in zip(windows, steady, strict=True):
-            self._close(window, indices, sightings)
-        self.rejects |= dict.fromkeys(stills - set(self.crops) - set(self.rejects), "frame cannot be decoded")
+        for window, indices in zip(windows, window_frames, strict=True):
+            self._finish_window(window, indices, sightings)
+        self.rejects |= dict.fromkeys(to_crop - set(self.crops) - set(self.rejects), "frame cannot be decoded")
 
     def _probe(self, index: int, image: np.ndarray, sampled: bool) -> None:
         """Adds a probe frame to the cues. A copy of the tracker looks at it, so that the crops are not affected."""
         self.cues.add_frame(index, image)
-        if not self._tracker.knows_the_person:
+        if not self._tracker.has_target:
             return
         face = self.faces.get(index) if sampled else copy(self._tracker).follow(index, image)
         if isinstance(face, Face):
             quality = Quality.of(face, aligned_crop(image, face), image.shape)
-            if not quality.fault(self._job.faces.settings):
+            if not quality.reject_reason(self._job.faces.settings):
                 self._add_probe_face(image, face)
 
     def _add_probe_face(self, image: np.ndarray, face: Face) -> None:
@@ -137,15 +144,17 @@ class Pictures:
         if self._search:
             self.sightings.add_search(face, self._tracker.all_faces(image))
 
-    def _close(self, window: Passage, indices: np.ndarray, sightings: dict[int, motion.Sighting]) -> None:
+    def _finish_window(self, window: Passage, indices: np.ndarray, sightings: dict[int, motion.Sighting]) -> None:
+        """Measures a finished window's motion, and frees the frames that it no longer needs."""
         self.windows[window.start_s] = window, motion.measure([sightings.get(index) for index in indices])
         for index in [index for index in sightings if index < indices[-1]]:
             del sightings[index]
 
     def _crop(self, index: int, image: np.ndarray) -> None:
+        """Records the frame's crop, or the reason why it has none."""
         face = self._tracker.follow(index, image)
-        unplanned = len(self.glimpses.keys() - self._glimpsed)
-        if index in self._glimpsed or (
+        unplanned = len(self.glimpses.keys() - self._planned_glimpses)
+        if index in self._planned_glimpses or (
             isinstance(face, str) and face == OTHER_PERSON and unplanned < self._job.glimpses
         ):
             self.glimpses[index] = image
@@ -155,8 +164,8 @@ class Pictures:
         self.faces[index] = face
         crop = aligned_crop(image, face)
         quality = Quality.of(face, crop, image.shape)
-        if fault := quality.fault(self._job.faces.settings):
-            self.rejects[index] = fault
+        if reject_reason := quality.reject_reason(self._job.faces.settings):
+            self.rejects[index] = reject_reason
             return
         self.crops[index] = {
             "frame_index": index,
@@ -170,12 +179,12 @@ class Pictures:
 
 def main_person(
     clip: Clip, root: Path, footage: Footage | Recompressed, whole: Passage, passage: Passage, job: Extraction
-) -> Pictures:
+) -> PersonCrops:
     """Returns the pictures of the clip's main person. `passage` is `whole` without its trimmed edges."""
 
-    def follow(anchor: int) -> Pictures:
+    def follow(anchor: int) -> PersonCrops:
         tracker = tracker_for(clip, root, job.faces.finder())
-        return Pictures(footage, passage, job, tracker, search=clip.must_be_unambiguous).collect(anchor)
+        return PersonCrops(footage, passage, job, tracker, search=clip.must_be_unambiguous).collect(anchor)
 
     return follow_main_person(clip, follow, int(passage.indices[0]), clip.face_frame or int(whole.indices[0]))
 

@@ -23,10 +23,10 @@ SURE_CONFIDENCE, CONFIDENCE_MARGIN = 0.75, 0.1
 class Finder(ABC):
     @abstractmethod
     def detect(self, image: np.ndarray, in_region: bool) -> list[Face]:
-        """The faces in an RGB image. In a region, the face of interest is about half the image high."""
+        """Returns the faces in an RGB image. With `in_region`, the wanted face is about half the image's height."""
 
     def embed(self, image: np.ndarray, face: Face) -> np.ndarray | None:
-        """A unit vector that tells people apart, if this finder has one."""
+        """Returns the face's unit-length identity embedding, or None if there is no recognition model."""
         return None
 
     def near(self, image: np.ndarray, centre: np.ndarray, size: float, pixels: int, roll: float = 0) -> list[Face]:
@@ -50,17 +50,18 @@ class Finder(ABC):
         return [face.rotated_back(turns, len(region)) for face in faces if not only_upright or _is_upright(face, 0)]
 
     def scan(self, image: np.ndarray) -> list[Face]:
-        """Searches the whole frame: for ordinary faces, then for one that fills it, then for small ones."""
+        """Returns the faces in a whole frame. It looks for ordinary faces, then one that fills it, then small ones."""
         extent = np.array(image.shape[1::-1])
         longer = int(extent.max())
-        faces = self._reduced(image, min(max(longer // 2, 320), 640))
+        faces = self._detect_resized(image, min(max(longer // 2, 320), 640))
         large = self.near(image, extent / 2, longer, 192)
-        # Part of a face that fills the frame can pass for a smaller face.
+        # Part of a face that fills the frame can be mistaken for a smaller face.
         if not faces or any(face.size > max(0.8 * longer, 1.5 * max(f.size for f in faces)) for face in large):
             faces = large
-        return faces or (self._reduced(image, 1280) if longer > 1920 else [])
+        return faces or (self._detect_resized(image, 1280) if longer > 1920 else [])
 
-    def _reduced(self, image: np.ndarray, longer: int) -> list[Face]:
+    def _detect_resized(self, image: np.ndarray, longer: int) -> list[Face]:
+        """Detects faces after resizing the image so that its longer side is `longer` pixels."""
         scale = longer / max(image.shape[:2])
         size = tuple(max(1, round(side * scale)) for side in image.shape[1::-1])
         small = cv2.resize(image, size, interpolation=cv2.INTER_AREA)
@@ -132,7 +133,7 @@ class InsightFace(Finder):
 
 
 class Cascade(Finder):
-    """Frontal faces only, with neither keypoints nor embeddings. It needs no download."""
+    """Detects upright frontal faces, without keypoints or embeddings. It needs no download."""
 
     def __init__(self) -> None:
         from skimage.data import lbp_frontal_face_cascade_filename
@@ -156,26 +157,26 @@ class Cascade(Finder):
         )
         # Measured against SCRFD on real faces: the cascade's square is wider than the face, and sits a little low.
         squares = [(hit["c"] + hit["width"] * 0.49, hit["r"] + hit["height"] * 0.46, hit["width"]) for hit in hits]
-        return [Face.from_centre(x, y, width * 0.7) for x, y, width in _merged(np.reshape(squares, (-1, 3)))]
+        return [Face.from_centre(x, y, width * 0.7) for x, y, width in _merge_hits(np.reshape(squares, (-1, 3)))]
 
 
-def _merged(squares: np.ndarray) -> list[np.ndarray]:
-    """One (x, y, width) for each crowd of like squares, without those that overlap a stronger crowd."""
+def _merge_hits(squares: np.ndarray) -> list[np.ndarray]:
+    """Averages each cluster of similar (x, y, width) squares, and drops clusters that overlap a stronger one."""
     x, y, width = squares.T
-    apart = np.hypot(x - x[:, None], y - y[:, None]) / np.maximum(width, width[:, None])
-    alike = (apart < 0.2) & (np.abs(np.log(width / width[:, None])) < 0.3)
-    votes = alike.sum(axis=1)
+    distances = np.hypot(x - x[:, None], y - y[:, None]) / np.maximum(width, width[:, None])
+    similar = (distances < 0.2) & (np.abs(np.log(width / width[:, None])) < 0.3)
+    votes = similar.sum(axis=1)
     free, merged = votes >= MIN_VOTES, []
     while free.any():
         best = np.argmax(votes * width * free)
-        merged.append(squares[alike[best]].mean(axis=0))
-        free &= apart[best] > 0.6
+        merged.append(squares[similar[best]].mean(axis=0))
+        free &= distances[best] > 0.6
     return merged
 
 
 @cache
 def load_finder(detector: str, models: Path | None, min_confidence: float) -> Finder | None:
-    """The finder that `faces.detector` names, loaded once per process. `given` has none."""
+    """Returns the finder that `faces.detector` names, or None for `given`. It is loaded once per process."""
     if detector == "insightface":
         assert models is not None
         return InsightFace(models, min_confidence)

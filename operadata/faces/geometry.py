@@ -1,4 +1,4 @@
-"""A face's place in a frame, and the aligned crop that follows from it."""
+"""A face's position in a frame, and the geometry of its aligned crop."""
 
 from dataclasses import dataclass
 
@@ -18,7 +18,7 @@ TEMPLATE_BOX = np.array([0.17, 0.08, 0.83, 1.0])
 
 @dataclass(frozen=True)
 class Face:
-    """`box` is (x0, y0, x1, y1) and `keypoints` is (5, 2), in pixels of the upright frame."""
+    """A detected face. `box` is (x0, y0, x1, y1) and `keypoints` is (5, 2), in pixels of the upright frame."""
 
     box: np.ndarray
     keypoints: np.ndarray
@@ -35,7 +35,7 @@ class Face:
 
     @classmethod
     def from_centre(cls, x: float, y: float, width: float, confidence: float = 1.0) -> "Face":
-        """An upright face of typical proportions."""
+        """Returns an upright face of typical proportions."""
         side = width / (TEMPLATE_BOX[2] - TEMPLATE_BOX[0])
         corners = TEMPLATE_BOX.reshape(2, 2)
         offset = np.array([x, y]) - corners.mean(axis=0) * side
@@ -43,7 +43,7 @@ class Face:
 
     @classmethod
     def filling(cls, width: int, height: int) -> "Face":
-        """The face whose aligned crop is the whole picture."""
+        """Returns the face whose aligned crop is the whole image."""
         side = max(width, height)
         keypoints = (template() + 0.5) * side / CROP_SIZE - 0.5 + (np.array([width, height]) - side) / 2
         return cls(np.array([0.0, 0, width, height]), keypoints, measured=False)
@@ -80,13 +80,13 @@ class Face:
         return Face(np.sort(points[:2], axis=0).ravel(), points[2:], self.confidence, self.measured)
 
     def moved(self, scale: float | np.ndarray, offset: np.ndarray) -> "Face":
-        """The same face after its frame was scaled, then shifted."""
+        """Returns the same face after its frame is scaled and then shifted."""
         box = (self.box.reshape(2, 2) * scale + offset).ravel()
         return Face(box, self.keypoints * scale + offset, self.confidence, self.measured)
 
 
 def similarity(source: np.ndarray, target: np.ndarray) -> np.ndarray:
-    """The (2, 3) rotation, scale and shift that carries `source` points nearest to `target` points."""
+    """Returns the (2, 3) least-squares similarity transform from `source` points to `target` points."""
     a, b = source @ [1, 1j], target @ [1, 1j]
     spread = a - a.mean()
     turn = np.vdot(spread, b - b.mean()) / np.vdot(spread, spread)
@@ -103,17 +103,17 @@ def scale_of(matrix: np.ndarray) -> float:
 
 
 def template(size: int = CROP_SIZE, margin: float = CROP_MARGIN) -> np.ndarray:
-    """Where the five keypoints lie in an aligned crop."""
+    """Returns the positions of the five keypoints in an aligned crop."""
     return ((TEMPLATE - 0.5) / margin + 0.5) * size
 
 
 def alignment(face: Face, size: int = CROP_SIZE, margin: float = CROP_MARGIN) -> np.ndarray:
-    """The (2, 3) matrix from frame pixels to crop pixels."""
+    """Returns the (2, 3) matrix from frame pixels to crop pixels."""
     return similarity(face.keypoints, template(size, margin))
 
 
 def warp(image: np.ndarray, matrix: np.ndarray, size: int) -> np.ndarray:
-    """Cuts a `size` square. A strong reduction is sampled densely and averaged, so that it does not alias."""
+    """Warps the image into a square of `size` pixels. Strong downscaling is supersampled to avoid aliasing."""
     factor = max(1, min(8, round(1 / scale_of(matrix))))
     dense = matrix * factor
     dense[:, 2] += (factor - 1) / 2
@@ -126,6 +126,6 @@ def aligned_crop(image: np.ndarray, face: Face, size: int = CROP_SIZE, margin: f
 
 
 def square(image: np.ndarray, centre: np.ndarray, side: float, pixels: int) -> np.ndarray:
-    """The upright square of `side` around `centre`, resized to `pixels`."""
+    """Returns the axis-aligned square of `side` pixels around `centre`, resized to `pixels`."""
     scale = pixels / side
     return warp(image, np.column_stack([np.eye(2) * scale, (side / 2 - centre) * scale]), pixels)

@@ -1,4 +1,4 @@
-"""Keypoints that ship with a clip: a CSV with `frame_index`, then `x0, y0` to `x4, y4`."""
+"""Reads and writes a clip's keypoints file: a CSV with `frame_index`, then `x0, y0` to `x4, y4`."""
 
 from collections.abc import Mapping
 from pathlib import Path
@@ -16,7 +16,7 @@ def write_keypoints(path: Path, keypoints: Mapping[int, np.ndarray]) -> None:
 
 
 def read_keypoints(path: Path) -> dict[int, np.ndarray]:
-    """Each listed frame's (5, 2) keypoints."""
+    """Returns the (5, 2) keypoints of each listed frame, by frame index."""
     try:
         header, *lines = path.read_text(encoding="utf-8-sig").splitlines()
         if [name.strip().lower() for name in header.split(",")] != COLUMNS:

@@ -1,4 +1,4 @@
-"""Where a pack of insightface models lives."""
+"""Locates, hashes and downloads packs of insightface models."""
 
 from pathlib import Path
 
@@ -9,7 +9,7 @@ PACKS = Path("~/.insightface/models")
 
 
 def pack_folder(models: str, base: Path) -> Path:
-    """The folder that `models`, a pack's name or a path from `base`, stands for. It may not exist yet."""
+    """Returns the folder for `models`, which is a pack's name or a path relative to `base`. It may not exist yet."""
     folder = base / Path(models).expanduser()
     return folder if folder.is_dir() or Path(models).name != models else (PACKS / models).expanduser()
 
@@ -19,7 +19,7 @@ def pack_hash(folder: Path) -> str:
 
 
 def fetch_pack(models: str, base: Path) -> Path:
-    """The pack's folder, downloaded first if `models` is a name that is not here yet."""
+    """Returns the pack's folder, and first downloads the pack if `models` names one that is not installed."""
     folder = pack_folder(models, base)
     if not folder.exists() and folder.parent == PACKS.expanduser():
         from insightface.utils import ensure_available

@@ -27,7 +27,8 @@ class Quality:
         sharpness = cv2.Laplacian(grey, cv2.CV_32F).var()
         return cls(face.confidence, face.size, float(visible), float(grey.std()), float(sharpness))
 
-    def fault(self, settings: FaceSettings) -> str | None:
+    def reject_reason(self, settings: FaceSettings) -> str | None:
+        """Returns why the crop is not good enough to keep, or None if it is."""
         if self.face_size < settings.min_size:
             return "face too small"
         if self.visible < settings.min_visible:

@@ -1,4 +1,4 @@
-"""Following one person through a clip, in frames that may lie far apart."""
+"""Tracks one person through a clip, even when the sampled frames are far apart."""
 
 from abc import ABC, abstractmethod
 from copy import copy
@@ -13,10 +13,11 @@ from operadata.faces.finders import Finder, can_be_aligned
 from operadata.faces.geometry import Face, aligned_crop, square
 from operadata.faces.keypoint_files import read_keypoints
 
-# On real clips, two people's looks stayed under 0.83 and their embeddings under 0.5; one person's embeddings over 0.7.
+# Cosines on real clips: different people scored under 0.83 by `look` and under 0.5 by embedding; one person over 0.7.
 SURELY_SAME_LOOK = 0.92
 SAME_EMBEDDING = 0.45
-# Without embeddings, the mean of look and portrait. On GRID it keeps 99% of one person's frames, and 3% of others'.
+# Without embeddings, the mean cosine of `look` and `_head_colours` is used.
+# On GRID this accepts 99% of one person's frames, and 3% of other people's.
 SAME_APPEARANCE = 0.8
 SAME_PATCH, SURELY_SAME_PATCH = 0.5, 0.9
 FLAT = 2.0
@@ -31,14 +32,14 @@ NO_FACE, OTHER_PERSON = "no face", "another person"
 class Tracker(ABC):
     @abstractmethod
     def follow(self, index: int, image: np.ndarray) -> Face | str:
-        """The person's face in this frame, or why there is none."""
+        """Returns the person's face in this frame, or the reason why there is none."""
 
     @property
-    def knows_the_person(self) -> bool:
+    def has_target(self) -> bool:
         return True
 
     def for_every_frame(self) -> "Tracker":
-        """An independent copy that is about to see consecutive frames."""
+        """Returns an independent tracker of the same person, with cheaper settings for consecutive frames."""
         return self
 
     def all_faces(self, image: np.ndarray) -> list[Face]:
@@ -50,14 +51,14 @@ class Tracker(ABC):
 
 
 def look(image: np.ndarray, face: Face) -> np.ndarray:
-    """A unit vector of the inner face's coarse shading. It is far cheaper than an embedding, and far weaker."""
+    """Returns a unit vector of the inner face's coarse shading. It is much cheaper and weaker than an embedding."""
     grey = cv2.cvtColor(aligned_crop(image, face, 16, margin=0.85), cv2.COLOR_RGB2GRAY).astype(np.float32)
     detail = (grey - cv2.GaussianBlur(grey, (0, 0), 3)).ravel()
     return detail / (np.linalg.norm(detail) + 1e-6)
 
 
-def _portrait(image: np.ndarray, face: Face) -> np.ndarray:
-    """A unit vector of the whole head's coarse colours, which an inexact box disturbs less than it does `look`."""
+def _head_colours(image: np.ndarray, face: Face) -> np.ndarray:
+    """Returns a unit vector of the whole head's coarse colours. It tolerates an inexact box better than `look`."""
     colours = aligned_crop(image, face, 16).astype(np.float32).ravel()
     colours -= colours.mean()
     return colours / (np.linalg.norm(colours) + 1e-6)
@@ -65,13 +66,13 @@ def _portrait(image: np.ndarray, face: Face) -> np.ndarray:
 
 @dataclass(frozen=True)
 class Position:
-    """Where the manifest says that the face is."""
+    """The face's centre and width, as the manifest gives them."""
 
     centre: np.ndarray
     width: float | None
 
 
-class Detecting(Tracker):
+class DetectingTracker(Tracker):
     """Follows the face at `position`, or else the largest one of the first frame that has any."""
 
     def __init__(self, finder: Finder, position: Position | None) -> None:
@@ -82,18 +83,18 @@ class Detecting(Tracker):
         self._misses = 0
         self._last_reason = NO_FACE
         self._last: Face | None = None
-        self._look = self._portrait = np.zeros(0)
+        self._look = self._head_colours = np.zeros(0)
         self._embeddings: np.ndarray | None = None
         self._patch: tuple[np.ndarray, Face] | None = None
 
     @property
-    def knows_the_person(self) -> bool:
+    def has_target(self) -> bool:
         return self._last is not None
 
-    def for_every_frame(self) -> "Detecting":
-        twin = copy(self)
-        twin._pixels, twin._rescan_every, twin._misses = WINDOW_PIXELS, RESCAN_EVERY, 0
-        return twin
+    def for_every_frame(self) -> "DetectingTracker":
+        tracker = copy(self)
+        tracker._pixels, tracker._rescan_every, tracker._misses = WINDOW_PIXELS, RESCAN_EVERY, 0
+        return tracker
 
     def all_faces(self, image: np.ndarray) -> list[Face]:
         return self._finder.scan(image)
@@ -106,7 +107,7 @@ class Detecting(Tracker):
         if isinstance(found, Face):
             self._last, self._misses = found, 0
         else:
-            if self._misses % self._rescan_every and found == NO_FACE:  # No scan was made, so the last one stands.
+            if self._misses % self._rescan_every and found == NO_FACE:  # The frame was not scanned, so keep the reason.
                 found = self._last_reason
             self._misses, self._last_reason = self._misses + 1, found
         return found
@@ -115,6 +116,7 @@ class Detecting(Tracker):
         return [] if self._misses % self._rescan_every else self._finder.scan(image)
 
     def _start(self, image: np.ndarray) -> Face | str:
+        """Picks the person to follow from this frame."""
         faces, position = self._scan(image), self._position
         if position is not None:
             if position.width:
@@ -134,6 +136,8 @@ class Detecting(Tracker):
         return face
 
     def _continue(self, image: np.ndarray, last: Face) -> Face | str:
+        """Looks for the person near their last position, then by template matching, then in the whole frame."""
+
         def by_distance(faces: list[Face]) -> list[Face]:
             return sorted(faces, key=lambda face: _distance(face, last.centre))
 
@@ -143,7 +147,7 @@ class Detecting(Tracker):
             refined = self._refined(image, face) if off_centre else face
             if refined and self._is_the_person(image, refined):
                 return refined
-        if matched := self._matched(image, last):
+        if matched := self._match_template(image, last):
             return matched
         anyone = bool(nearby)
         for face in by_distance(self._scan(image)):
@@ -162,12 +166,13 @@ class Detecting(Tracker):
         )
 
     def _is_the_person(self, image: np.ndarray, face: Face) -> bool:
-        likeness = look(image, face) @ self._look
-        if likeness >= SURELY_SAME_LOOK:
+        """Returns whether the face is the tracked person's, and updates their remembered appearance if it changed."""
+        similarity = look(image, face) @ self._look
+        if similarity >= SURELY_SAME_LOOK:
             return True
         embedding = self.embed(image, face)
         if embedding is None or self._embeddings is None:
-            same = (likeness + _portrait(image, face) @ self._portrait) / 2 >= SAME_APPEARANCE
+            same = (similarity + _head_colours(image, face) @ self._head_colours) / 2 >= SAME_APPEARANCE
         else:
             same = embedding @ self._embeddings >= SAME_EMBEDDING * np.linalg.norm(self._embeddings)
         if same:
@@ -175,14 +180,14 @@ class Detecting(Tracker):
         return bool(same)
 
     def _remember(self, image: np.ndarray, face: Face, embedding: np.ndarray | None) -> None:
-        self._look, self._portrait = look(image, face), _portrait(image, face)
+        self._look, self._head_colours = look(image, face), _head_colours(image, face)
         if embedding is not None:
             self._embeddings = embedding if self._embeddings is None else self._embeddings + embedding
         if self._position is not None and self._position.width:
             self._patch = square(image, face.centre, face.size, PATCH_PIXELS), face
 
-    def _matched(self, image: np.ndarray, last: Face) -> Face | None:
-        """Finds a face that the detector misses, such as a fully painted one, by its remembered appearance."""
+    def _match_template(self, image: np.ndarray, last: Face) -> Face | None:
+        """Finds a face that the detector misses, such as a fully painted one, by template matching."""
         if self._patch is None:
             return None
         patch, face = self._patch
@@ -193,7 +198,7 @@ class Detecting(Tracker):
             if best >= SAME_PATCH:
                 shift = ((np.array(corner) + 0.5) / 4 - 0.5) / PATCH_PIXELS - (reach - 1) / 2
                 moved = face.moved(1.0, last.centre + shift * face.size - face.centre)
-                # Any face matches another fairly well, so the detector has the last word on those that it sees.
+                # Any two faces match fairly well, so check the identity if the detector finds a face here.
                 seen = (
                     self._finder.near(image, moved.centre, moved.size, self._pixels) if best < SURELY_SAME_PATCH else []
                 )
@@ -204,8 +209,8 @@ class Detecting(Tracker):
         return None
 
 
-class Given(Tracker):
-    """Takes the keypoints that ship with the clip."""
+class KeypointsTracker(Tracker):
+    """Returns the faces from the clip's keypoints file."""
 
     def __init__(self, keypoints: dict[int, np.ndarray], finder: Finder | None) -> None:
         self._keypoints = keypoints
@@ -220,8 +225,8 @@ class Given(Tracker):
         return self._finder.embed(image, face) if self._finder else None
 
 
-class Cropped(Tracker):
-    """Takes each frame as a finished crop."""
+class CroppedTracker(Tracker):
+    """Treats each frame as a finished face crop."""
 
     def __init__(self, finder: Finder | None) -> None:
         self._finder = finder
@@ -230,19 +235,20 @@ class Cropped(Tracker):
         return Face.filling(image.shape[1], image.shape[0])
 
     def embed(self, image: np.ndarray, face: Face) -> np.ndarray | None:
-        # Others' crops are not aligned as ours are, and an embedding needs that.
+        # An embedding needs our alignment, which crops made elsewhere do not have.
         found = self._finder.near(image, face.centre, face.size, CROP_PIXELS) if self._finder else []
         return self._finder.embed(image, max(found, key=lambda face: face.size)) if self._finder and found else None
 
 
 def tracker_for(clip: Clip, root: Path, finder: Finder | None) -> Tracker:
+    """Returns the kind of tracker that the clip's fields call for."""
     if clip.keypoints:
-        return Given(read_keypoints(root / clip.keypoints), finder)
+        return KeypointsTracker(read_keypoints(root / clip.keypoints), finder)
     if clip.cropped or finder is None:
-        return Cropped(finder)
+        return CroppedTracker(finder)
     if clip.face_x is None or clip.face_y is None:
-        return Detecting(finder, None)
-    return Detecting(finder, Position(np.array([clip.face_x, clip.face_y]), clip.face_size))
+        return DetectingTracker(finder, None)
+    return DetectingTracker(finder, Position(np.array([clip.face_x, clip.face_y]), clip.face_size))
 
 
 def _distance(face: Face, point: np.ndarray) -> float:

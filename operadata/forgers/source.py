@@ -1,4 +1,4 @@
-"""A clip's passage as both classes are built from it: at 25 fps, without its edges."""
+"""Reads a clip as the input for its transcode and its fakes: trimmed, and resampled to 25 fps."""
 
 from collections.abc import Iterator
 from pathlib import Path
@@ -19,14 +19,14 @@ MAX_MINUTES = 30
 MAX_FROZEN_FRAMES = FPS
 """How long a good frame may be repeated in place of damaged ones."""
 MIN_SIDE, MAX_SIDE = 2, 16_384
-"""What H.264 can hold."""
+"""The frame sizes that H.264 supports."""
 SAMPLES_PER_FRAME = SAMPLE_RATE // FPS
 CHUNK_FRAMES = 120 * FPS
-"""Sound is read in pieces, so that only one is ever held at the file's own rate."""
+"""Audio is read in chunks, so that only one chunk is in memory at the file's own sample rate."""
 
 
 class Source:
-    """`indices` holds the footage's frame for each frame that is built."""
+    """A clip opened for building. `indices` holds the source frame's index for each output frame."""
 
     def __init__(self, clip: Clip, root: Path, allow_truncated: bool = False) -> None:
         self.clip, self.root = clip, root
@@ -39,7 +39,7 @@ class Source:
         width, height = self.footage.width, self.footage.height
         if min(width, height) < MIN_SIDE or max(width, height) > MAX_SIDE:
             raise ClipError("unusable size", f"{width}x{height} pixels; a side must have {MIN_SIDE} to {MAX_SIDE:,}")
-        # As in extraction, loose frames have no edges to lose.
+        # As in extraction, a folder of frames is not trimmed.
         self.passage = self.whole.trimmed() if isinstance(self.footage, Video) else self.whole
         self.indices = self.passage.steady()
 
@@ -48,7 +48,7 @@ class Source:
         return isinstance(self.footage, Stills) and len(self.footage.times) == 1
 
     def frames(self) -> Iterator[tuple[int, np.ndarray]]:
-        """Each built frame's index in the footage, and its picture."""
+        """Yields the source index and the image of each output frame."""
         size = self.footage.width, self.footage.height
         for index, image in frames_at(self.footage, self.indices):
             if image.shape[1::-1] != size:
@@ -58,7 +58,7 @@ class Source:
             yield index, image
 
     def sound(self) -> np.ndarray | None:
-        """16 kHz mono, exactly as long as the picture. A silent track counts as none."""
+        """Returns 16 kHz mono audio exactly as long as the output, or None if the track is missing or silent."""
         if not isinstance(self.footage, Video):
             return None
         count, start_s = len(self.indices), self.passage.start_s
@@ -73,7 +73,7 @@ class Source:
 
 
 def frames_at(footage: Footage, indices: np.ndarray) -> Iterator[tuple[int, np.ndarray]]:
-    """One frame for each of the ascending `indices`, which may repeat. A neighbour stands in for a broken frame."""
+    """Yields one frame for each of the ascending `indices`, which may repeat. A neighbour replaces a damaged one."""
     decoded = footage.frames(np.unique(indices).tolist())
     current = ahead = next(decoded, None)
     if current is None:

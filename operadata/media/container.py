@@ -1,4 +1,4 @@
-"""Opening a video file, and reading as much of it as is whole."""
+"""Opens a video file and reads its undamaged packets and frames."""
 
 from collections.abc import Callable, Iterator, Sequence
 from contextlib import contextmanager, suppress
@@ -14,7 +14,7 @@ from operadata.common.errors import ClipError
 
 Opener = Callable[[], BinaryIO]
 
-# Footage only: a playlist or script under a video's name could make FFmpeg open other files or addresses.
+# Only video formats are allowed. A playlist renamed as a video could make FFmpeg open other files or URLs.
 FORMATS = "mov,matroska,avi,mpeg,mpegts,mpegvideo,h264,hevc,m4v,mxf,flv,asf,ogg,rm,gif,dv,ivf,yuv4mpegpipe"
 
 
@@ -46,21 +46,21 @@ def is_unwritten(packet: av.Packet) -> bool:
 
 
 def packets(container: InputContainer, *streams: Stream) -> Iterator[av.Packet]:
-    """The stream's packets, up to where the file ends or breaks."""
-    held = None
+    """Yields the streams' packets until the file ends or can no longer be parsed."""
+    previous = None
     with suppress(av.FFmpegError):
         for packet in container.demux(*streams):
             if packet.size:
-                if held is not None:
-                    yield held
-                held = packet
-    # Decoders paint over the missing part of a packet that was cut off, which would pass for a forgery's flaw.
-    if held is not None and not held.is_corrupt:
-        yield held
+                if previous is not None:
+                    yield previous
+                previous = packet
+    # Drop a truncated last packet: decoders conceal the missing part, which would look like a forgery artefact.
+    if previous is not None and not previous.is_corrupt:
+        yield previous
 
 
 def decoded(stream: Stream, source: Iterator[av.Packet]) -> Iterator:
-    """The frames of those packets that can be decoded."""
+    """Yields the decoded frames, skipping packets that fail to decode."""
     for packet in chain(source, [None]):
         with suppress(av.FFmpegError):
             yield from stream.decode(packet)  # type: ignore[attr-defined]

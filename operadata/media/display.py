@@ -1,4 +1,4 @@
-"""From a decoded frame to the picture that a player shows."""
+"""Converts decoded frames to the images that a player would show."""
 
 import av
 import cv2
@@ -11,21 +11,21 @@ from operadata.media.images import check_size
 
 
 class Display:
-    """Gives every frame the size and orientation of the `first`. `aspect` is a pixel's width over its height."""
+    """Converts each frame to the size and orientation of the `first`. `aspect` is a pixel's width over its height."""
 
     def __init__(self, first: av.VideoFrame, aspect: float) -> None:
         self._reformatter = VideoReformatter()
         self._stored = first.width, first.height
         self._shown = max(1, round(first.width * aspect)), first.height
         check_size(*self._shown)
-        # The matrix itself, because `rotation` reads a mirrored picture as an upside-down one.
+        # Read the matrix directly, because `frame.rotation` reports a mirrored picture as upside down.
         matrix = first.side_data.get("DISPLAYMATRIX")
         a, b, _, c, d = np.frombuffer(bytes(matrix), np.int32)[:5].tolist() if matrix else (1, 0, 0, 0, 1)
         self._transposed = abs(b) > abs(a)
         self._flips = [axis for axis, step in enumerate((b, c) if self._transposed else (d, a)) if step < 0]
 
     def picture(self, frame: av.VideoFrame) -> np.ndarray:
-        """Upright RGB in square pixels."""
+        """Returns the frame as upright 8-bit RGB with square pixels."""
         hdr = frame.color_trc in HDR_TRANSFERS
         try:
             rgb = self._reformatter.reformat(frame, *self._stored, "rgb48le" if hdr else "rgb24", threads=1)
@@ -34,7 +34,7 @@ class Display:
         image: np.ndarray = rgb.to_ndarray()
         if hdr:
             image = tone_map(image, frame.color_trc, frame.color_primaries)
-        if frame.interlaced_frame and len(image) > 2:  # The two fields show two moments: keep the top one.
+        if frame.interlaced_frame and len(image) > 2:  # Deinterlace by interpolating the top field.
             image = image.copy()
             image[1:-1:2] = cv2.addWeighted(image[:-2:2], 0.5, image[2::2], 0.5, 0)
         if self._shown != self._stored:

@@ -1,4 +1,4 @@
-"""One way to open any clip: a video, a still or a folder of frames, on disk or inside a tar archive."""
+"""Opens any clip: a video, a still or a folder of frames, on disk or inside a tar archive."""
 
 import re
 import tarfile
@@ -24,7 +24,7 @@ Footage = Video | Stills
 
 
 def open_footage(path: Path, member: str = "") -> tuple[Footage, int]:
-    """The footage, and its size in bytes."""
+    """Returns the footage and its size in bytes. `member` names a clip inside the archive at `path`."""
     with reading():
         return _open(_archived(path, member) if member else _on_disk(path))
 
@@ -40,7 +40,7 @@ def check_not_truncated(footage: Footage, end_s: float | None) -> None:
 
 @contextmanager
 def reading() -> Iterator[None]:
-    """Turns the faults of disks and archives into `ClipError`."""
+    """Converts disk and archive errors into `ClipError`."""
     try:
         yield
     except (EOFError, tarfile.TarError, zlib.error, BadGzipFile) as error:
@@ -70,11 +70,13 @@ def _open_checked(opener: Opener) -> BinaryIO:
 
 
 def _on_disk(path: Path) -> dict[str, tuple[Opener, int]]:
+    """Returns an opener and the size for a file, or for each image in a folder, by name."""
     files = [file for file in files_in(path) if kind_of(file) == "still"] if path.is_dir() else [path]
     return {file.name: (cast(Opener, partial(file.open, "rb")), file.stat().st_size) for file in files}
 
 
 def _archived(path: Path, member: str) -> dict[str, tuple[Opener, int]]:
+    """Returns an opener and the size for an archive member, or for each image in an archived folder, by name."""
     archive, contents = _archive(path, path.stat().st_ctime_ns)
 
     def opener(entry: tarfile.TarInfo) -> BinaryIO:
@@ -86,14 +88,14 @@ def _archived(path: Path, member: str) -> dict[str, tuple[Opener, int]]:
 
 @lru_cache(maxsize=1)
 def _archive(path: Path, _changed_ns: int) -> tuple[tarfile.TarFile, dict[PurePosixPath, list[tarfile.TarInfo]]]:
-    """The archive, kept open because its clips come one after another, and what each member name stands for."""
+    """Returns the open archive and its entries by member name. It is cached, as its clips are read consecutively."""
     file = CheckedFile(path.open("rb"))
     try:
         archive = tarfile.open(fileobj=cast(BinaryIO, file))  # noqa: SIM115
     finally:
         file.raise_read_error()
     contents = defaultdict(list)
-    with suppress(tarfile.ReadError, EOFError):  # What lies before a cut is whole.
+    with suppress(tarfile.ReadError, EOFError):  # In a truncated archive, the earlier entries are still usable.
         for entry in archive:
             name = PurePosixPath(entry.name)
             if entry.isfile() and not is_system_file(name.name):

@@ -1,4 +1,4 @@
-"""Stills, and images as bytes."""
+"""Encodes and decodes PNG and JPEG bytes, and limits the size of images."""
 
 import cv2
 import numpy as np
@@ -29,6 +29,6 @@ def from_bytes(data: bytes, grey: bool = False) -> np.ndarray:
 
 
 def _encoded(suffix: str, image: np.ndarray, *options: int) -> bytes:
-    """Of RGB or grey pixels."""
+    """Encodes an RGB or greyscale image in the format that `suffix` names."""
     pixels = cv2.cvtColor(image, cv2.COLOR_RGB2BGR) if image.ndim == 3 else image
     return cv2.imencode(suffix, pixels, options)[1].tobytes()

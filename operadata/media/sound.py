@@ -1,4 +1,4 @@
-"""A video's sound as 16 kHz mono, placed on the picture's clock."""
+"""Reads a video's audio as 16 kHz mono, aligned with its frames."""
 
 from collections.abc import Iterator, Sequence
 from dataclasses import dataclass
@@ -13,11 +13,11 @@ from operadata.media.writer import SAMPLE_RATE
 
 SILENCE = 5e-4
 PADDING_S = 0.04
-"""Read beyond each span, so that the resampler's edges fall outside it."""
+"""Extra audio read on both sides of a span, so that the resampler's edge effects fall outside it."""
 DRIFT_S = 0.015
 """Timestamps are often rounded; a larger step than this is a real gap or overlap."""
 RESET_S = 0.5
-"""A clock that steps back by more than this was restarted, as in files joined end to end."""
+"""Timestamps that jump back by more than this were restarted, as in concatenated files."""
 LEAD_S = 1.0
 """Decoding starts this long before a span, since a packet's sound depends on those before it."""
 OPPOSED_POWER = 3
@@ -34,7 +34,7 @@ class Sound:
 
 
 def read_sound(video: Video, spans: Sequence[tuple[float, float]]) -> Sound | None:
-    """The sound of each (start, end), in seconds after the first frame. Only those spans are held in memory."""
+    """Returns the audio of each (start, end) span, in seconds after the first frame, or None if there is no track."""
     with open_container(video.opener) as container:
         stream = default_stream(container.streams.audio) if container.streams.audio else None
         if stream is None or stream.codec_context is None:
@@ -49,10 +49,10 @@ def read_sound(video: Video, spans: Sequence[tuple[float, float]]) -> Sound | No
     buffers = [np.full((2, end - start), np.nan, np.float32) for start, end in zip(starts, ends, strict=True)]
     with open_container(video.opener) as container:
         stream, cursor = default_stream(container.streams.audio), None
-        for frame in decoded(stream, _near(packets(container, stream), padded + video.start_s)):
-            stamped = None if frame.pts is None else round((frame.pts * stream.time_base - video.start_s) * rate)
-            if cursor is None or (stamped is not None and abs(stamped - cursor) > DRIFT_S * rate):
-                cursor = stamped or 0
+        for frame in decoded(stream, _packets_for_spans(packets(container, stream), padded + video.start_s)):
+            timestamp = None if frame.pts is None else round((frame.pts * stream.time_base - video.start_s) * rate)
+            if cursor is None or (timestamp is not None and abs(timestamp - cursor) > DRIFT_S * rate):
+                cursor = timestamp or 0
             stop = cursor + round(frame.samples * rate / frame.sample_rate)
             for span in np.flatnonzero((starts < stop) & (ends > cursor)):
                 low, high = max(cursor, starts[span]), min(stop, ends[span])
@@ -71,28 +71,28 @@ def is_silent(waveform: np.ndarray) -> bool:
 
 
 def onset(waveform: np.ndarray) -> int:
-    """How many samples pass before the first sound."""
+    """Returns the number of silent samples at the start."""
     return len(waveform) if is_silent(waveform) else int(np.argmax(np.abs(waveform) > SILENCE))
 
 
-def _near(source: Iterator[av.Packet], spans: np.ndarray) -> Iterator[av.Packet]:
-    """The packets that the spans need, on a clock that never restarts."""
-    waiting = sorted(spans.tolist(), reverse=True)
-    offset, due = 0, None
+def _packets_for_spans(source: Iterator[av.Packet], spans: np.ndarray) -> Iterator[av.Packet]:
+    """Yields the packets needed to decode the spans, shifting restarted timestamps so that they keep rising."""
+    remaining = sorted(spans.tolist(), reverse=True)
+    offset, next_pts = 0, None
     for packet in source:
         if packet.pts is None:
             yield packet
             continue
         tick = float(packet.time_base or 1)
-        if due is not None and (due - packet.pts - offset) * tick > RESET_S:
-            offset = due - packet.pts
+        if next_pts is not None and (next_pts - packet.pts - offset) * tick > RESET_S:
+            offset = next_pts - packet.pts
         packet.pts += offset
-        due = packet.pts + (packet.duration or 0)
-        while waiting and packet.pts * tick > waiting[-1][1]:
-            waiting.pop()
-        if not waiting:
+        next_pts = packet.pts + (packet.duration or 0)
+        while remaining and packet.pts * tick > remaining[-1][1]:
+            remaining.pop()
+        if not remaining:
             return
-        if due * tick >= waiting[-1][0] - LEAD_S:
+        if next_pts * tick >= remaining[-1][0] - LEAD_S:
             yield packet
 
 
@@ -112,6 +112,7 @@ def _mid_and_side(frame: av.AudioFrame, length: int) -> np.ndarray:
 
 
 def _resampled(buffer: np.ndarray, rate: int, length: int) -> np.ndarray:
+    """Resamples a padded buffer to 16 kHz and removes the padding. Missing samples stay NaN."""
     if rate != SAMPLE_RATE:
         import torch
         from torchaudio.functional import resample

@@ -1,4 +1,4 @@
-"""Which of a clip's frames to take."""
+"""Selects the frames and windows to take from a clip."""
 
 from dataclasses import dataclass
 
@@ -10,14 +10,14 @@ from operadata.schemas import TOLERANCE_S, WINDOW_S
 from operadata.settings import Sampling
 
 EDGE_S = 0.2
-"""Generators and encoders leave their mark in the first and last moments, so neither class keeps them."""
+"""Trimmed from both ends of real and fake clips, because generators and encoders leave artefacts there."""
 MIN_WINDOW_FRAMES = 10
 PROBE_FRAMES = 5
 
 
 @dataclass(frozen=True)
 class Passage:
-    """The stretch from `start_s` to `end_s` of footage whose frames lie at `times`."""
+    """The part of a clip from `start_s` to `end_s`. `times` holds the time of every frame in the file."""
 
     times: np.ndarray
     start_s: float
@@ -25,6 +25,7 @@ class Passage:
 
     @classmethod
     def of(cls, times: np.ndarray, start_s: float | None = None, end_s: float | None = None) -> "Passage":
+        """Returns the passage, limited to the clip's duration. Raises `ClipError` if it contains no frame."""
         duration = duration_of(times)
         passage = cls(times, start_s or 0.0, min(end_s or duration, duration))
         if not len(passage.indices):
@@ -45,14 +46,16 @@ class Passage:
         return self.start_s <= time_s + TOLERANCE_S < self.end_s
 
     def trimmed(self) -> "Passage":
+        """Returns the passage without `EDGE_S` at each end, unless it lasts a second or less."""
         inner = Passage(self.times, self.start_s + EDGE_S, self.end_s - EDGE_S)
         return inner if self.duration_s > 1 and len(inner.indices) else self
 
     def sample(self, sampling: Sampling) -> np.ndarray:
+        """Returns the indices of the frames that the sampling takes."""
         return spread(self.indices[:: sampling.every or 1], sampling.count)
 
     def steady(self) -> np.ndarray:
-        """The frame on show at each tick of 25 fps."""
+        """Returns the frame indices that resample the passage to 25 fps. Frames may repeat or be skipped."""
         ticks = self.start_s + np.arange(max(1, int(self.duration_s * FPS + 0.5))) / FPS
         return (np.searchsorted(self.times, ticks + 0.5 / FPS - TOLERANCE_S) - 1).clip(*self.indices[[0, -1]])
 
@@ -62,7 +65,7 @@ class Passage:
         return frames[np.linspace(0, len(frames) - 1, PROBE_FRAMES).round().astype(int)]
 
     def windows_around(self, indices: np.ndarray) -> list["Passage"]:
-        """Of the 2 s windows that tile the passage, those that hold one of the frames."""
+        """Splits the passage into 2 s windows, and returns those that contain one of the frames."""
         numbers = np.unique((self.times[indices] - self.start_s + TOLERANCE_S) // WINDOW_S)
         starts = [self.start_s + float(number) * WINDOW_S for number in numbers]
         windows = [Passage(self.times, start, min(start + WINDOW_S, self.end_s)) for start in starts]
@@ -75,7 +78,7 @@ def duration_of(times: np.ndarray) -> float:
 
 
 def spread(values: np.ndarray, count: int) -> np.ndarray:
-    """At most `count` of the values, evenly spaced from the first to the last."""
+    """Returns at most `count` of the values, evenly spaced from the first to the last."""
     if count >= len(values):
         return values
     if count == 1:

@@ -25,23 +25,23 @@ from operadata.media.images import check_size
 from operadata.media.timeline import duration_of
 from operadata.media.truncation import declared_duration_s
 
-# In these, a packet is one frame and carries its true time, so we can seek and skip. All else is decoded in order.
+# In these formats each packet is one frame with a true timestamp, so seeking is exact. Others are decoded in order.
 INDEXED_FORMATS = {"mov", "matroska"}
 INDEXED_CODECS = {"h264", "hevc", "vp9", "av1", "prores", "mjpeg", "ffv1"}
 MAX_FRAMES = 2_000_000
 MAX_REORDER = 16
-"""How many frames a codec can hold back."""
+"""The most frames by which a codec's decoding order can differ from display order."""
 
 
 class Video:
-    """`times` holds each frame's time in seconds after the first, which lies at `start_s` on the file's clock."""
+    """A video file. `times` holds each frame's seconds after the first frame, whose timestamp is `start_s`."""
 
     continuous = True
 
     def __init__(self, opener: Opener) -> None:
         self.opener = opener
         with open_container(opener) as container:
-            stream = _picture_stream(container)
+            stream = _video_stream(container)
             first = next(decoded(stream, packets(container, stream)), None)
             if first is None:
                 raise ClipError("unreadable", "no frame can be decoded")
@@ -50,15 +50,19 @@ class Video:
             self.height, self.width = self._display.picture(first).shape[:2]
             kind, reordered = container.format.name.split(",")[0], stream.codec_context.has_b_frames
             tick, period = float(stream.time_base or 1), 1 / float(stream.guessed_rate or 25)
-            opening_s = (stream.start_time or 0) * tick
-        self._stamps: list[int] = []
+            stream_start_s = (stream.start_time or 0) * tick
+        self._timestamps: list[int] = []
         self._keyframes = np.zeros(1, int)
         indexed = kind in INDEXED_FORMATS and self.codec in INDEXED_CODECS
         if indexed and not first.interlaced_frame and first.pts is not None:
-            self._index(first.pts, reordered)
-        times = np.array(self._stamps) * tick if self._stamps else _mended(self._decode_stamps() * tick, period)
+            self._build_index(first.pts, reordered)
+        times = (
+            np.array(self._timestamps) * tick
+            if self._timestamps
+            else _increasing_times(self._decode_timestamps() * tick, period)
+        )
         # AVI stores no display times, and FFmpeg's guesses are late by the decoder's delay.
-        self.start_s = opening_s if kind == "avi" else float(times[0])
+        self.start_s = stream_start_s if kind == "avi" else float(times[0])
         self.times = times - times[0]
 
     @cached_property
@@ -72,19 +76,20 @@ class Video:
         return round(declared_duration_s(self.opener, self.decoded_s), 6)
 
     def frames(self, indices: Sequence[int]) -> Iterator[tuple[int, np.ndarray]]:
-        """The upright RGB frames at the ascending `indices`. One that cannot be decoded whole is left out."""
+        """Yields the index and upright RGB image for each of the ascending `indices`, needed_packets damaged frames."""
         if not len(indices):
             return
         with open_container(self.opener) as container:
-            read = self._by_seeking if self._stamps else self._in_order
-            for index, frame in read(container, _picture_stream(container), indices):
+            read = self._by_seeking if self._timestamps else self._in_order
+            for index, frame in read(container, _video_stream(container), indices):
                 if not frame.is_corrupt:
                     yield index, self._display.picture(frame)
 
-    def _index(self, first_stamp: int, reordered: bool) -> None:
+    def _build_index(self, first_stamp: int, reordered: bool) -> None:
+        """Reads the timestamps and keyframes from the packets. They stay unset if they cannot be used to seek."""
         stamps, keys, written = [], [], 0
         with open_container(self.opener) as container:
-            for packet in packets(container, _picture_stream(container)):
+            for packet in packets(container, _video_stream(container)):
                 if packet.pts is None:
                     return
                 if packet.pts >= first_stamp and not packet.is_discard:
@@ -93,14 +98,15 @@ class Video:
                     written = written if is_unwritten(packet) else len(stamps)
                     _check_length(len(stamps))
         del stamps[written:], keys[written:]
-        # B-frames copied out of an AVI keep stamps in coding order, which do not say which frame is which.
+        # B-frames copied out of an AVI have timestamps in decoding order, which cannot identify a frame.
         if stamps and len(set(stamps)) == len(stamps) and not (reordered and stamps == sorted(stamps)):
-            self._stamps = sorted(stamps)
+            self._timestamps = sorted(stamps)
             self._keyframes = np.union1d([0], np.flatnonzero(np.array(keys)[np.argsort(stamps)])).astype(int)
 
-    def _decode_stamps(self) -> np.ndarray:
+    def _decode_timestamps(self) -> np.ndarray:
+        """Returns every frame's timestamp from a fast decode, with NaN where a frame has none."""
         with open_container(self.opener) as container:
-            stream = _picture_stream(container)
+            stream = _video_stream(container)
             stream.codec_context.options = {"skip_idct": "all", "skip_loop_filter": "all"}
             stamps = []
             for frame in decoded(stream, packets(container, stream)):
@@ -121,29 +127,29 @@ class Video:
     def _by_seeking(
         self, container: InputContainer, stream: VideoStream, indices: Sequence[int]
     ) -> Iterator[tuple[int, av.VideoFrame]]:
-        wanted = {self._stamps[index] for index in indices}
+        wanted = {self._timestamps[index] for index in indices}
 
-        def skipping() -> Iterator[av.Packet]:
+        def needed_packets() -> Iterator[av.Packet]:
             for packet in packets(container, stream):
-                if self.codec == "h264":  # Frames that nothing refers to are often a third of the work.
+                if self.codec == "h264":  # Skipping non-reference frames often saves a third of the work.
                     stream.codec_context.skip_frame = "DEFAULT" if packet.pts in wanted else "NONREF"
                 yield packet
 
         def seek(keyframe: int, stamp: int) -> Iterator[av.VideoFrame]:
-            # With intra refresh, the picture is whole only some way past a keyframe, so an earlier one may be needed.
+            # With intra refresh, the picture is complete only some frames after a keyframe, so try earlier ones.
             for start in self._keyframes[keyframe::-1][:3]:
                 with suppress(av.FFmpegError):
-                    container.seek(self._stamps[start], stream=stream)
-                frames = decoded(stream, skipping())
+                    container.seek(self._timestamps[start], stream=stream)
+                frames = decoded(stream, needed_packets())
                 first = next(frames, None)
                 if first is not None and (first.pts or 0) <= stamp:
                     break
             return chain([first] if first else [], frames)
 
-        frames = decoded(stream, skipping())
+        frames = decoded(stream, needed_packets())
         frame, position = None, 0
         for index in indices:
-            stamp = self._stamps[index]
+            stamp = self._timestamps[index]
             keyframe = int(np.searchsorted(self._keyframes, index, side="right")) - 1
             if self._keyframes[keyframe] > position + 1:
                 frames, frame = seek(keyframe, stamp), None
@@ -154,8 +160,8 @@ class Video:
                 yield index, frame
 
 
-def _mended(times: np.ndarray, period: float) -> np.ndarray:
-    """Rising times from stamps that may be in coding order (AVI), absent (raw streams) or reset (joined files)."""
+def _increasing_times(times: np.ndarray, period: float) -> np.ndarray:
+    """Repairs timestamps that are in decoding order (AVI), missing (raw streams) or restarted (joined files)."""
     if np.abs(np.argsort(times) - np.arange(len(times))).max() <= MAX_REORDER and (np.diff(np.sort(times)) > 0).all():
         return np.nan_to_num(np.sort(times))
     steps = np.diff(times)
@@ -164,7 +170,7 @@ def _mended(times: np.ndarray, period: float) -> np.ndarray:
     return np.nan_to_num(times[0]) + np.concatenate([[0], steps.cumsum()])
 
 
-def _picture_stream(container: InputContainer) -> VideoStream:
+def _video_stream(container: InputContainer) -> VideoStream:
     streams = video_streams(container)
     if not streams or (stream := default_stream(streams)).codec_context is None:
         raise ClipError("unreadable", "it has no picture in a known codec")

@@ -1,4 +1,4 @@
-"""The one encoder that every clip we write passes through, real or fake."""
+"""Writes video. Real and fake clips use this same encoder, so that the encoding does not reveal the label."""
 
 from collections.abc import Iterable
 from itertools import chain

@@ -1,4 +1,4 @@
-"""Short ways to extract what a test has made."""
+"""Helpers that run extraction on a test's footage."""
 
 from pathlib import Path
 
@@ -27,7 +27,7 @@ def listed(root, layout="folders"):
 
 
 def build(root, out, work=None, layout="folders", clips=None, **options):
-    """Builds into `out`, with a cache beside it."""
+    """Extracts a dataset into `out`, with a cache beside it."""
     cache = out.with_name(f"{out.name}-cache")
     return extract_dataset(clips or listed(root, layout), root, out, cache, work or job(), **options)
 

@@ -1,4 +1,4 @@
-"""Footage whose right answers are known."""
+"""Helpers that generate footage with known content."""
 
 from fractions import Fraction
 from functools import cache
@@ -36,7 +36,7 @@ def encode(
     mirror=False,
     **context,
 ):
-    """`times` are in milliseconds, `sound` holds `_add_sound`'s arguments and `context` the encoder's attributes."""
+    """Writes a video. `times` are in ms, `sound` holds `_add_sound`'s arguments and `context` encoder attributes."""
     images = iter(images)
     first = next(images)
     with av.open(str(path), "w", options=muxer or {}) as container:
@@ -65,7 +65,7 @@ def encode(
 
 
 def _add_sound(container, samples, rate=16_000, codec="aac", start_s=0.0, gap=(0, 0)):
-    """`samples` is (n,) or (channels, n). Packets that start within `gap`, in seconds, are lost."""
+    """Encodes `samples`, (n,) or (channels, n), and returns the packets except those within `gap`, in seconds."""
     samples = np.atleast_2d(samples).astype(np.float32)
     layout = {1: "mono", 2: "stereo", 6: "5.1"}[len(samples)]
     stream = container.add_stream(codec, rate=rate, layout=layout)
@@ -79,7 +79,7 @@ def _add_sound(container, samples, rate=16_000, codec="aac", start_s=0.0, gap=(0
 
 
 def remux(source, path, repeats=1, shift_s=0, skip=0):
-    """Copies packets, less the first `skip`. A negative shift in MP4 becomes an edit list, as a lossless trim does."""
+    """Copies all but the first `skip` packets. In MP4 a negative shift writes an edit list, like a lossless trim."""
     with av.open(str(source)) as original, av.open(str(path), "w") as copy:
         streams = [copy.add_stream_from_template(stream) for stream in original.streams]
         video = original.streams.video[0]
@@ -90,16 +90,16 @@ def remux(source, path, repeats=1, shift_s=0, skip=0):
                 if repeats > 1 and packet.stream.type == "audio" and not 0 <= packet.pts * packet.time_base < period:
                     continue
                 shift = round((repeat * period + shift_s) / packet.time_base)
-                twin = av.Packet(bytes(packet))
-                twin.pts, twin.dts, twin.duration = packet.pts + shift, packet.dts + shift, packet.duration
-                twin.stream, twin.time_base = streams[packet.stream_index], packet.time_base
-                twin.is_keyframe = packet.is_keyframe
-                copy.mux(twin)
+                shifted = av.Packet(bytes(packet))
+                shifted.pts, shifted.dts, shifted.duration = packet.pts + shift, packet.dts + shift, packet.duration
+                shifted.stream, shifted.time_base = streams[packet.stream_index], packet.time_base
+                shifted.is_keyframe = packet.is_keyframe
+                copy.mux(shifted)
     return path
 
 
 def numbered(count):
-    """Frames with their number in bars, over a drifting texture that makes them depend on one another."""
+    """Yields frames that show their number as binary bars, over a moving texture that forces inter-frame coding."""
     texture = cv2.resize(np.random.default_rng(0).integers(256, size=(12, 16, 3), dtype=np.uint8), (128, 96))
     for number in range(count):
         image = np.roll(texture, number, axis=1)
@@ -117,7 +117,7 @@ def tone(hertz, seconds, rate=16_000):
 
 @cache
 def singer(number=0, seconds=2.0, style="opera"):
-    """A rendered performer's frames and keypoints."""
+    """Returns a rendered performer's frames and keypoints."""
     images, keypoints = zip(*performance(style, 0, number, seconds).frames(), strict=True)
     return images, np.array(keypoints)
 

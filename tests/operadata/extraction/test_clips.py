@@ -1,4 +1,4 @@
-"""Which frames and windows a clip gives."""
+"""Tests of the frames and windows that are extracted from a clip."""
 
 import tarfile
 from concurrent.futures import ProcessPoolExecutor
@@ -21,7 +21,7 @@ def given(*samplings, **options):
 
 
 def numbers(crops):
-    """The numbers painted into whole 128×96 frames, which a crop doubles and centres."""
+    """Returns the frame number shown in each crop. A crop is the 128×96 frame, doubled in size and centred."""
     return [number_of(from_bytes(crop["image"])[32::2, ::2]) for crop in crops]
 
 
@@ -84,7 +84,7 @@ def test_windows_are_at_25_fps_whatever_the_rate(tmp_path, rate):
         ({"samples": tone(440, 2), "start_s": 3.2}, "present", [80]),
     ],
 )
-def test_the_state_of_the_sound(tmp_path, sound, state, heard):
+def test_audio_is_marked_missing_silent_or_present(tmp_path, sound, state, heard):
     path = encode(tmp_path / "a.mkv", numbered(110), sound=sound and sound | {"codec": "flac"})
     rows = extract(path, given(windows=True))
     assert rows["clips"][0]["audio"] == state and len(rows["motion"]) == 2
@@ -120,7 +120,7 @@ def test_a_folder_of_frames_is_read_in_number_order(tmp_path, packing):
 
 
 @pytest.mark.parametrize("packing", ["w", "w:gz"])
-def test_videos_in_an_archive_that_was_cut_off(tmp_path, packing):
+def test_a_truncated_archive_gives_only_its_complete_videos(tmp_path, packing):
     with tarfile.open(tmp_path / "a.tar", packing) as archive:
         for name, crf in zip("abc", ("16", "17", "18"), strict=True):
             archive.add(encode(tmp_path / "part.mp4", numbered(100), options={"crf": crf}), f"{name}.mp4")
@@ -142,7 +142,7 @@ def test_a_finished_crop_is_kept_as_it_is(tmp_path, models):
 
 
 def peaks_mb(paths):
-    """The process's own peak after each clip. `getrusage` would report the parent's, which a child inherits."""
+    """Returns this process's peak memory after each clip. `getrusage` would include the parent's peak."""
     peaks = []
     for path in paths:
         rows = extract(path, given(count=4, windows=True))

@@ -14,7 +14,7 @@ X, Y, TURN, SCALE, WIDTH = range(10, 15)
 
 
 def filmed(shift=(0, 0), degrees=0, zoom=1.0, frames=50):
-    """A rigid face, twice the template's size, that moves by this much each frame."""
+    """Returns frames of a rigid face, twice the template's size, that moves by the given amounts each frame."""
     image, points = np.dstack([cv2.resize(TEXTURE, (400, 400))] * 3), POINTS * 2 + 100
     sightings = []
     for tick in range(frames):
@@ -56,7 +56,7 @@ def test_the_opening_grows_with_the_dark_between_the_lips():
 
 
 @pytest.mark.parametrize(("gap", "masked"), [((20, 25), False), ((20, 26), True), ((0, 2), True), ((47, 50), True)])
-def test_gaps_of_five_frames_are_bridged_and_others_masked(gap, masked):
+def test_gaps_of_five_frames_are_interpolated_and_others_masked(gap, masked):
     missing = (np.arange(50) >= gap[0]) & (np.arange(50) < gap[1])
     motion = measure([None if lost else seen for lost, seen in zip(missing, filmed(shift=(2, 0)), strict=True)])
     assert motion.mask.tolist() == (~(missing & masked)).tolist()
@@ -65,7 +65,7 @@ def test_gaps_of_five_frames_are_bridged_and_others_masked(gap, masked):
     assert motion.features[:, X] == pytest.approx(moving / EYE_DISTANCE, abs=1e-5)
 
 
-def test_a_bridged_gap_is_not_a_freeze_and_a_jump():
+def test_faces_in_a_gap_are_interpolated_linearly():
     sightings = [Sighting(FACE, np.full((96, 96), 4 * tick, np.uint8)) for tick in range(50)]
     sightings[20:25] = [None] * 5
     assert measure(sightings).faces[:, 0, 0].tolist() == list(range(0, 200, 4))

@@ -29,14 +29,14 @@ def position(keypoints, shift=0):
 
 
 def errors(crops, keypoints):
-    """How far each box is from the true face, in face widths."""
+    """Returns each box's distance from the true face, in face widths."""
     faces = [Face.from_keypoints(keypoints[crop["frame_index"]]) for crop in crops]
     return np.linalg.norm(centres(crops) - [face.centre for face in faces], axis=1) / faces[0].width
 
 
 @pytest.fixture(scope="module")
 def speakers(shared):
-    """Fifty frames each of four real people, at one size and place."""
+    """Returns fifty frames each of four real people, scaled and centred alike."""
     people = []
     for name in ("s1", "s2", "s4", "s29"):
         path = sorted((shared / "data/grid" / name).iterdir())[0]
@@ -87,7 +87,7 @@ def test_a_face_that_fills_the_frame(tmp_path, models, side, margin):
     assert np.abs(centres([crop]) / side - 0.5).max() < 0.12 and crop["face_size"] > side * 0.6
 
 
-def test_two_faces_whose_sizes_cross(tmp_path, models):
+def test_the_same_person_is_followed_when_the_other_face_becomes_larger(tmp_path, models):
     pairs = zip(singer(0)[0], singer(1)[0], np.linspace(1.2, 0.75, 50), strict=True)
     images = [np.hstack([zoomed(left, scale), zoomed(right, 1.95 - scale)]) for left, right, scale in pairs]
     crops = extract(encode(tmp_path / "a.mp4", images), job(models=models))["frames"]
@@ -97,7 +97,7 @@ def test_two_faces_whose_sizes_cross(tmp_path, models):
 
 @pytest.mark.parametrize("given", [{}, {"face_x": 160, "face_y": 160, "face_size": 120}], ids=["found", "given"])
 @pytest.mark.parametrize(("first", "second"), [(0, 1), (2, 3), (1, 3)])
-def test_a_cut_to_another_person(tmp_path, speakers, models, first, second, given):
+def test_frames_of_another_person_are_rejected(tmp_path, speakers, models, first, second, given):
     path = encode(tmp_path / "a.mp4", speakers[first][:20] + speakers[second][20:32] + speakers[first][32:])
     rows = extract(path, job(models=models, windows=True), **given)
     kept = column(rows["frames"], "frame_index")
@@ -107,13 +107,13 @@ def test_a_cut_to_another_person(tmp_path, speakers, models, first, second, give
     assert (np.flatnonzero(rows["motion"][0]["mask"]) + 5).tolist() == [*range(5, 20), *range(32, 45)]
 
 
-def test_a_presenter_seen_first_gives_way_to_the_singer(tmp_path, shared, speakers):
+def test_the_person_seen_most_is_followed_even_if_another_is_seen_first(tmp_path, shared, speakers):
     path = encode(tmp_path / "a.mp4", speakers[0][:14] + speakers[1][14:])
     kept = column(extract(path, job(models=shared / "face-models"))["frames"], "frame_index")
     assert len(kept) == 8 and min(kept) >= 14
 
 
-def test_people_who_change_places(tmp_path, shared, speakers):
+def test_the_same_person_is_followed_when_people_swap_places(tmp_path, shared, speakers):
     pairs = enumerate(zip(speakers[0], speakers[1], strict=True))
     path = encode(tmp_path / "a.mp4", [np.hstack(pair if index < 25 else pair[::-1]) for index, pair in pairs])
     crops = extract(path, job(models=shared / "face-models"), face_x=160, face_y=160, face_size=120)["frames"]
@@ -121,7 +121,7 @@ def test_people_who_change_places(tmp_path, shared, speakers):
 
 
 @pytest.mark.parametrize("shown", [range(25), range(25, 50), range(18, 32)], ids=["first", "last", "middle"])
-def test_other_frames_stand_in_for_those_without_a_face(tmp_path, shown):
+def test_frames_without_a_face_are_replaced(tmp_path, shown):
     images = [image if index in shown else BLANK for index, image in enumerate(singer()[0])]
     rows = extract(encode(tmp_path / "a.mp4", images))
     kept = column(rows["frames"], "frame_index")
@@ -155,7 +155,7 @@ def test_a_painted_face_is_followed_by_its_appearance(tmp_path, fade):
     assert rows["motion"][0]["mask"].sum() == 40
 
 
-def test_appearance_does_not_invent_a_face_that_has_left(tmp_path):
+def test_template_matching_stops_when_the_face_leaves(tmp_path):
     images, keypoints = singer(JING)
     path = encode(tmp_path / "a.mp4", [*images[:25], *[np.roll(images[0], 160, axis=1)[:, 120:200].repeat(4, 1)] * 25])
     assert max(column(extract(path, **position(keypoints[0]))["frames"], "frame_index")) < 25

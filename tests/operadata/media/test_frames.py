@@ -1,4 +1,4 @@
-"""The frames asked for, with their true times, whatever the codec and container."""
+"""The reader returns the requested frames with their true times, in every codec and container."""
 
 from fractions import Fraction
 
@@ -114,7 +114,7 @@ def test_grid_mpeg1(shared):
         assert all(np.array_equal(found[index], expected[index]) for index in (13, 40, 62))
 
 
-def test_two_recordings_joined_end_to_end_get_one_clock(tmp_path):
+def test_concatenated_recordings_get_increasing_times(tmp_path):
     part = encode(tmp_path / "part.ts", numbered(30), options=B_FRAMES).read_bytes()
     (tmp_path / "joined.ts").write_bytes(part * 2)
     video, _ = check_random_access(tmp_path / "joined.ts")

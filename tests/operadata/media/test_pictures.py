@@ -24,7 +24,7 @@ def picture():
 @pytest.mark.parametrize(("codec", "pix_fmt"), [("libx264", "yuv420p"), ("libx265", "yuv420p10le")])
 def test_colour_range_and_matrix(tmp_path, matrix, levels, codec, pix_fmt):
     bars = np.tile(np.repeat(COLOURS, 16, axis=0), (64, 1, 1))
-    # With fewer frames than it holds back, x265 leaves their decoding times unset.
+    # x265 leaves decoding times unset if a video has fewer frames than its reordering delay.
     path = encode(tmp_path / "a.mp4", [bars] * 5, codec, pix_fmt, colorspace=matrix, color_range=levels)
     assert np.abs(all_frames(path)[0][32, 8::16].astype(int) - COLOURS).max() <= 4
 
@@ -122,6 +122,6 @@ def test_hdr_highlights_are_compressed_and_not_clipped(transfer):
     assert levels[:2].tolist() == [0, 142] and 235 < levels[2] < levels[3] < levels[4]
 
 
-def test_a_phone_s_hlg_video_matches_its_sdr_original(shared):
+def test_a_phone_hlg_video_matches_its_sdr_original(shared):
     hdr, sdr = (next(opened(shared / "cases" / name).frames([0]))[1] for name in ("phone-hlg.MOV", "clean.mp4"))
     assert difference(hdr, sdr) < 5

@@ -1,4 +1,4 @@
-"""Sound is 16 kHz mono on the picture's clock, and its log-mel is Wav2Lip's."""
+"""Audio is read as 16 kHz mono aligned with the video, and its log-mel has Wav2Lip's bands."""
 
 import av
 import numpy as np
@@ -10,7 +10,7 @@ from tests.operadata.making import encode, number_of, numbered, opened, tone
 
 
 def chirp(times):
-    """It never repeats, so a shift shows."""
+    """Returns a rising tone. It never repeats, so any time shift can be detected."""
     return 0.4 * np.sin(2 * np.pi * (200 * times + 100 * times**2))
 
 
@@ -24,8 +24,8 @@ def expected(start_s, end_s):
     return chirp(start_s + np.arange(round((end_s - start_s) * 16_000)) / 16_000)
 
 
-def lag_s(heard, wanted):
-    spectra = [np.fft.rfft(np.nan_to_num(wave), 2 * len(wanted)) for wave in (heard, wanted)]
+def lag_s(waveform, wanted):
+    spectra = [np.fft.rfft(np.nan_to_num(wave), 2 * len(wanted)) for wave in (waveform, wanted)]
     return (np.fft.fftshift(np.fft.irfft(spectra[0] * spectra[1].conj())).argmax() - len(wanted)) / 16_000
 
 
@@ -67,16 +67,16 @@ def test_high_tones_do_not_alias(tmp_path):
 def test_sound_is_in_step_with_the_picture(tmp_path, name, picture, codec):
     video = with_chirp(tmp_path / name, 48_000, codec=codec, video={"codec": picture, "max_b_frames": 2})
     spans = [(0.2, 1.0), (3.0, 3.8)]
-    for span, heard in zip(spans, read_sound(video, spans).spans, strict=True):
-        assert abs(lag_s(heard, expected(*span))) < 0.002
+    for span, waveform in zip(spans, read_sound(video, spans).spans, strict=True):
+        assert abs(lag_s(waveform, expected(*span))) < 0.002
 
 
 @pytest.mark.parametrize(("name", "codec"), [("a.mp4", "aac"), ("a.mkv", "flac"), ("a.ts", "mp2")])
 def test_sound_that_starts_late_and_ends_early(tmp_path, name, codec):
     video = with_chirp(tmp_path / name, 48_000, start_s=1, seconds=2, codec=codec)
-    before, heard, after = read_sound(video, [(0, 0.9), (1, 3), (3.1, 4)]).spans
+    before, waveform, after = read_sound(video, [(0, 0.9), (1, 3), (3.1, 4)]).spans
     assert np.isnan(before).all() and np.isnan(after).all()
-    assert abs(lag_s(heard, expected(1, 3))) < 0.002
+    assert abs(lag_s(waveform, expected(1, 3))) < 0.002
 
 
 def test_sound_that_starts_long_after_the_picture(tmp_path):
@@ -92,9 +92,9 @@ def test_sound_that_starts_before_the_picture(tmp_path):
 
 def test_a_dropout_does_not_shift_what_follows(tmp_path):
     video = with_chirp(tmp_path / "a.mkv", codec="pcm_s16le", gap=(1, 1.5))
-    heard = read_sound(video, [(0, 3)]).spans[0]
-    assert np.flatnonzero(np.isnan(heard))[[0, -1]].tolist() == [16_000, 23_999]
-    assert np.nanmax(np.abs(heard - expected(0, 3))) < 0.01
+    waveform = read_sound(video, [(0, 3)]).spans[0]
+    assert np.flatnonzero(np.isnan(waveform))[[0, -1]].tolist() == [16_000, 23_999]
+    assert np.nanmax(np.abs(waveform - expected(0, 3))) < 0.01
 
 
 def test_files_joined_end_to_end_keep_their_own_sound(tmp_path):
@@ -102,7 +102,7 @@ def test_files_joined_end_to_end_keep_their_own_sound(tmp_path):
     parts = [encode(tmp_path / "part.ts", numbered(50), sound=sound).read_bytes() for sound in sounds]
     (tmp_path / "a.ts").write_bytes(b"".join(parts))
     spans = read_sound(opened(tmp_path / "a.ts"), [(0.5, 1.5), (2.5, 3.5)]).spans
-    assert [np.abs(np.fft.rfft(heard)).argmax() for heard in spans] == [500, 900]
+    assert [np.abs(np.fft.rfft(waveform)).argmax() for waveform in spans] == [500, 900]
 
 
 def test_a_change_of_rate_mid_stream(tmp_path):
@@ -112,8 +112,8 @@ def test_a_change_of_rate_mid_stream(tmp_path):
         times = 1000 * (start + 1) + 200 * np.arange(40)
         parts.append(encode(tmp_path / "part.ts", numbered(40), times=times, sound=sound, max_b_frames=0).read_bytes())
     (tmp_path / "a.ts").write_bytes(b"".join(parts))
-    for heard in read_sound(opened(tmp_path / "a.ts"), [(1, 2), (12, 13)]).spans:
-        assert np.isfinite(heard).all() and np.abs(np.fft.rfft(heard)).argmax() == 1000
+    for waveform in read_sound(opened(tmp_path / "a.ts"), [(1, 2), (12, 13)]).spans:
+        assert np.isfinite(waveform).all() and np.abs(np.fft.rfft(waveform)).argmax() == 1000
 
 
 @pytest.mark.parametrize("hertz", [300, 1000, 4000])
@@ -139,8 +139,8 @@ def test_log_mel_masks_absent_sound():
 def test_standardising_is_per_clip_and_hides_loudness():
     noise = np.random.default_rng(0).normal(size=32_000)
     loud, quiet = (standardised([log_mel(noise * gain), log_mel(noise[:16_000] * gain / 4)]) for gain in (0.3, 0.1))
-    heard = np.hstack([loud[0], loud[1][:, :80]])
-    assert (heard.mean(), heard.std()) == pytest.approx((0, 1), abs=1e-3)
+    waveform = np.hstack([loud[0], loud[1][:, :80]])
+    assert (waveform.mean(), waveform.std()) == pytest.approx((0, 1), abs=1e-3)
     assert loud[0].mean() > loud[1][:, :80].mean() + 1 and not loud[1][:, 80:].any()
     assert np.abs(loud[0] - quiet[0]).max() < 0.02
 
