@@ -8,6 +8,7 @@ import av
 import numpy as np
 
 from operadata.media.container import decoded, default_stream, open_container, packets
+from operadata.media.resampling import resample
 from operadata.media.video import Video
 from operadata.media.writer import SAMPLE_RATE
 
@@ -114,14 +115,10 @@ def _mid_and_side(frame: av.AudioFrame, length: int) -> np.ndarray:
 def _resampled(buffer: np.ndarray, rate: int, length: int) -> np.ndarray:
     """Resamples a padded buffer to 16 kHz and removes the padding. Missing samples stay NaN."""
     if rate != SAMPLE_RATE:
-        import torch
-        from torchaudio.functional import resample
-
         absent = np.isnan(buffer)
         # The kernel's size is the product of the reduced rates: gigabytes for a rate such as 11,127 Hz.
         ratio = Fraction(rate, SAMPLE_RATE).limit_denominator(1000)
-        samples = torch.from_numpy(np.nan_to_num(buffer))
-        buffer = resample(samples, ratio.numerator, ratio.denominator, lowpass_filter_width=16).numpy()
+        buffer = resample(np.nan_to_num(buffer), ratio.numerator, ratio.denominator)
         if absent.any():
             buffer[absent[np.minimum(np.arange(len(buffer)) * rate // SAMPLE_RATE, len(absent) - 1)]] = np.nan
     skip = round(PADDING_S * SAMPLE_RATE)

@@ -5,6 +5,7 @@ import numpy as np
 import pytest
 
 from operadata.extraction.audio import log_mel, standardised
+from operadata.media.resampling import resample
 from operadata.media.sound import read_sound
 from tests.operadata.making import encode, number_of, numbered, opened, tone
 
@@ -166,3 +167,19 @@ def test_the_default_tracks_are_read(tmp_path):
     video = opened(tmp_path / "a.mkv")
     assert number_of(next(video.frames([0]))[1]) == 30
     assert np.abs(np.fft.rfft(read_sound(video, [(0.25, 0.75)]).spans[0])).argmax() * 2 == 900
+
+
+@pytest.mark.integration
+def test_resampling_and_log_mel_agree_with_torchaudio():
+    import torch
+    import torchaudio
+
+    noise = np.random.default_rng(0).normal(0, 0.2, 32_000).astype(np.float32)
+    for down, up in ((1, 2), (3, 1), (441, 160), (441, 320)):
+        reference = torchaudio.functional.resample(torch.from_numpy(noise), down, up, lowpass_filter_width=16)
+        assert np.abs(resample(noise, down, up) - reference.numpy()).max() < 1e-4
+    transform = torchaudio.transforms.MelSpectrogram(
+        16_000, 800, hop_length=200, f_min=55, f_max=7600, n_mels=80, norm="slaney", mel_scale="slaney"
+    )
+    reference = (transform(torch.from_numpy(noise))[:, :160] + 1e-6).log()
+    assert np.abs(log_mel(noise)[0] - reference.numpy()).max() < 1e-4
