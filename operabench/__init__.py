@@ -10,7 +10,7 @@ if TYPE_CHECKING:
 
 
 def load(model: str | PathLike[str], face_models: str | None = None, as_is: bool = False) -> Predictor:
-    """A run's folder, or one model inside it. The options are those of `operabench predict`."""
+    """Open a run's folder, or one model inside it, for prediction. The options are those of `operabench predict`."""
     from operabench.prediction import Predictor
 
     return Predictor(model, face_models, as_is)

@@ -1,4 +1,4 @@
-"""Opening what a user names as a model."""
+"""Opens the folder that a user names as a model: a run's folder, or one model inside it."""
 
 import json
 from dataclasses import dataclass
@@ -19,7 +19,7 @@ from operadata.settings import Preprocessing
 
 @dataclass(frozen=True)
 class Model:
-    """One model, or all those of a run."""
+    """The cards and settings of one model, or of all the models of a run, without their weights."""
 
     folder: Path
     cards: dict[Path, dict[str, Any]]
@@ -28,6 +28,7 @@ class Model:
 
     @classmethod
     def open(cls, folder: Path) -> Model:
+        """Read and check the cards in the folder."""
         members = [folder] if (folder / CARD).exists() else sorted(p for p in folder.glob("seed-*") if p.is_dir())
         if not members and (folder / NOT_RUN).exists():
             reasons = set(json.loads((folder / NOT_RUN).read_bytes()).values())
@@ -66,11 +67,11 @@ class Model:
         return notes + sorted({note for card in self.cards.values() for note in card.get("notes", [])})
 
     def workspaces(self) -> list[Workspace]:
-        """Those that hold it or the current directory."""
+        """Return the workspaces that contain the model or the current directory."""
         return [*Workspace.around(self.folder.resolve()), *Workspace.around(Path.cwd())]
 
     def face_models(self, given: str | None) -> Path:
-        """The pack that it was trained with: a workspace's, or else the one of that name. Another must be `given`."""
+        """Return the folder of the `given` face models, or else of the ones that the model was trained with."""
         name, wanted = self.preprocessing.faces.models, self.preprocessing.face_models_hash
         if given:
             folder = fetch_pack(given, Path.cwd())

@@ -1,4 +1,4 @@
-"""A model's JSON card. Reading one needs no torch."""
+"""Reads a model's card, the JSON file that describes it. This module does not import torch."""
 
 import json
 from collections.abc import Iterable, Mapping, Sequence
@@ -15,6 +15,7 @@ WEIGHTS, CARD = "weights.safetensors", "model.json"
 
 
 def read_card(folder: Path) -> dict[str, Any]:
+    """Return the card in a model's folder. A damaged card, or one of a newer format, is refused."""
     try:
         card: dict[str, Any] = json.loads((folder / CARD).read_bytes())
         newer = card["format"] > FORMAT_VERSION
@@ -28,6 +29,7 @@ def read_card(folder: Path) -> dict[str, Any]:
 
 
 def recipe_of(card: Mapping[str, Any], folder: Path) -> Recipe:
+    """Return the card's recipe. `folder` is only for error messages."""
     try:
         name = card["recipe"]["detector"]
         if name not in recipe_types():
@@ -38,10 +40,10 @@ def recipe_of(card: Mapping[str, Any], folder: Path) -> Recipe:
 
 
 def trained_on(stages: Iterable[Sequence[str]]) -> str:
-    """From the datasets of each stage of training."""
+    """Join the datasets of each training stage into one label, such as `a+b > c`."""
     return " > ".join(dict.fromkeys("+".join(datasets) for datasets in stages))
 
 
 def training_datasets(text: str) -> list[list[str]]:
-    """The inverse of `trained_on`. A dataset's name holds neither sign."""
+    """Split a `trained_on` label into each stage's datasets. Dataset names cannot contain `+` or `>`."""
     return [stage.split("+") for stage in text.split(" > ")]

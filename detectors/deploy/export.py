@@ -1,4 +1,4 @@
-"""A whole detector as one ONNX graph, from crops and their windows to the score and its parts."""
+"""Exports a whole detector as one ONNX graph, from crops and their windows to the score and its parts."""
 
 from typing import Any
 
@@ -31,6 +31,8 @@ MASKS = ("paired", "mask")
 
 
 class _Graph(nn.Module):
+    """Wraps a detector so that its inputs and outputs are plain tensors, as ONNX requires."""
+
     def __init__(self, detector: Detector) -> None:
         super().__init__()
         self.detector = detector
@@ -39,21 +41,22 @@ class _Graph(nn.Module):
         detector = self.detector
         if not isinstance(detector, MultimodalDetector):
             return tuple(detector.score(Batch(images, images, images[:, 0, 0, 0])).values())
-        # A graph cannot skip a branch, so an absent modality is read as if whole, and its answer is dropped.
+        # A graph cannot skip a branch, so one whose input is absent runs with a full mask and its output is zeroed.
         given = dict(zip(WINDOW, window, strict=True))
-        whole = {name: given[name] | ~given[name].any(1, keepdim=True) for name in MASKS}
-        real, filled = (Windows(index=images, faces=images, **given | masks) for masks in ({}, whole))
+        full_masks = {name: given[name] | ~given[name].any(1, keepdim=True) for name in MASKS}
+        actual = Windows(index=images, faces=images, **given)
+        filled = Windows(index=images, faces=images, **given | full_masks)
         others = []
         for branch in detector.branches.values():
-            there = branch.present(real) & branch.active
-            others.append((branch(filled, branch.present(filled)) * there[:, None], there))
+            present = branch.present(actual) & branch.active
+            others.append((branch(filled, branch.present(filled)) * present[:, None], present))
         fused, each, known = detector.fused(detector.embed(images), others)
         return fused.sigmoid(), *each.sigmoid().masked_fill(~known, torch.nan).unbind(1)
 
 
 def export(detector: Detector) -> tuple[bytes, float]:
-    """The graph, and its largest difference from PyTorch on other inputs than it was traced with."""
-    name, traced, other = detector.recipe.detector, _probe(detector, 2), _probe(detector, 5)
+    """Return the ONNX graph, and its largest difference from PyTorch on inputs that it was not traced with."""
+    name, traced, other = detector.recipe.detector, _example_batch(detector, 2), _example_batch(detector, 5)
     if detector.recipe.reads_windows and not isinstance(detector, MultimodalDetector):
         raise InputError(f"{name} cannot be exported. Of the detectors that read windows, only han-multimodal can.")
     with torch.no_grad():
@@ -103,13 +106,14 @@ def score_graph(graph: bytes, detector: Detector, crops: Crops) -> pd.DataFrame:
 
 
 def run_graph(session: Any, detector: Detector, batch: Batch) -> dict[str, np.ndarray]:
+    """Return the graph's outputs for one batch, by name."""
     inputs = inputs_of(detector, batch)
     values = session.run(None, {value.name: inputs[value.name].numpy() for value in session.get_inputs()})
     return dict(zip((output.name for output in session.get_outputs()), values, strict=True))
 
 
 def inputs_of(detector: Detector, batch: Batch) -> dict[str, Tensor]:
-    """Each crop brings its own window. One that has none brings zeros."""
+    """Return the graph's inputs: the crops, and each crop's window, which is zeros if it has none."""
     inputs, windows = {"images": batch.images.contiguous()}, batch.windows
     for name, shape in WINDOW.items() if detector.recipe.reads_windows else ():
         inputs[name] = torch.zeros(len(batch.images), *shape, dtype=torch.bool if name in MASKS else torch.float32)
@@ -118,13 +122,13 @@ def inputs_of(detector: Detector, batch: Batch) -> dict[str, Tensor]:
     return inputs
 
 
-def _probe(detector: Detector, count: int) -> Batch:
-    """Smooth pictures with a little noise. The windows are whole, short, broken, without sound, and absent."""
-    draw = torch.Generator().manual_seed(count)
+def _example_batch(detector: Detector, count: int) -> Batch:
+    """Return smooth, slightly noisy images. Their windows are, in order: whole, short, gapped, silent and absent."""
+    generator = torch.Generator().manual_seed(count)
     size = detector.recipe.size
-    images = 0.9 * interpolate(torch.rand(count, 3, 7, 7, generator=draw), size, mode="bilinear")
-    images = images + 0.1 * torch.rand(images.shape, generator=draw)
-    values = {name: torch.rand(count, *shape, generator=draw) for name, shape in WINDOW.items()}
+    images = 0.9 * interpolate(torch.rand(count, 3, 7, 7, generator=generator), size, mode="bilinear")
+    images = images + 0.1 * torch.rand(images.shape, generator=generator)
+    values = {name: torch.rand(count, *shape, generator=generator) for name, shape in WINDOW.items()}
     for name in MASKS:
         values[name] = torch.ones_like(values[name], dtype=torch.bool)
         values[name][1:2, 30:] = values[name][2:3, 10:22] = False

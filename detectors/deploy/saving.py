@@ -1,4 +1,4 @@
-"""A trained detector on disk: safetensors weights beside a JSON card. Loading one runs no code from it."""
+"""Saves and loads a trained detector as safetensors weights and a JSON card. Loading runs no code from the files."""
 
 from pathlib import Path
 from typing import Any
@@ -14,6 +14,7 @@ from operadata.common.files import atomic_write, sha256, write_json
 
 
 def save_model(folder: Path, detector: Detector, facts: dict[str, Any]) -> None:
+    """Write the weights, and a card with the recipe, the weights' checksum and `facts`."""
     with atomic_write(folder) as partial:
         partial.mkdir()
         weights = {name: tensor.detach().cpu().contiguous() for name, tensor in detector.state_dict().items()}
@@ -23,6 +24,7 @@ def save_model(folder: Path, detector: Detector, facts: dict[str, Any]) -> None:
 
 
 def load_model(folder: Path, device: torch.device) -> Detector:
+    """Return the saved detector in evaluation mode, after verifying the weights' checksum."""
     card = read_card(folder)
     detector = build(recipe_of(card, folder), device)
     try:

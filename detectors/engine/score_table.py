@@ -1,11 +1,11 @@
-"""The table of scores, from which every reported number is computed."""
+"""The schemas of the score table, from which every reported number is computed, and of the embeddings table."""
 
 import pyarrow as pa
 
 from operadata.schemas import CLIP_ID, DOUBLE, FLAG, FLOAT, FOLD, FRAME_INDEX, GROUP, INT, LABEL, PROTOCOL, TEXT, table
 
 NOTES_KEY = b"operabench.notes"
-"""In a score file's metadata: JSON with the sentences `not_run` and `notes`, and facts about the `models`."""
+"""The key in a score file's metadata of a JSON object with `not_run`, `notes` and facts about the `models`."""
 
 SCORES = table(
     "crop, run and condition",
@@ -16,7 +16,7 @@ SCORES = table(
     supervision=(TEXT, "What it was trained on: `true fakes`, `reals only`, ..."),
     pretraining=(TEXT, "The weights that training started from, or `none`"),
     trained_on=(TEXT, "The datasets of each stage of training, joined by ` > `"),
-    seed=(INT, "Of training"),
+    seed=(INT, "The training seed"),
     fold=FOLD,
     dataset=(TEXT, "The crop's dataset"),
     split=(TEXT, "`val` or `test`"),
@@ -24,12 +24,12 @@ SCORES = table(
     clip_id=CLIP_ID,
     frame_index=FRAME_INDEX,
     group=GROUP,
-    leaks=(FLAG, "As in `splits`"),
+    leaks=(FLAG, "The clip's `leaks` flag from `splits`"),
     method=(TEXT, "How a fake was made"),
     label=LABEL,
     score=(DOUBLE, "Higher is more likely fake. Null where the crop lacks what the detector reads"),
-    probability=(DOUBLE, "Of a fake, calibrated on validation data for equal classes. Null if that held no fakes"),
-    threshold=(DOUBLE, "The model's; a score at or above it is a verdict of fake"),
+    probability=(DOUBLE, "Probability of a fake, given equal classes. Null if validation had no fakes or no threshold"),
+    threshold=(DOUBLE, "A score at or above it counts as fake. Null if the validation scores were constant"),
     first_verdict=(FLAG, "Whether the first stage of a two-stage detector says fake"),
     parts=(pa.map_(TEXT, DOUBLE), "The score's named parts"),
 )
@@ -39,5 +39,5 @@ EMBEDDINGS = table(
     clip_id=CLIP_ID,
     frame_index=FRAME_INDEX,
     label=LABEL,
-    embedding=(pa.list_(FLOAT), "The detector's own"),
+    embedding=(pa.list_(FLOAT), "The detector's feature vector for the crop"),
 )

@@ -1,4 +1,4 @@
-"""`operabench export`."""
+"""`operabench export`: copies a model and adds its ONNX graph."""
 
 import shutil
 from collections.abc import Iterator, Mapping
@@ -41,8 +41,8 @@ def export(folder: Path, out: Path | None, int8: bool) -> None:
         raise InputError(f"{out} holds the model, and would be replaced. Name another folder with --out.")
     if out.is_file():
         raise InputError(f"{out} is a file. Name a folder with --out.")
-    ours = EXPORTED if (out / FACTS).exists() else ()
-    if others := [f for f in out.rglob("*") if f.is_file() and f.name not in ours]:
+    replaceable = EXPORTED if (out / FACTS).exists() else ()
+    if others := [f for f in out.rglob("*") if f.is_file() and f.name not in replaceable]:
         raise InputError(f"{out} holds other files, such as {min(others)}. Name a new folder with --out.")
     workspace = _training_workspace(model, run) if int8 else None
     facts = {}

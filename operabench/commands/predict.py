@@ -1,4 +1,4 @@
-"""`operabench predict`."""
+"""`operabench predict`: prints a verdict for each file."""
 
 import json
 from collections.abc import Iterator, Sequence
@@ -35,6 +35,7 @@ def predict(
 
 
 def _files(paths: Sequence[Path]) -> Iterator[Path]:
+    """Yield the named files, and the videos and images in the named folders."""
     for path in paths:
         if not path.is_dir():
             yield path
@@ -42,11 +43,11 @@ def _files(paths: Sequence[Path]) -> Iterator[Path]:
         kinds = {name: kind_of(path / name) for name in sorted(walk(path))}
         yield from (path / name for name, kind in kinds.items() if kind)
         if others := [name for name, kind in kinds.items() if not kind and not name.endswith(KEYPOINTS)]:
-            say(f"{path}: passed over {len(others)} files that are not videos or images ({examples(others)})")
+            say(f"{path}: skipped {len(others)} files that are not videos or images ({examples(others)})")
 
 
 def _write_heat_map(folder: Path | None, prediction: Prediction, number: int) -> str | None:
-    """Files of one name in two folders get two heat maps."""
+    """Write a person's heat map and return its path. A hash in the name keeps same-named files apart."""
     if not folder or not (png := prediction.people[number].heat_map):
         return None
     file = Path(prediction.path)
@@ -57,6 +58,7 @@ def _write_heat_map(folder: Path | None, prediction: Prediction, number: int) ->
 
 
 def _lines(prediction: Prediction, heat_maps: Sequence[str | None]) -> Iterator[str]:
+    """Yield the lines that the terminal shows for one file."""
     name = prediction.path if prediction.path.isprintable() else repr(prediction.path)
     if prediction.error:
         yield f"{name}: error: {prediction.error}"

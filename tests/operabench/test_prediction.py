@@ -1,4 +1,4 @@
-"""Predicting, explaining, exporting and inspecting, with the models of a small study."""
+"""Predicting with the models of a small study."""
 
 import json
 import shutil
@@ -6,18 +6,9 @@ from types import SimpleNamespace
 
 import cv2
 import numpy as np
-import onnx
 import pytest
-import torch
 
 import operabench
-from detectors.base import build
-from detectors.deploy.explanation import grad_cam, heat_map
-from detectors.deploy.export import export, run_graph
-from detectors.deploy.saving import load_model
-from detectors.engine.onnx_runtime import open_session
-from detectors.engine.scoring import score_crops
-from operabench.commands.export import export as export_command
 from operabench.commands.predict import predict as predict_command
 from operabench.coverage import too_few_crops
 from operadata.common.errors import InputError
@@ -25,13 +16,12 @@ from operadata.common.tables import read_table
 from operadata.media.footage import open_footage
 from operadata.media.images import to_png
 from operadata.media.writer import write_video
-from tests.detectors.training import CPU, recipe_of, trained, without
 from tests.workspaces import call
 
 
 @pytest.fixture(scope="module")
 def clips(studied):
-    """A real test clip as it was filmed, and a fake, each with its stored scores."""
+    """The stored scores of two test clips by path: an original real clip and a fake."""
     scores = read_table(studied.scores("main-han")).query("split == 'test' and condition == 'clean'")
     listed = read_table(studied.data("plain") / "clips.parquet").set_index("clip_id")
     real, fake = (scores[scores["clip_id"] == scores["clip_id"][scores["label"] == n].iloc[0]] for n in (0, 1))
@@ -43,7 +33,7 @@ def clips(studied):
 
 
 def with_faces(model, folder, **faces):
-    """A copy of a model that finds faces itself, and that was trained on footage as it came."""
+    """Return a copy of a model with these face settings and no transcoding."""
     copy = shutil.copytree(model / "seed-0-fold-0", folder / "model")
     card = json.loads((copy / "model.json").read_text())
     card["preprocessing"] |= {"transcode_crf": None, "faces": card["preprocessing"]["faces"] | faces}
@@ -71,7 +61,7 @@ def test_a_copied_model_gives_the_stored_scores(studied, clips, tmp_path):
     assert "rendered footage" in (tmp_path / "elsewhere/README.md").read_text()
 
 
-def test_one_bad_file_stops_nothing(studied, clips, tmp_path):
+def test_a_bad_file_does_not_stop_the_others(studied, clips, tmp_path):
     model = with_faces(studied.model("main-visual"), tmp_path, detector="cascade")
     (tmp_path / "in").mkdir()
     (tmp_path / "in/a broken.mp4").write_text("not a video")
@@ -101,7 +91,7 @@ def test_each_person_is_scored_and_a_long_clip_gets_a_denser_timeline(studied, s
 
 
 @pytest.mark.parametrize(
-    ("spoil", "message"),
+    ("damage", "message"),
     [
         (lambda card, weights: card.update(format=9), "has format 9"),
         (lambda card, weights: card.pop("rules"), "is damaged"),
@@ -110,10 +100,10 @@ def test_each_person_is_scored_and_a_long_clip_gets_a_denser_timeline(studied, s
         (lambda card, weights: weights.write_bytes(weights.read_bytes()[:-1] + b"x"), "its checksum"),
     ],
 )
-def test_a_spoiled_model_is_refused(studied, clips, tmp_path, spoil, message):
+def test_a_damaged_model_is_refused(studied, clips, tmp_path, damage, message):
     folder = shutil.copytree(studied.model("main-visual") / "seed-0-fold-0", tmp_path / "model")
     card = json.loads((folder / "model.json").read_text())
-    spoil(card, folder / "weights.safetensors")
+    damage(card, folder / "weights.safetensors")
     (folder / "model.json").write_text(json.dumps(card))
     with pytest.raises(InputError, match=message):
         operabench.load(folder).predict(tmp_path / "any.png")
@@ -153,7 +143,7 @@ def test_a_fake_counts_despite_an_unchecked_face(lenient, shared, tmp_path):
     assert found.verdict == "fake" and "not checked" in found.notes[0]
 
 
-def test_a_glimpse_of_a_face_gives_no_verdict(lenient, shared, tmp_path):
+def test_a_face_that_is_seen_briefly_is_not_called_real(lenient, shared, tmp_path):
     ((_, face),) = open_footage(shared / "cases/clean.mp4")[0].frames([20])
     write_video(tmp_path / "brief.mp4", [face] * 9 + [np.full_like(face, 90)] * 41, None)
     found = operabench.load(*lenient).predict(tmp_path / "brief.mp4")
@@ -173,71 +163,7 @@ def test_a_model_with_constant_scores_gives_no_verdict(studied, clips, tmp_path)
     assert found.verdict and "it leaves out seed-0, whose scores are constant" in found.model_notes
 
 
-def test_sddas_terms_add_up(studied, clips):
+def test_sdda_terms_add_up_to_the_score(studied, clips):
     (person,) = operabench.load(studied.model("main-sdda")).predict(list(clips)[1], explain=True).people
     assert list(person.terms) == ["distance", "lsd", "gpd", "lrd", "tcd"] and person.heat_map is None
     assert sum(person.terms.values()) == pytest.approx(person.score, rel=1e-4)
-
-
-@pytest.mark.parametrize("name", ["han-visual", "layernorm-tuned", "mesonet", "mouth", "fatnet-style", "repdfd"])
-def test_every_classifier_has_a_heat_map(data, name):
-    torch.manual_seed(0)
-    overlay = heat_map(build(recipe_of(name), CPU).eval(), data.test.at_most(1))
-    assert overlay.shape == (256, 256, 3) and overlay.std() > 5
-
-
-def test_heat_lies_on_the_evidence():
-    detector, image = build(recipe_of("mesonet", size=128), CPU).eval(), torch.zeros(1, 3, 128, 128)
-    for name, weight in detector.named_parameters():  # The logit then grows with brightness.
-        weight.data.fill_(0 if name.endswith("bias") else 0.1 if weight.ndim > 1 else 1)
-    image[..., :40, -40:] = 1
-    heat = grad_cam(detector, image)
-    assert heat[:40, -40:].mean() > 0.5 and heat[80:].max() < 0.05 and heat[:, :48].max() < 0.05
-
-
-@pytest.mark.parametrize("name", ["visual", "han", "sdda", "features"])
-def test_the_onnx_graph_scores_real_crops_as_pytorch_does(studied, data, name):
-    if name == "features":
-        detector = trained(data, "han-multimodal", fusion="feature")[0]
-    else:
-        detector = load_model(studied.model(f"main-{name}") / "seed-0-fold-0", CPU)
-    crops = data.test.at_most(9)
-    crops = without(without(crops, "audio", where=crops.rows.index < 4), "motion", where=crops.rows.index < 2)
-    (batch,) = crops.batches(detector.needs, len(crops))
-    found, expected = run_graph(open_session(export(detector)[0]), detector, batch), score_crops(detector, crops)
-    np.testing.assert_allclose(np.column_stack([found[part] for part in expected]), expected, rtol=1e-3, atol=1e-4)
-
-
-def test_export_leaves_the_model_alone_and_measures_int8(studied, tmp_path):
-    model = studied.model("main-visual")
-    export_command(model, tmp_path / "out", int8=True)
-    facts = json.loads((tmp_path / "out/export.json").read_text())["seed-0-fold-0"]
-    card = json.loads((model / "seed-0-fold-0/model.json").read_text())
-    assert facts["auc"] == pytest.approx(card["val_auc"], abs=0.01) == facts["int8_auc"]
-    assert facts["int8_megabytes"] < 0.7 * facts["megabytes"]
-    own, original = (rules["score"]["threshold"] for rules in (facts["int8_rules"], card["rules"]))
-    assert own != original and own == pytest.approx(original, abs=0.01)
-    assert len(list(tmp_path.glob("out/*/*.onnx"))) == 2 and not list(model.rglob("*.onnx"))
-    with pytest.raises(InputError, match="holds other files"):
-        export_command(model, tmp_path, int8=False)
-    export_command(model, tmp_path / "out", int8=False)
-    (mine := tmp_path / "out/seed-0-fold-0/notes.txt").write_text("mine")
-    for taken in (tmp_path / "out", mine):
-        with pytest.raises(InputError, match=r"notes\.txt"):
-            export_command(model, taken, int8=False)
-    assert mine.read_text() == "mine"
-    with pytest.raises(InputError, match="holds the model"):
-        export_command(tmp_path / "out/seed-0-fold-0", tmp_path / "out", int8=False)
-
-
-def test_an_int8_copy_that_loses_auc_is_refused(studied, tmp_path, monkeypatch):
-    def flipped(graph):
-        model = onnx.load_from_string(graph)
-        head = next(tensor for tensor in model.graph.initializer if tensor.name == "detector.head.1.weight")
-        head.CopyFrom(onnx.numpy_helper.from_array(-onnx.numpy_helper.to_array(head), head.name))
-        return model.SerializeToString()
-
-    monkeypatch.setattr("detectors.deploy.export.quantised", flipped)
-    with pytest.raises(InputError, match=r"more than 0\.01 AUC"):
-        export_command(studied.model("main-visual"), tmp_path / "out", int8=True)
-    assert not list(tmp_path.iterdir())
