@@ -4,7 +4,6 @@ import time
 from collections.abc import Iterator
 from pathlib import Path
 from typing import Any
-from unittest import mock
 
 import numpy as np
 import torch
@@ -37,7 +36,6 @@ def measure(folder: Path) -> Iterator[str]:
         )
 
 
-@mock.patch("detectors.models.sdda.model.stem", lambda first, second, images: second(first(images)))
 def _plain(recipe: Recipe, tables: Path) -> tuple[float, float]:
     with halves(tables) as (train, val):
         train, val = train.reals() if recipe.one_class else train, val.at_most(VALIDATION_CROPS)

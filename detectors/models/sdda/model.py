@@ -17,7 +17,6 @@ from detectors.data.crops import Crops
 from detectors.models.hypersphere import centre_of, update_batch_norm
 from detectors.models.sdda.descriptors import NAMES, descriptors
 from detectors.models.sdda.spectrum import amplitude
-from detectors.models.sdda.stem import stem
 from detectors.recipes.sdda import Sdda
 
 WIDTHS = (3, 56, 64, 112, 136)
@@ -172,6 +171,8 @@ class SddaDetector(Detector[Sdda]):
 
 def _maps(layers: nn.ModuleList, x: Tensor) -> list[Tensor]:
     """Returns the outputs of layers 2, 3 and 4."""
-    first, second, *others = layers
-    x = stem(first, second, x)
-    return [x, *(x := layer(x) for layer in others)]
+    outputs = []
+    for layer in layers:
+        x = layer(x)
+        outputs.append(x)
+    return outputs[1:]

@@ -1,7 +1,6 @@
 """Model sizes, backbones, saved files and SDDA's parts."""
 
 import json
-from copy import deepcopy
 from types import SimpleNamespace
 
 import numpy as np
@@ -19,7 +18,6 @@ from detectors.engine.costs import gflops
 from detectors.engine.devices import choose_device
 from detectors.engine.scoring import score_crops
 from detectors.models.sdda.descriptors import descriptors
-from detectors.models.sdda.stem import stem
 from detectors.recipe import recipe_types
 from operadata.common.errors import InputError
 from tests.detectors.training import CPU, recipe_of, trained
@@ -113,21 +111,6 @@ def test_sdda_descriptors_of_a_ramp():
     found = descriptors([ramp, ramp[..., :2, :2], ramp[..., :1, 3:]], [torch.zeros(1, 2, n, n) for n in (4, 2, 1)])
     lsd, gpd, lrd, tcd = (0.5 + 1 + 1 + 0.5) / 4, 0.5, (1 / 3 + 0 + 0 + 1 / 3) / 4, 2**0.5 * (1.5 + 0.5 + 3) / 3
     assert found[0].tolist() == pytest.approx([lsd, gpd, lrd, tcd])
-
-
-def test_sddas_folded_stem_is_its_two_layers(data, monkeypatch):
-    monkeypatch.setattr("detectors.models.sdda.stem.CHUNK_PIXELS", 2 * 32**2)
-    torch.manual_seed(0)
-    images, slope = next(data.test.batches(Needs(32), 5)).images, torch.randn(5, 64, 16, 16)
-    plain = build(recipe_of("sdda"), CPU).layers[:2].train()
-    folded = deepcopy(plain)
-    expected, found = plain[1](plain[0](images)), stem(*folded, images)
-    (expected * slope).sum().backward()
-    (found * slope).sum().backward()
-    torch.testing.assert_close(found, expected, rtol=1e-3, atol=1e-4)
-    torch.testing.assert_close(folded.state_dict(), plain.state_dict())
-    for ours, theirs in zip(folded.parameters(), plain.parameters(), strict=True):
-        assert (ours.grad - theirs.grad).norm() < 1e-3 * theirs.grad.norm()
 
 
 @pytest.mark.parametrize(("targets", "moves"), [("encoder", True), ("frozen", False)])
