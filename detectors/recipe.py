@@ -1,14 +1,15 @@
 """A recipe is a detector with its parameters. The registry lists the detectors."""
 
 import importlib
+import math
 import pkgutil
 from collections.abc import Callable
 from functools import cache
 from importlib.metadata import entry_points
 from pathlib import Path
-from typing import Annotated, ClassVar, Literal
+from typing import Annotated, ClassVar, Literal, Self
 
-from pydantic import Field
+from pydantic import Field, model_validator
 
 from operadata.settings import Count, Settings
 
@@ -38,12 +39,19 @@ class Recipe(Settings):
     train_on: Literal["pretrain", "target", "both"] = "target"
     start_from: str | None = None
     size: Size = 256
+    updates: Annotated[int, Field(ge=0)] | None = None
+    """The training budget in optimiser steps. It replaces `epochs` and `epoch_size`."""
+    validations: Count = 20
+    """With `updates`, the number of equal parts into which training is divided. Each part counts as an epoch."""
+    validation_crops: Annotated[int, Field(ge=2)] | None = None
+    """The most validation crops on which epochs are compared, half from each class. By default, all."""
     epochs: Epochs = 10
     epoch_size: Count | None = None
     """How many crops an epoch draws. By default, as many as the training split has."""
     choose_epoch: bool = True
     """Whether to keep the epoch with the best validation AUC, which needs validation fakes, or else the last."""
     patience: Count | None = None
+    """Training stops after this many epochs without a better validation AUC."""
     batch: BatchSize = 32
     lr: Rate = 2e-4
     weight_decay: Weight = 1e-2
@@ -51,6 +59,29 @@ class Recipe(Settings):
     """The most training crops from which a detector computes statistics such as a centre or a covariance."""
     augment: bool = False
     """Whether to train on perturbed crops."""
+
+    @model_validator(mode="after")
+    def _one_budget(self) -> Self:
+        # A saved recipe lists every parameter, so only a value other than the default counts as given.
+        if self.updates is not None and (self.epoch_size or self.epochs != type(self).model_fields["epochs"].default):
+            raise ValueError("`updates` replaces `epochs` and `epoch_size`, so give one budget or the other")
+        return self
+
+    def updates_per_epoch(self, train_crops: int) -> list[int]:
+        """Returns the number of optimiser steps in each epoch, given the size of the training split."""
+        if self.updates is None:
+            return [math.ceil((self.epoch_size or train_crops) / self.batch)] * self.epochs
+        parts = min(self.validations, self.updates)
+        return [self.updates * (part + 1) // parts - self.updates * part // parts for part in range(parts)]
+
+    def total_updates(self, train_crops: int) -> int:
+        """Returns the number of optimiser steps of a training that does not stop early."""
+        return sum(self.updates_per_epoch(train_crops))
+
+    @property
+    def trains(self) -> bool:
+        """Whether training makes any update."""
+        return self.total_updates(1) > 0
 
     @property
     def one_class(self) -> bool:

@@ -34,7 +34,7 @@ from operadata.common.progress import progress, say
 from operadata.common.spreadsheets import csv_text
 from operadata.settings import Preprocessing
 
-MODEL, COSTS = "model", "costs.json"
+MODEL, COSTS, LAST = "model", "costs.json", "last.checkpoint"
 """The contents of an entry of the training cache."""
 Member = tuple[int, int]
 """The seed and the fold of one model."""
@@ -85,7 +85,7 @@ def _train_members(workspace: Workspace, study: Study, run: Run, members: Sequen
                 _parent_folders(workspace, run, seed, fold),
             )
             try:
-                entry = _trained(workspace, recipe, train, val, seed, device, parents)
+                entry = _trained(workspace, recipe, train, val, seed, device, parents, _has_twin(study, run))
             except NotRun as reason:
                 say(f"{run.member(seed, fold)}: not trained, because {reason}")
                 results.append(str(reason))
@@ -95,6 +95,17 @@ def _train_members(workspace: Workspace, study: Study, run: Run, members: Sequen
             say(f"{run.member(seed, fold)}: epoch {card['epoch']} kept, validation AUC {auc}", *card["notes"])
             results.append(entry)
     return results
+
+
+def _twin(recipe: Recipe) -> Recipe:
+    """Returns the recipe that differs only in keeping the last epoch instead of the best, or the reverse."""
+    return recipe.model_copy(update={"choose_epoch": not recipe.choose_epoch})
+
+
+def _has_twin(study: Study, run: Run) -> bool:
+    recipe = study.recipes[run.recipe]
+    others = [study.recipes[name].model_dump() for name in study.runs[run.protocol]]
+    return recipe.trains and _twin(recipe).model_dump() in others
 
 
 def _parent_folders(workspace: Workspace, run: Run, seed: int, fold: int) -> dict[str, Path]:
@@ -110,26 +121,37 @@ def _trained(
     seed: int,
     device: torch.device,
     parents: Mapping[str, Path],
+    has_twin: bool,
 ) -> Path:
-    """Returns the model's cache entry. A missing or damaged one is trained first, from its checkpoint if it has one."""
+    """Returns the model's cache entry. A missing or damaged one is trained first, from its checkpoint if it has one.
+
+    Twins share one training: the one that selects an epoch stores its last checkpoint, and the other resumes from it.
+    """
     code = code_of(fit.__module__, save_model.__module__, measure_costs.__module__, *recipe.modules).fingerprint()
     starts = {key: read_card(folder)["sha256"] for key, folder in parents.items()}
     settings = recipe.model_dump(exclude={"train_on", "start_from", *recipe.parents}), recipe.train_on == "both"
     data = train.digest("label", "clip_id", "source", "group"), val.digest("label", "clip_id", "group")
     pretrained = None if "start_from" in parents else fetch_weights(recipe, workspace.root, workspace.cache("weights"))
-    key = digest(settings, data, seed, starts, pretrained, code, device.type)
+    stores_last = has_twin and recipe.choose_epoch
+    key = digest(settings, data, seed, starts, pretrained, code, device.type, stores_last)
     checkpoint = workspace.cache("train") / f"{key}.checkpoint"
 
     def build(entry: Path) -> None:
+        if has_twin and not stores_last and not checkpoint.exists():
+            shared = _trained(workspace, _twin(recipe), train, val, seed, device, parents, has_twin)
+            shutil.copyfile(shared / LAST, checkpoint)
         models = {name: load_model(parent, device) for name, parent in parents.items()}
-        detector, facts = fit(recipe, train, val, seed, device, models, checkpoint)
+        detector, facts = fit(recipe, train, val, seed, device, models, checkpoint, stores_last)
         spent = {
             "training_s": sum(facts.pop("seconds").values()),
             "epochs": len(facts["history"]),
+            "updates": facts["history"][-1]["updates"] if facts["history"] else 0,
             "memory_mb": peak_memory_mb(device),
         }
         write_json(entry / COSTS, measure_costs(detector, val) | spent)
         save_model(entry / MODEL, detector, facts)
+        if stores_last:
+            checkpoint.replace(entry / LAST)
 
     entry = Cache(workspace.cache("train")).get_or_build(key, build)
     checkpoint.unlink(missing_ok=True)

@@ -52,6 +52,11 @@ class Crops:
         size = classes.transform("size")
         return crops.where(_evenly(classes.cumcount(), size, size.groupby(crops.rows["dataset"]).transform("min")))
 
+    def per_class(self, most: int) -> "Crops":
+        """Returns at most this many crops of each class, evenly spaced."""
+        classes = self.rows.groupby("label")["frame_index"]
+        return self.where(_evenly(classes.cumcount(), classes.transform("size"), most))
+
     def reals(self) -> "Crops":
         return self.where(self.rows["label"] == REAL)
 

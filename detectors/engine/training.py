@@ -3,9 +3,11 @@
 import math
 import time
 import zipfile
-from collections.abc import Mapping
+from collections.abc import Mapping, Sequence
 from copy import deepcopy
 from dataclasses import dataclass, field
+from functools import partial
+from itertools import batched, starmap
 from pathlib import Path
 from typing import Any
 
@@ -28,6 +30,8 @@ from operadata.common.progress import progress, say
 
 MIN_VALIDATION_GROUPS = 3
 """With fewer, validation is too noisy to choose an epoch or fusion weights."""
+LOSS_CHECK_STEPS = 50
+"""How often the losses are read. Each read makes the training thread wait for the GPU."""
 
 
 @dataclass
@@ -40,6 +44,10 @@ class TrainingState:
     best_auc: float = -1.0
     best_weights: dict[str, torch.Tensor] | None = None
 
+    def without_validation(self) -> "TrainingState":
+        """Returns the state that the same training would have if it had not compared its epochs."""
+        return TrainingState([row | {"val_auc": None} for row in self.history], self.seconds)
+
 
 def fit(
     recipe: Recipe,
@@ -49,13 +57,21 @@ def fit(
     device: torch.device,
     parents: Mapping[str, Detector] | None = None,
     checkpoint: Path | None = None,
+    checkpoint_last: bool = False,
 ) -> tuple[Detector, dict[str, Any]]:
-    """Trains a detector, and returns it with the facts for its card. It resumes from `checkpoint` and updates it.
+    """Trains a detector, and returns it with the facts for its card. One seed gives the same facts, but for `seconds`.
 
-    Two trainings with the same seed give the same facts, except for `seconds`.
+    It resumes from `checkpoint`, and writes it after each epoch: after the last one only with `checkpoint_last`.
+    A recipe with `choose_epoch: false` can resume from the checkpoint of the same recipe with `choose_epoch: true`.
     """
     train, val = _usable(recipe, train, val)
     implementation(recipe).require(recipe)
+    labels = val.rows["label"].to_numpy()
+    can_select = labels.any() and val.rows["group"].nunique() >= MIN_VALIDATION_GROUPS
+    selecting = can_select and recipe.choose_epoch
+    compared = val.per_class(recipe.validation_crops // 2) if recipe.validation_crops else val
+    schedule = recipe.updates_per_epoch(len(train))
+
     torch.manual_seed(seed)
     np.random.seed(seed)  # Some libraries use NumPy's global generator.
     detector = build(recipe, device)
@@ -66,6 +82,7 @@ def fit(
         detector.load_state_dict(saved["weights"])
         optimizer.load_state_dict(saved["optimizer"])
         state = TrainingState(**saved["state"])
+        state = state if selecting else state.without_validation()
     else:
         detector.inherit(parents or {})
         started = time.perf_counter()
@@ -73,44 +90,44 @@ def fit(
         state.seconds["preparing"] = time.perf_counter() - started
         detector.diagnostics(val.reals())
 
-    labels = val.rows["label"].to_numpy()
-    can_select = labels.any() and val.rows["group"].nunique() >= MIN_VALIDATION_GROUPS
-    selecting = can_select and recipe.choose_epoch
-    scores = None
-    for epoch in progress(range(len(state.history) + 1, recipe.epochs + 1), "training", "epoch"):
+    best_scores = None
+    for epoch in progress(range(len(state.history) + 1, len(schedule) + 1), "training", "epoch"):
         if selecting and recipe.patience and epoch - state.best_epoch > recipe.patience:
             break
         started = time.perf_counter()
-        loss = _train_epoch(detector, optimizer, rates, train, seed, epoch)
+        loss = _train_epoch(detector, optimizer, rates, train, schedule, seed, epoch)
         state.seconds["epochs"] += time.perf_counter() - started
         auc = None
         if selecting:
             running = deepcopy(detector.state_dict())
             detector.finish(train)
-            scores = score_crops(detector, val)
-            auc = _auc(labels, scores)
-            if auc >= state.best_auc:
+            scores = score_crops(detector, compared)
+            if (auc := _auc(compared, scores)) >= state.best_auc:
                 state.best_epoch, state.best_auc, state.best_weights = epoch, auc, deepcopy(detector.state_dict())
-            detector.load_state_dict(running)  # Validating must not change the course of training.
-        state.history.append({"epoch": epoch, "loss": loss, "val_auc": auc} | detector.diagnostics(val.reals()))
-        if checkpoint and epoch < recipe.epochs:
+                best_scores = scores
+            detector.load_state_dict(running)  # `finish` must not affect the later epochs.
+        row = {"epoch": epoch, "updates": sum(schedule[:epoch]), "loss": loss, "val_auc": auc}
+        state.history.append(row | detector.diagnostics(val.reals()))
+        if checkpoint and (checkpoint_last or epoch < len(schedule)):
             saved = {"weights": detector.state_dict(), "optimizer": optimizer.state_dict(), "state": vars(state)}
-            with atomic_write(checkpoint) as partial:
-                torch.save(saved, partial)
+            with atomic_write(checkpoint) as path:
+                torch.save(saved, path)
 
     if state.best_weights:
         detector.load_state_dict(state.best_weights)
-    if scores is None or state.best_epoch != len(state.history):
+    else:
         detector.finish(train)
-        scores = score_crops(detector, val)
+    scores = best_scores if best_scores is not None and len(compared) == len(val) else score_crops(detector, val)
     diagnostics = detector.diagnostics(val.reals())
     if can_select and detector.tune(scores, labels):
         scores = score_crops(detector, val)
+    kept = state.best_epoch or len(state.history)
     return detector, {
         "rules": fit_rules(scores, val.rows, recipe),
-        "epoch": state.best_epoch or len(state.history),
+        "epoch": kept,
+        "updates": sum(schedule[:kept]),
         "epoch_rule": "best validation AUC" if selecting else "last",
-        "val_auc": _auc(labels, scores) if labels.any() else None,
+        "val_auc": _auc(val, scores) if labels.any() else None,
         "train_crops": len(train),
         "val_crops": len(val),
         "train_groups": train.rows["group"].nunique(),
@@ -154,39 +171,44 @@ def _usable(recipe: Recipe, train: Crops, val: Crops) -> tuple[Crops, Crops]:
 
 
 def _train_epoch(
-    detector: Detector, optimizer: torch.optim.Optimizer, rates: list[float], train: Crops, seed: int, epoch: int
+    detector: Detector,
+    optimizer: torch.optim.Optimizer,
+    rates: Sequence[float],
+    train: Crops,
+    schedule: Sequence[int],
+    seed: int,
+    epoch: int,
 ) -> float:
     """Trains one epoch and returns its mean loss. The seed and epoch fix all randomness, so resuming is exact."""
-    recipe = detector.recipe
-    rng = np.random.default_rng([seed, epoch])
+    recipe, rng = detector.recipe, np.random.default_rng([seed, epoch])
     torch.manual_seed(int(rng.integers(2**31)))
-    steps = math.ceil((recipe.epoch_size or len(train)) / recipe.batch)
+    steps, earlier, planned = schedule[epoch - 1], sum(schedule[: epoch - 1]), sum(schedule)
     detector.train()
-    total = 0.0
-    for step, batch in enumerate(
-        progress(detector.draw(train, steps * recipe.batch, rng), f"epoch {epoch}", "batch", steps)
-    ):
+    batches = progress(detector.draw(train, steps * recipe.batch, rng), f"epoch {epoch}", "batch", steps)
+
+    def update(step: int, batch: Batch) -> torch.Tensor:
         for group, rate in zip(optimizer.param_groups, rates, strict=True):
-            group["lr"] = rate * detector.lr_factor((epoch - 1 + step / steps) / recipe.epochs)
-        loss = _step(detector, optimizer, batch.to(detector.device))
-        if not math.isfinite(loss):
-            raise InputError(
-                f"the loss became {loss} in epoch {epoch}, step {step + 1}. Try a lower `lr` than {recipe.lr}."
-            )
-        total += loss
-    return total / steps
+            group["lr"] = rate * detector.lr_factor((earlier + step) / planned)
+        return optimizer.step(partial(_backward, detector, optimizer, batch.to(detector.device)))
+
+    losses: list[float] = []
+    for unread in batched(starmap(update, enumerate(batches)), LOSS_CHECK_STEPS):
+        for loss in torch.stack(unread).tolist():
+            losses.append(loss)
+            if not math.isfinite(loss):
+                where = f"epoch {epoch}, step {len(losses)}"
+                raise InputError(f"the loss became {loss} in {where}. Try a lower `lr` than {recipe.lr}.")
+    return sum(losses) / steps
 
 
-def _step(detector: Detector, optimizer: torch.optim.Optimizer, batch: Batch) -> float:
-    def gradients() -> float:
-        optimizer.zero_grad()
-        with training_precision(detector.device, detector.half_precision):
-            loss = detector.loss(batch)
-        loss.backward()
-        return loss.item()
-
-    return optimizer.step(gradients)
+def _backward(detector: Detector, optimizer: torch.optim.Optimizer, batch: Batch) -> Any:
+    """Computes the gradients and returns the loss. A sharpness-aware optimiser calls it twice in a step."""
+    optimizer.zero_grad()
+    with training_precision(detector.device, detector.half_precision):
+        loss = detector.loss(batch)
+    loss.backward()
+    return loss.detach()
 
 
-def _auc(labels: np.ndarray, scores: pd.DataFrame) -> float:
-    return float(roc_auc_score(labels, scores["score"]))
+def _auc(crops: Crops, scores: pd.DataFrame) -> float:
+    return float(roc_auc_score(crops.rows["label"], scores["score"]))

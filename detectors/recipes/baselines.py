@@ -103,6 +103,7 @@ class PatchCore(ResNetBaseline, EmbeddingBaseline):
     implementation = "detectors.models.baselines.patchcore:PatchCoreDetector"
 
     epochs: Literal[0] = 0
+    updates: Literal[0] | None = None
     statistics_crops: Count = 1000
     coreset: Annotated[float, Field(gt=0, le=1)] = 0.01
     """The fraction of the training patches that the memory bank keeps."""

@@ -43,6 +43,7 @@ class MouthDynamics(Mouth):
     """The name of a `mouth` recipe."""
     dynamics_from: str
     epochs: Literal[0] = 0
+    updates: Literal[0] | None = None
 
     @property
     def reads(self) -> tuple[Modality, ...]:

@@ -4,12 +4,14 @@ import re
 import shutil
 import textwrap
 from pathlib import Path
+from unittest import mock
 
 import pandas as pd
 import pytest
 from safetensors.torch import load_file, save_file
 
 from assets.study.workspace import Workspace
+from detectors.engine import training
 from operadata import schemas
 from operadata.common.files import remove
 from operadata.common.tables import read_table, write_table
@@ -43,6 +45,21 @@ def test_flipping_every_test_label_changes_no_model(workspace):
     remove(workspace.cache("train"))
     run_here(workspace, "train")
     assert contents(workspace.root, "models") == before
+
+
+@pytest.mark.parametrize("order", [("train-main-best", "train-main-last"), ("train-main-last", "train-main-best")])
+def test_best_and_last_share_one_training(workspace, order):
+    best = recipe_of("sdda", updates=4, validations=2, validation_crops=8).model_dump()
+    recipes = {"best": best, "last": best | {"choose_epoch": False}}
+    write_params(workspace.root, STUDY | {"recipes": recipes, "runs": {"main": ["last"]}, "ablations": {}})
+    run_here(workspace, "train")
+    alone = contents(workspace.root, "models/main-last")
+    remove(workspace.cache("train"))
+    write_params(workspace.root, STUDY | {"recipes": recipes, "runs": {"main": ["best", "last"]}, "ablations": {}})
+    with mock.patch.object(training, "_train_epoch", wraps=training._train_epoch) as train_epoch:
+        for stage in order:
+            run_here(workspace, stage)
+    assert train_epoch.call_count == 2 and contents(workspace.root, "models/main-last") == alone
 
 
 def test_emptied_cache_files_are_rebuilt(workspace):

@@ -53,7 +53,9 @@ def tiny_clip():
 
 def recipe_of(name, **changes):
     kind = recipe_types()[name]
-    small = {"detector": name, "size": 32, "epochs": 1, "epoch_size": 16, "batch": 8}
+    small = {"detector": name, "size": 32, "batch": 8}
+    if "updates" not in changes:
+        small |= {"epochs": 1, "epoch_size": 16}
     if "backbone" in kind.model_fields:
         small |= {"backbone": "test_efficientnet", "pretrained": False}
     return kind.model_validate(small | (tiny_clip()[0] if name == "repdfd" else SMALL.get(name, {})) | changes)
