@@ -16,7 +16,7 @@ from assets.stages.shared.splits import read_splits
 from assets.study.parameters import Study
 from assets.study.runs import Run
 from assets.study.workspace import Workspace
-from assets.versioning.fingerprints import code_of
+from assets.versioning.fingerprints import VERSIONS, detector_version
 from detectors.data.conditions import ATTACK, CLEAN, Condition
 from detectors.data.crop_store import open_crops
 from detectors.data.crops import Crops
@@ -59,7 +59,7 @@ class Scoring:
     def __call__(self, members: Sequence[Path]) -> list[Scored]:
         recipe, clips = self.study.recipes[self.run.recipe], self._clips()
         device = choose_device(self.study.compute.device)
-        code = code_of(score_under.__module__, accelerate.__module__, *recipe.modules).fingerprint()
+        code = digest(VERSIONS["score"], detector_version(recipe))
         store, written = Cache(self.workspace.cache("score")), []
         with ExitStack() as stack:
             plain = stack.enter_context(self._open(self.workspace.data, clips))

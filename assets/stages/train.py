@@ -16,7 +16,7 @@ from assets.study.parameters import Study
 from assets.study.params_file import read_yaml
 from assets.study.runs import Run
 from assets.study.workspace import CODE, CURVES, NOT_RUN, Workspace
-from assets.versioning.fingerprints import code_of
+from assets.versioning.fingerprints import VERSIONS, detector_version, provenance
 from detectors.base import NotRun
 from detectors.data.crop_store import open_crops
 from detectors.data.crops import Crops
@@ -127,7 +127,7 @@ def _trained(
 
     Twins share one training: the one that selects an epoch stores its last checkpoint, and the other resumes from it.
     """
-    code = code_of(fit.__module__, save_model.__module__, measure_costs.__module__, *recipe.modules).fingerprint()
+    code = VERSIONS["train"], detector_version(recipe)
     starts = {key: read_card(folder)["sha256"] for key, folder in parents.items()}
     settings = recipe.model_dump(exclude={"train_on", "start_from", *recipe.parents}), recipe.train_on == "both"
     data = train.digest("label", "clip_id", "source", "group"), val.digest("label", "clip_id", "group")
@@ -147,6 +147,7 @@ def _trained(
             "epochs": len(facts["history"]),
             "updates": facts["history"][-1]["updates"] if facts["history"] else 0,
             "memory_mb": peak_memory_mb(device),
+            "versions": provenance(),
         }
         write_json(entry / COSTS, measure_costs(detector, val) | spent)
         save_model(entry / MODEL, detector, facts)
