@@ -80,14 +80,18 @@ def files_in(folder: Path) -> list[str]:
     return [entry.name for entry in _entries(folder) if not _is_folder(entry)]
 
 
-def walk(folder: Path) -> Iterator[str]:
-    """Every file below `folder`, relative to it. Links are followed, unless they lead back up."""
+def walk(folder: Path, check_links: bool = False) -> Iterator[str]:
+    """Yields the relative path of every file below `folder`. Links are followed, unless that would loop.
+
+    With `check_links`, a broken link raises `UnreachableError`. Without it, the link is yielded like a file.
+    """
     stack: list[tuple[str, tuple[Path, ...]]] = [("", (folder.resolve(),))]
     while stack:
         prefix, way_here = stack.pop()
         for entry in _entries(folder / prefix):
             if not _is_folder(entry):
-                yield prefix + entry.name
+                if not (check_links and entry.is_symlink()) or is_present(entry.path):
+                    yield prefix + entry.name
             elif not entry.is_symlink():
                 stack.append((f"{prefix}{entry.name}/", way_here))
             else:

@@ -21,7 +21,7 @@ ADVICE = f"Arrange the footage as {SHAPES}, or list it in a manifest with the co
 @register("folders", "Folders of footage", expects=SHAPES, recognise=lambda path: False)
 def read_folders(root: Path, options: Options) -> Listing:
     listing, root = Listing(), root.resolve()
-    paths, other_files = partition_footage(root, walk(root), listing)
+    paths, other_files = partition_footage(root, walk(root, check_links=True), listing)
     tops = {path.partition("/")[0] for path in paths if "/" in path}
     if any(fold(top) in LABEL_FOLDERS for top in tops):
         listing.clips = _labelled(paths, listing)

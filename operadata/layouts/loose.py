@@ -6,7 +6,6 @@ from pathlib import Path
 
 from operadata.clips import REAL, Clip, Listing, is_footage
 from operadata.common.errors import InputError
-from operadata.layouts.availability import is_present
 from operadata.layouts.files import dataset_root, join, require, walk
 from operadata.layouts.listing import examples, finish, note
 from operadata.layouts.name_hints import sign_in_names
@@ -24,7 +23,7 @@ def loose_clips(paths: Sequence[Path]) -> tuple[Path, Listing]:
     names: set[str] = set()
     for path in paths:
         prefix = join(*dataset_root(path).relative_to(root).parts)
-        names.update(join(prefix, name) for name in (walk(path) if path.is_dir() else [path.name]))
+        names.update(join(prefix, name) for name in (walk(path, check_links=True) if path.is_dir() else [path.name]))
     listing = Listing()
     footage, others = partition_footage(root, names, listing)
     if not footage:
@@ -39,9 +38,8 @@ def partition_footage(root: Path, names: Iterable[str], listing: Listing) -> tup
     footage: list[str] = []
     others: list[str] = []
     for name in names:
-        path = f"{root}/{name}"
         # A file with a usual suffix is not opened: if it is something else, extraction rejects it with the reason.
-        (footage if is_present(path) and (is_footage(name) or kind_of(path)) else others).append(name)
+        (footage if is_footage(name) or kind_of(root / name) else others).append(name)
     note(listing, "Files passed over because they are not videos or images", others)
     return footage, others
 

@@ -96,10 +96,9 @@ def _sign_in_paths(paths: Collection[str]) -> str:
         return "0 and 1 seem to be labels."
     real_folders = {folder for folder in by_folder if any(map(REAL_WORDS.fullmatch, fold(folder).split("/")))}
     real_wordings = set(filter(REAL_WORDS.fullmatch, set(wordings.values())))
-    if real_folders or real_wordings:
-        others = [path for path in paths if parent(path) not in real_folders and wordings[path] not in real_wordings]
-        if others:
-            return f"{examples(real_folders or real_wordings)} is named as real, so {min(others)} may be fake."
+    named_real = [path for path in paths if wordings[path] in real_wordings or parent(path) in real_folders]
+    if 0 < len(named_real) < len(paths):
+        return f"{min(named_real)} is named as real, so {min(set(paths).difference(named_real))} may be fake."
     return ""
 
 

@@ -6,6 +6,7 @@ import pytest
 from operadata.clips import FAKE, REAL, Clip
 from operadata.common.errors import InputError
 from operadata.layouts import detect_layout, loose_clips, read_layout
+from operadata.layouts.availability import UnreachableError
 from tests.operadata.layouts import trees
 from tests.operadata.layouts.trees import put, put_text
 
@@ -70,6 +71,13 @@ def test_links_are_followed_but_not_round_in_circles(tmp_path):
         (tmp_path / link).symlink_to(tmp_path / target)
     problems = {path: clip.problem for path, clip in by_id(tmp_path / "set").items()}
     assert problems == {"li/b.mp4": "", "mei/a.mp4": ""}
+
+
+@pytest.mark.parametrize("target", ["unmounted", "set/mei/link"])
+def test_a_broken_link_is_an_error(tmp_path, target):
+    (put(tmp_path, ["set/mei/a.mp4"]) / "set/mei/link").symlink_to(tmp_path / target)
+    with pytest.raises(UnreachableError, match="set/mei/link"):
+        by_id(tmp_path / "set")
 
 
 def test_a_name_that_is_not_utf8_is_a_problem_that_can_be_stored(tmp_path):
