@@ -1,4 +1,4 @@
-"""A dataset's files on this machine: listing them, and the face models that read them."""
+"""Lists and hashes a dataset's footage on this machine, and locates the face models and generators for it."""
 
 from collections.abc import Mapping, Sequence
 from pathlib import Path
@@ -63,14 +63,14 @@ def hash_footage(workspace: Workspace, dataset: str, clips: Sequence[Clip], loca
 
 
 def source_clips(workspace: Workspace, study: Study, dataset: str) -> tuple[list[Clip], Path]:
-    """The clips before any forging, and the folder that their paths start from."""
+    """Returns the clips before any forging, and the folder that their paths are relative to."""
     if study.datasets[dataset].render:
         return read_inventory(workspace.rendered(dataset) / CLIP_LIST), workspace.rendered(dataset)
     return read_inventory(workspace.inventory(dataset)), dataset_root(require_location(workspace, dataset))
 
 
 def face_models(workspace: Workspace, study: Study, dataset: str) -> tuple[FaceSettings, Path | None, str | None]:
-    """How the dataset's faces are found: the settings, the folder of models and its hash."""
+    """Returns the dataset's face detection settings, the folder of face models and that folder's hash."""
     if study.datasets[dataset].render:
         return study.faces.model_copy(update={"detector": "given"}), None, None
     if study.faces.detector != "insightface":

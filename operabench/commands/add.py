@@ -1,4 +1,4 @@
-"""`operabench add`."""
+"""The `add` command, which registers a dataset or records where it is on this machine."""
 
 import re
 from collections import Counter
@@ -38,11 +38,11 @@ def add(
         path.is_relative_to(workspace.root / own) for own in ("data", ".dvc")
     ):
         raise InputError(f"{path} overlaps what the workspace writes. Keep footage in a folder of its own.")
-    known = Graph.of(workspace).study.datasets.get(name, Dataset())
-    if known.render:
+    existing = Graph.of(workspace).study.datasets.get(name, Dataset())
+    if existing.render:
         raise InputError(f"{name} is rendered by the study. Choose another name.")
-    layout = layout or _choose_layout(path, known.layout)
-    chosen = (known.options if layout == known.layout else {}) | _parse_options(options)
+    layout = layout or _choose_layout(path, existing.layout)
+    chosen = (existing.options if layout == existing.layout else {}) | _parse_options(options)
     before = recorded_clips(workspace, name)
     listing = read_footage(layout, path, chosen, [] if replace else before)
     lost = _usable_paths(before) - _usable_paths(listing.clips)
@@ -55,10 +55,12 @@ def add(
     clips = hash_footage(workspace, name, listing.clips, path)
 
     changes: dict[str, Any] = {"layout": layout, "role": role, "transcode": transcode or None}
-    changes["options"] = chosen if chosen != known.options else None
+    changes["options"] = chosen if chosen != existing.options else None
     if forge:
         changes["forge"] = [forger for given in forge for forger in given.split(",") if forger != "none"]
-    elif not {"forge", "fakes_from"} & known.model_fields_set and not any(clip.label == FAKE for clip in listing.clips):
+    elif not {"forge", "fakes_from"} & existing.model_fields_set and not any(
+        clip.label == FAKE for clip in listing.clips
+    ):
         changes["forge"] = [forger for forger in FORGERS if not FORGERS[forger].external]
         listing.notes.append("It has no fakes, so the built-in forgers will make some. `--forge none` turns that off.")
 
@@ -72,9 +74,9 @@ def add(
     workspace.locate(name, path)
     write_text(workspace.inventory(name), inventory_text(clips))
     graph, _ = sync(workspace)
-    _say_found(graph, name, listing)
-    if known.layout not in (None, layout):
-        print(f"  Its layout changed from {known.layout} to {layout}.")
+    _print_summary(graph, name, listing)
+    if existing.layout not in (None, layout):
+        print(f"  Its layout changed from {existing.layout} to {layout}.")
     if before:
         print(f"  {_describe_changes(before, clips)}")
 
@@ -110,10 +112,10 @@ def _parse_options(options: Sequence[str]) -> dict[str, str]:
     return {key: value for key, _, value in (option.partition("=") for option in options)}
 
 
-def _say_found(graph: Graph, name: str, listing: Listing) -> None:
+def _print_summary(graph: Graph, name: str, listing: Listing) -> None:
     study, dataset = graph.study, graph.study.datasets[name]
     usable = [clip for clip in listing.clips if not clip.problem]
-    methods = Counter(clip.method or "method unknown" for clip in usable if clip.label == FAKE)
+    methods = Counter(clip.method or "method unexisting" for clip in usable if clip.label == FAKE)
     fakes = f" ({', '.join(f'{count} {method}' for method, count in sorted(methods.items()))})" if methods else ""
     identities = len({clip.identity for clip in usable} - {""})
     print(

@@ -1,4 +1,4 @@
-"""`operabench extract`."""
+"""The `extract` command, which writes Parquet tables from footage without a workspace."""
 
 from collections.abc import Sequence
 from pathlib import Path
@@ -15,7 +15,7 @@ from operadata.media.formats import kind_of
 from operadata.settings import FaceSettings, Sampling
 
 WORK = ".unfinished"
-"""Inside the output folder. It lets an interrupted extraction resume, and goes when one ends."""
+"""A cache inside the output folder. It lets an interrupted extraction resume, and is deleted at the end."""
 
 
 def extract(

@@ -1,4 +1,4 @@
-"""The names inside tar archives. They are only ever looked up in the archive, and never used as paths on disk."""
+"""Lists the members of tar archives. Member names are never used as paths on disk."""
 
 import os
 import posixpath
@@ -22,9 +22,9 @@ def is_archive(name: str) -> bool:
 
 
 def members(root: Path, archive: str, label: int, listing: Listing) -> list[str]:
-    """The archive's files, without `./` or clutter. A broken archive has none, and is listed with a problem."""
+    """Returns the archive's file names, without system files. A broken archive has none, and is listed as a reject."""
     try:
-        names = _skim(root / archive) or _scan(root / archive)
+        names = _list_fast(root / archive) or _list_with_tarfile(root / archive)
     except FAULTS as error:
         if isinstance(error, OSError) and error.errno:  # gzip reports bad data as an OSError with no errno.
             raise unreadable(root / archive, error) from error
@@ -37,12 +37,12 @@ def members(root: Path, archive: str, label: int, listing: Listing) -> list[str]
             unsafe.append(name)
         elif not any(map(is_system_file, parts)):
             kept.append("/".join(parts))
-    note(listing, f"Members of {archive} passed over because their names lead out of it", unsafe)
+    note(listing, f"Members of {archive} skipped because their paths point outside it", unsafe)
     return kept
 
 
 def texts(archive: Path, wanted: Callable[[str], bool]) -> dict[str, str]:
-    """The text of the members whose file name is wanted."""
+    """Returns the text of each member whose file name `wanted` accepts."""
     try:
         with tarfile.open(archive) as tar:
             chosen = (member for member in tar if member.isfile() and wanted(posixpath.basename(member.name)))
@@ -53,7 +53,7 @@ def texts(archive: Path, wanted: Callable[[str], bool]) -> dict[str, str]:
         raise InputError(f"{archive} is broken. Download it again.") from error
 
 
-def _scan(archive: Path) -> list[str]:
+def _list_with_tarfile(archive: Path) -> list[str]:
     with tarfile.open(archive) as tar:
         names = [member.name for member in tar if member.isfile()]
         # tarfile takes a missing or damaged header for the end of the archive.
@@ -64,8 +64,8 @@ def _scan(archive: Path) -> list[str]:
     return names
 
 
-def _skim(archive: Path) -> list[str] | None:
-    """`_scan` for plain archives, which can have millions of members, at a fraction of its time. None for others."""
+def _list_fast(archive: Path) -> list[str] | None:
+    """Lists an uncompressed archive much faster than tarfile does, or returns None if it needs tarfile."""
     names: list[str] = []
     offset, long_name = 0, b""
     with archive.open("rb", buffering=0) as file:

@@ -1,4 +1,4 @@
-"""Celeb-DF v1, v2 and ++."""
+"""The layout of Celeb-DF v1, v2 and ++."""
 
 import re
 from dataclasses import replace
@@ -20,8 +20,8 @@ TEST_LIST = "List_of_testing_videos.txt"
 NAME = re.compile(r"(id\d+)_(?:(id\d+)_)?(\d{4})(?:_.*)?")
 
 
-def has_celeb_df(root: Path, form: Videos = VIDEOS) -> bool:
-    return any(form.find(root, folder, deep=True) for folder in V2)
+def has_celeb_df(root: Path, storage: Videos = VIDEOS) -> bool:
+    return any(storage.find(root, folder, deep=True) for folder in V2)
 
 
 @register(
@@ -31,11 +31,11 @@ def has_celeb_df(root: Path, form: Videos = VIDEOS) -> bool:
     recognise=has_celeb_df,
     terms="Access is by request form, under the Celeb-DF terms.",
 )
-def read_celeb_df(root: Path, options: Options, form: Videos = VIDEOS) -> Listing:
+def read_celeb_df(root: Path, options: Options, storage: Videos = VIDEOS) -> Listing:
     listing = Listing()
-    videos = {folder: form.find(root, folder, deep=True) for folder in V2}
-    listing.clips = [_clip(path, folder, form) for folder, paths in videos.items() for path in paths]
-    tests = _test_list(root / TEST_LIST, form) if is_present(root / TEST_LIST) else set()
+    videos = {folder: storage.find(root, folder, deep=True) for folder in V2}
+    listing.clips = [_clip(path, folder, storage) for folder, paths in videos.items() for path in paths]
+    tests = _test_list(root / TEST_LIST, storage) if is_present(root / TEST_LIST) else set()
     if tests:
         listing.clips = [replace(clip, split="test" if clip.path in tests else "train") for clip in listing.clips]
         note(listing, "Test clips that are absent", tests - {clip.path for clip in listing.clips})
@@ -46,7 +46,7 @@ def read_celeb_df(root: Path, options: Options, form: Videos = VIDEOS) -> Listin
     return listing
 
 
-def _clip(path: str, folder: str, form: Videos) -> Clip:
+def _clip(path: str, folder: str, storage: Videos) -> Clip:
     if folder == YOUTUBE:
         return Clip(path, path, REAL)
     if not (name := NAME.fullmatch(stem(path))):
@@ -56,16 +56,16 @@ def _clip(path: str, folder: str, form: Videos) -> Clip:
         return Clip(path, path, REAL, owner)
     # Celeb-DF++ nests its fakes as <family>/<method>/<clip>.
     method = path.split("/")[2] if path.count("/") > 2 else FAKES
-    source = form.path(CELEBRITIES, f"{owner}_{number}")
+    source = storage.path(CELEBRITIES, f"{owner}_{number}")
     return Clip(path, path, FAKE, owner, method, "" if donor == owner else donor, source)
 
 
-def _test_list(file: Path, form: Videos) -> set[str]:
+def _test_list(file: Path, storage: Videos) -> set[str]:
     tests = set()
     for number, line in numbered_lines(read_text(file)):
         if not (entry := re.fullmatch(r"([01])\s+(\S.*)", line.replace("\\", "/"))):
             raise InputError(f"{file}, line {number}: {line!r} is not a label and a path.")
         if (entry[1] == "0") != entry[2].startswith(FAKES):
             raise InputError(f"{file}, line {number}: {line!r} contradicts its folder. In this list 1 means real.")
-        tests.add(form.path(parent(entry[2]), stem(entry[2])))
+        tests.add(storage.path(parent(entry[2]), stem(entry[2])))
     return tests

@@ -1,4 +1,4 @@
-"""The values in a manifest's cells. A `ValueError` says what is wrong with one and how to fix it."""
+"""Parses the cells of a table. Each parser raises a `ValueError` that says what is wrong and how to fix it."""
 
 import math
 import re
@@ -9,12 +9,12 @@ from operadata.clips import FAKE, REAL
 from operadata.layouts.listing import SPLIT_NAMES, fold
 from operadata.layouts.workbooks import UNCALCULATED
 
-# Matched with their case, because Na and Nan are names.
+# These are case-sensitive, because Na and Nan are personal names.
 BLANKS = frozenset(
     {"-", "--", "–", "—", "?", "NA", "N/A", "n/a", "#N/A", "<NA>", "NaN", "nan", "NULL", "null", "None", "none", "\\N"}
 )
 LABELS = {"real": REAL, "0": REAL, "0.0": REAL, "fake": FAKE, "1": FAKE, "1.0": FAKE}
-_SPOILT = re.compile(r"#(REF!|VALUE!|NAME\?|DIV/0!|NUM!|NULL!|SPILL!|##+)|\d[.,]\d+E\+[1-9]\d")
+_CORRUPTED = re.compile(r"#(REF!|VALUE!|NAME\?|DIV/0!|NUM!|NULL!|SPILL!|##+)|\d[.,]\d+E\+[1-9]\d")
 _AS_TEXT = re.compile(r'="(.*)"|\'(\d+)')
 _PLAIN = re.compile(r"[+-]?(\d+([.,]\d*)?|[.,]\d+)([eE][+-]?\d{1,3})?")
 _GROUPED = re.compile(r"[+-]?[1-9]\d{0,2}(?:([,.' ’])\d{3})(?:\1\d{3})*(?:(?!\1)[.,]\d+)?")
@@ -23,13 +23,13 @@ _DECIMAL_COMMA = re.compile(r"[+−-]?([\d.:]*,(\d{1,2}|\d{4,})|0,\d+|\d,\d+[eE]
 
 
 def text(cell: str) -> str:
-    """Without the marks that make a spreadsheet keep `007` as text; empty for a placeholder."""
+    """Returns the text without the quoting that keeps `007` as text in a spreadsheet. A placeholder becomes empty."""
     if cell in BLANKS:
         return ""
     if cell == UNCALCULATED:
         raise ValueError("is a formula with no saved result. Open the workbook in a spreadsheet and save it")
-    if _SPOILT.fullmatch(cell):
-        raise ValueError("was spoilt by a spreadsheet. Format the column as text and type it again")
+    if _CORRUPTED.fullmatch(cell):
+        raise ValueError("was corrupted by a spreadsheet. Format the column as text and type it again")
     if "\n" in cell or "\r" in cell:
         raise ValueError("runs over several lines. Remove the line break, or look for a stray quotation mark")
     return (marked[1] or marked[2] or "") if (marked := _AS_TEXT.fullmatch(cell)) else cell

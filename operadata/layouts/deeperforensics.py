@@ -1,4 +1,4 @@
-"""DeeperForensics-1.0: fakes of the FaceForensics++ originals, which are its real class."""
+"""The layout of DeeperForensics-1.0. Its real clips are the FaceForensics++ originals."""
 
 import re
 from pathlib import Path
@@ -21,8 +21,8 @@ VARIANTS = (
 FAKES, ORIGINALS = "manipulated_videos", f"{YOUTUBE}/c23/videos"
 
 
-def variants_in(root: Path, form: Videos = VIDEOS) -> list[str]:
-    return [variant for variant in VARIANTS if form.find(root, f"{FAKES}/{variant}")]
+def variants_in(root: Path, storage: Videos = VIDEOS) -> list[str]:
+    return [variant for variant in VARIANTS if storage.find(root, f"{FAKES}/{variant}")]
 
 
 @register(
@@ -34,17 +34,17 @@ def variants_in(root: Path, form: Videos = VIDEOS) -> list[str]:
     options={"variant": VARIANTS},
     rank=-1,
 )
-def read_deeperforensics(root: Path, options: Options, form: Videos = VIDEOS) -> Listing:
+def read_deeperforensics(root: Path, options: Options, storage: Videos = VIDEOS) -> Listing:
     listing = Listing()
-    if not (present := variants_in(root, form)):
+    if not (present := variants_in(root, storage)):
         return listing
     variant = choose(root, "variant", options.get("variant"), present, VARIANTS[0])
-    fakes, reals = form.find(root, f"{FAKES}/{variant}"), form.find(root, ORIGINALS)
+    fakes, reals = storage.find(root, f"{FAKES}/{variant}"), storage.find(root, ORIGINALS)
     splits, origins = _splits(root, listing), youtube_ids(root, listing)
     for label, paths, pattern in ((REAL, reals, r"\d{3}"), (FAKE, fakes, r"\d{3}_[MW]\d{3}")):
         for path in paths:
             target, _, actor = stem(path).partition("_")
-            method, source = (variant, form.path(ORIGINALS, target)) if label == FAKE else ("", "")
+            method, source = (variant, storage.path(ORIGINALS, target)) if label == FAKE else ("", "")
             clip = Clip(
                 path, path, label, target, method, actor, source, origins.get(target, ""), splits.get(target, "")
             )
@@ -64,7 +64,7 @@ def read_deeperforensics(root: Path, options: Options, form: Videos = VIDEOS) ->
 
 
 def _splits(root: Path, listing: Listing) -> dict[str, str]:
-    """By target sequence, so that a real clip goes with its fake."""
+    """Maps each target sequence to its split, so that a real clip gets the same split as its fake."""
     names = {split: f"lists/splits/{split}.txt" for split in SPLITS}
     present = {split: root / name for split, name in names.items() if is_present(root / name)}
     note(listing, "Official split lists that are absent", [names[split] for split in SPLITS if split not in present])

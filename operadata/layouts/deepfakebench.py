@@ -1,4 +1,4 @@
-"""DeepfakeBench's preprocessed copies, which keep each dataset's names and put frames/<video>/<n>.png in it."""
+"""The layout of DeepfakeBench's preprocessed datasets, in which each video becomes frames/<video>/<n>.png."""
 
 from collections.abc import Callable
 from dataclasses import replace
@@ -13,6 +13,8 @@ from operadata.layouts.registry import LAYOUTS, Options, register
 
 
 class Crops(Videos):
+    """Finds clips stored as folders of face crops."""
+
     def find(self, root: Path, folder: str, deep: bool = False) -> list[str]:
         return [self.path(folder, name) for name in subfolders(root / self.path(folder, ""))]
 
@@ -21,7 +23,7 @@ class Crops(Videos):
 
 
 CROPS = Crops()
-# Where a folder fits several, the first is the default.
+# If a folder matches several datasets, the first is the default.
 DATASETS: dict[str, tuple[Callable[[Path, Videos], object], Callable[[Path, Options, Videos], Listing]]] = {
     "deeperforensics": (deeperforensics.variants_in, deeperforensics.read_deeperforensics),
     "faceforensics": (faceforensics.has_faceforensics, faceforensics.read_faceforensics),
@@ -49,8 +51,8 @@ def read_deepfakebench(root: Path, options: Options) -> Listing:
     if not (present := _datasets(root)):
         return Listing()
     name = choose(root, "dataset", options.get("dataset"), present, present[0])
-    if idle := options.keys() - {"dataset", *LAYOUTS[name].options}:
-        raise InputError(f"{root} holds {LAYOUTS[name].title}, which has no option {min(idle)!r}.")
+    if unknown := options.keys() - {"dataset", *LAYOUTS[name].options}:
+        raise InputError(f"{root} holds {LAYOUTS[name].title}, which has no option {min(unknown)!r}.")
     listing = DATASETS[name][1](root, options, CROPS)
     listing.clips = [replace(clip, cropped=True) for clip in listing.clips]
     return listing

@@ -1,4 +1,4 @@
-"""The Deepfake Detection Challenge: training parts, Kaggle's sample, and the labelled validation and test sets."""
+"""The layout of the Deepfake Detection Challenge: training parts, Kaggle's sample, validation and test sets."""
 
 import re
 from dataclasses import replace
@@ -20,11 +20,11 @@ Entry = tuple[int, str, str]
 """A clip's label, original and split."""
 
 
-def has_dfdc(root: Path, form: Videos = VIDEOS) -> bool:
+def has_dfdc(root: Path, storage: Videos = VIDEOS) -> bool:
     labelled = (
         folder for folder in two_levels(root) if exists(root / folder / METADATA) or exists(root / folder / LABELS)
     )
-    return any(re.fullmatch("[a-z]{10}", stem(path)) for folder in labelled for path in form.find(root, folder))
+    return any(re.fullmatch("[a-z]{10}", stem(path)) for folder in labelled for path in storage.find(root, folder))
 
 
 @register(
@@ -35,13 +35,15 @@ def has_dfdc(root: Path, form: Videos = VIDEOS) -> bool:
     terms="Access is under Meta's and Kaggle's terms for the Deepfake Detection Challenge.",
     rank=2,
 )
-def read_dfdc(root: Path, options: Options, form: Videos = VIDEOS) -> Listing:
+def read_dfdc(root: Path, options: Options, storage: Videos = VIDEOS) -> Listing:
     listing = Listing()
     clips: dict[str, Clip] = {}
     listed: set[str] = set()
     unlabelled, repeated = [], []
-    # The sample repeats clips of the parts, so it comes last.
-    videos = {folder: form.find(root, folder) for folder in sorted(two_levels(root), key=lambda name: "sample" in name)}
+    # Kaggle's sample repeats clips of the training parts, so it is read last and its copies are skipped.
+    videos = {
+        folder: storage.find(root, folder) for folder in sorted(two_levels(root), key=lambda name: "sample" in name)
+    }
     for folder, paths in videos.items():
         entries = _entries(root / folder)
         listed.update(entries)
@@ -52,13 +54,13 @@ def read_dfdc(root: Path, options: Options, form: Videos = VIDEOS) -> Listing:
                 repeated.append(path)
             else:
                 label, original, split = entries[name]
-                source = form.path(folder, original) if original else ""
+                source = storage.path(folder, original) if original else ""
                 clips[name] = Clip(path, path, label, source=source, origin=original or name, split=split)
     for clip in clips.values():
         elsewhere = clip.source and clip.origin in clips and clips[clip.origin].path != clip.source
         listing.clips.append(replace(clip, source=clips[clip.origin].path) if elsewhere else clip)
-    note(listing, "Videos passed over because no list gives their label", unlabelled)
-    note(listing, "Videos passed over because another folder has them too", repeated)
+    note(listing, "Videos skipped because no list gives their label", unlabelled)
+    note(listing, "Videos skipped because another folder has them too", repeated)
     note(listing, "Listed videos that are absent", listed - clips.keys())
     parts = {
         found[0] for folder in videos if videos[folder] and (found := re.search(r"part_\d+", join(root.name, folder)))

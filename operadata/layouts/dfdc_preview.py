@@ -20,10 +20,10 @@ def _methods(root: Path) -> list[str]:
     return [name for name in subfolders(root) if re.fullmatch("method_[A-Z]", name)]
 
 
-def has_dfdc_preview(root: Path, form: Videos = VIDEOS) -> bool:
+def has_dfdc_preview(root: Path, storage: Videos = VIDEOS) -> bool:
     if not (exists(root / ORIGINALS) or exists(root / METADATA)):
         return False
-    return any(form.find(root, method, deep=True) for method in _methods(root))
+    return any(storage.find(root, method, deep=True) for method in _methods(root))
 
 
 @register(
@@ -33,10 +33,10 @@ def has_dfdc_preview(root: Path, form: Videos = VIDEOS) -> bool:
     recognise=has_dfdc_preview,
     terms="Access is under Meta's terms for the Deepfake Detection Challenge.",
 )
-def read_dfdc_preview(root: Path, options: Options, form: Videos = VIDEOS) -> Listing:
+def read_dfdc_preview(root: Path, options: Options, storage: Videos = VIDEOS) -> Listing:
     listing = Listing()
     entries = _read_metadata(root / METADATA, listing)
-    videos = {folder: form.find(root, folder, deep=True) for folder in (ORIGINALS, *_methods(root))}
+    videos = {folder: storage.find(root, folder, deep=True) for folder in (ORIGINALS, *_methods(root))}
     originals = {stem(path): path for path in videos[ORIGINALS]}
     for folder, paths in videos.items():
         for path in paths:

@@ -1,4 +1,4 @@
-"""A person's decisions about a dataset: clips and frames to leave out."""
+"""Reads the file in which a user lists the clips and frames to exclude from a dataset."""
 
 import re
 from collections.abc import Collection
@@ -20,33 +20,32 @@ _INDEX = re.compile(r"(\d{1,9})(?:[.,]0+)?")
 
 @dataclass
 class Exclusions:
-    """The reasons, by `clip_id` and, for frames, by `frame_index`."""
+    """The reason for each exclusion, keyed by `clip_id` and, for frames, also by `frame_index`."""
 
     clips: dict[str, str] = field(default_factory=dict)
     frames: dict[str, dict[int, str]] = field(default_factory=dict)
 
     def problem_of(self, clip: Clip) -> ClipError | None:
-        """Why the clip cannot be used at all, if so."""
+        """Returns the reason why the whole clip cannot be used, or None if it can."""
         if clip.clip_id in self.clips:
             return ClipError("excluded", self.clips[clip.clip_id])
         return ClipError(*clip.problem.split(": ", 1)) if clip.problem else None
 
 
 def read_exclusions(path: Path, known: Collection[str]) -> Exclusions:
-    """`known` holds the dataset's clip_ids. A row without a frame_index leaves out the whole clip."""
+    """Reads the exclusions for the clip_ids in `known`. A row without a frame_index excludes the whole clip."""
     exclusions = Exclusions()
     if not path.exists() or not read_text(path).strip():
         return exclusions
     header = read_header(path, ["clip_id"])
-    # Under a misspelt heading, a frame's row would leave out its whole clip.
-    if "frame_index" not in header.columns and (odd := sorted(set(header.columns) - {"", *EXCLUSIONS_HEADER})):
+    # If frame_index were misspelt, a row for one frame would exclude the whole clip.
+    if "frame_index" not in header.columns and (unknown := sorted(set(header.columns) - {"", *EXCLUSIONS_HEADER})):
         raise InputError(
-            f"{path}, line {header.line}: there is a column {odd[0]!r} but no frame_index. "
+            f"{path}, line {header.line}: there is a column {unknown[0]!r} but no frame_index. "
             f"Use the header {','.join(EXCLUSIONS_HEADER)}."
         )
-    spellings = {normalised_path(clip_id): clip_id for clip_id in sorted(known)} | {
-        clip_id: clip_id for clip_id in known
-    }
+    spellings = {normalised_path(clip_id): clip_id for clip_id in sorted(known)}
+    spellings.update({clip_id: clip_id for clip_id in known})
     for line, row in read_rows(path, header):
         where = f"{path}, line {line}"
         clip_id = _clip_id(row.get("clip_id", ""), spellings, where)

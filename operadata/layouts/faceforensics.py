@@ -1,4 +1,4 @@
-"""FaceForensics++, and DeepFakeDetection, which comes in the same download."""
+"""The layouts of FaceForensics++ and of DeepFakeDetection, which comes in the same download."""
 
 import re
 from functools import partial
@@ -23,48 +23,48 @@ LIST_FOLDERS = ("splits", "dataset/splits", "dataset", ".")
 
 
 def _parts(root: Path) -> dict[str, int]:
-    """The folders of FaceForensics++, and how many clips each should have."""
+    """Returns the folders of FaceForensics++, and how many clips each should have."""
     methods = dict.fromkeys([*METHODS, *subfolders(root / FAKES)])
     return {YOUTUBE: 1000} | {f"{FAKES}/{method}": 1000 for method in methods if method != DFD}
 
 
-def _folders(root: Path, parts: dict[str, int], form: Videos) -> dict[str, dict[str, str]]:
-    """By quality and part, the folders that hold clips."""
+def _folders(root: Path, parts: dict[str, int], storage: Videos) -> dict[str, dict[str, str]]:
+    """Returns the folders that hold clips, keyed by quality and then by part."""
     found: dict[str, dict[str, str]] = {}
     for part in parts:
         for name in QUALITY["quality"]:
-            if form.find(root, folder := f"{part}/{name}/videos"):
+            if storage.find(root, folder := f"{part}/{name}/videos"):
                 found.setdefault("raw" if name == "c0" else name, {}).setdefault(part, folder)
-    return found or _flat_folders(root, parts, form)
+    return found or _flat_folders(root, parts, storage)
 
 
-def _flat_folders(root: Path, parts: dict[str, int], form: Videos) -> dict[str, dict[str, str]]:
+def _flat_folders(root: Path, parts: dict[str, int], storage: Videos) -> dict[str, dict[str, str]]:
     """Returns `_folders` for a re-upload such as FaceForensics++_C23, which has `original` and one folder a method."""
     folders = {part: "original" if part == YOUTUBE else stem(part) for part in parts if part != ACTORS}
-    clips = {part: form.find(root, folder) for part, folder in folders.items()}
+    clips = {part: storage.find(root, folder) for part, folder in folders.items()}
     if not any(FAKE_NAME.fullmatch(stem(path)) for part in clips if part != YOUTUBE for path in clips[part]):
         return {}
     named = re.search(r"c23|c40|raw", root.resolve().name.lower())
     return {named[0] if named else "c23": folders}
 
 
-def has_faceforensics(root: Path, form: Videos = VIDEOS) -> bool:
-    return bool(_folders(root, _parts(root), form))
+def has_faceforensics(root: Path, storage: Videos = VIDEOS) -> bool:
+    return bool(_folders(root, _parts(root), storage))
 
 
-def has_dfd(root: Path, form: Videos = VIDEOS) -> bool:
-    return bool(_folders(root, DFD_PARTS, form))
+def has_dfd(root: Path, storage: Videos = VIDEOS) -> bool:
+    return bool(_folders(root, DFD_PARTS, storage))
 
 
 def _videos(
-    root: Path, options: Options, parts: dict[str, int], form: Videos, listing: Listing
+    root: Path, options: Options, parts: dict[str, int], storage: Videos, listing: Listing
 ) -> tuple[str, dict[str, list[str]]]:
-    """At the chosen quality: the folder of originals, and each part's clips."""
-    present = _folders(root, parts, form)
+    """Returns the folder of originals and each part's clips, at the chosen quality."""
+    present = _folders(root, parts, storage)
     asked = options.get("quality")
     quality = choose(root, "quality", "raw" if asked == "c0" else asked, present, "c23")
     folders = {part: present.get(quality, {}).get(part, f"{part}/{quality}/videos") for part in parts}
-    videos = {part: form.find(root, folder) for part, folder in folders.items()}
+    videos = {part: storage.find(root, folder) for part, folder in folders.items()}
     note_shortfall(listing, {f"{part}/{quality}": (len(videos[part]), whole) for part, whole in parts.items()})
     note(listing, f"Read at quality {quality}. Other qualities present", present.keys() - {quality})
     return next(iter(folders.values())), videos
@@ -78,9 +78,9 @@ def _videos(
     terms=TERMS,
     options=QUALITY,
 )
-def read_faceforensics(root: Path, options: Options, form: Videos = VIDEOS) -> Listing:
+def read_faceforensics(root: Path, options: Options, storage: Videos = VIDEOS) -> Listing:
     listing = Listing()
-    originals, videos = _videos(root, options, _parts(root), form, listing)
+    originals, videos = _videos(root, options, _parts(root), storage, listing)
     splits, origins = _splits(root, listing), youtube_ids(root, listing)
     for part, paths in videos.items():
         label = REAL if part == YOUTUBE else FAKE
@@ -92,9 +92,9 @@ def read_faceforensics(root: Path, options: Options, form: Videos = VIDEOS) -> L
             clip = partial(
                 Clip, path, path, label, target, origin=origins.get(target, ""), split=splits.get(target, "")
             )
-            listing.clips.append(clip(stem(part), donor, form.path(originals, target)) if donor else clip())
-    if has_dfd(root, form):
-        listing.notes.append(f"The folder also holds {DFD}; add it with {_how_to_add('dfd', form)}.")
+            listing.clips.append(clip(stem(part), donor, storage.path(originals, target)) if donor else clip())
+    if has_dfd(root, storage):
+        listing.notes.append(f"The folder also holds {DFD}; add it with {_how_to_add('dfd', storage)}.")
     return listing
 
 
@@ -107,27 +107,29 @@ def read_faceforensics(root: Path, options: Options, form: Videos = VIDEOS) -> L
     options=QUALITY,
     rank=1,
 )
-def read_dfd(root: Path, options: Options, form: Videos = VIDEOS) -> Listing:
+def read_dfd(root: Path, options: Options, storage: Videos = VIDEOS) -> Listing:
     listing = Listing()
-    originals, videos = _videos(root, options, DFD_PARTS, form, listing)
+    originals, videos = _videos(root, options, DFD_PARTS, storage, listing)
     for path in videos[ACTORS]:
         name = re.fullmatch(r"(\d\d)__.+", stem(path))
         listing.clips.append(Clip(path, path, REAL, name[1]) if name else misnamed(path, REAL))
     for path in videos[f"{FAKES}/{DFD}"]:
         if name := re.fullmatch(r"(\d\d)_(\d\d)__(.+)__\w{8}", stem(path)):
             target, donor, scene = name.groups()
-            listing.clips.append(Clip(path, path, FAKE, target, DFD, donor, form.path(originals, f"{target}__{scene}")))
+            listing.clips.append(
+                Clip(path, path, FAKE, target, DFD, donor, storage.path(originals, f"{target}__{scene}"))
+            )
         else:
             listing.clips.append(misnamed(path, FAKE))
-    if has_faceforensics(root, form):
+    if has_faceforensics(root, storage):
         listing.notes.append(
-            f"The folder also holds FaceForensics++; add it with {_how_to_add('faceforensics', form)}."
+            f"The folder also holds FaceForensics++; add it with {_how_to_add('faceforensics', storage)}."
         )
     return listing
 
 
-def _how_to_add(name: str, form: Videos) -> str:
-    return f"--layout {name}" if form is VIDEOS else f"--option dataset={name}"
+def _how_to_add(name: str, storage: Videos) -> str:
+    return f"--layout {name}" if storage is VIDEOS else f"--option dataset={name}"
 
 
 def _find_list(root: Path, name: str) -> Path | None:
@@ -156,7 +158,7 @@ def _splits(root: Path, listing: Listing) -> dict[str, str]:
 
 
 def youtube_ids(root: Path, listing: Listing) -> dict[str, str]:
-    """The video that each sequence was cut from."""
+    """Maps each sequence to the id of the YouTube video that it was cut from."""
     if not (file := _find_list(root, "conversion_dict.json")):
         listing.notes.append(
             "Sequences cut from one YouTube video cannot be kept together. Copy conversion_dict.json from "

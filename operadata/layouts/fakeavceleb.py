@@ -1,4 +1,4 @@
-"""FakeAVCeleb."""
+"""The layout of FakeAVCeleb."""
 
 import csv
 import re
@@ -44,7 +44,7 @@ def read_fakeavceleb(root: Path, options: Options) -> Listing:
             listing.clips.append(Clip(path, path, REAL, owner))
         else:
             method, targets = rows.get(path, ("", ""))
-            # Where there are two, the first gave the face and the second only the voice.
+            # If there are two donors, the first gave the face and the second only the voice.
             donor = next((person for person in PERSON.findall(f"{stem(path)} {targets}") if person != owner), "")
             listing.clips.append(Clip(path, path, FAKE, owner, method, donor, originals.get(owner, "")))
     note(listing, "Listed videos that are absent", rows.keys() - paths)
@@ -59,7 +59,7 @@ def read_fakeavceleb(root: Path, options: Options) -> Listing:
 
 
 def _metadata(file: Path, listing: Listing) -> dict[str, tuple[str, str]]:
-    """Each path's method and targets. Columns go by position, since copies head them differently."""
+    """Returns each path's method and targets. Columns are read by position, since headings differ between copies."""
     if not is_present(file):
         listing.notes.append(f"{METADATA} is absent, so the fakes have no method.")
         return {}

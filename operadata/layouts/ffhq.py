@@ -1,4 +1,4 @@
-"""FFHQ: real stills."""
+"""The layout of FFHQ, which holds only real stills."""
 
 import mmap
 import re
@@ -18,7 +18,7 @@ STILLS, TRAINING = 70_000, 60_000
 
 
 def _folders(root: Path) -> dict[str, str]:
-    """By size. Users also give one of these folders itself."""
+    """Returns the image folder for each size. It is an empty string if `root` is that folder."""
     names = subfolders(root)
     return {
         size: name if name in names else "" for size, name in FOLDERS.items() if name in (*names, root.resolve().name)
@@ -54,7 +54,7 @@ def read_ffhq(root: Path, options: Options) -> Listing:
 
 
 def _photos(file: Path, listing: Listing) -> dict[str, str]:
-    """The photo behind each still. Most of the file is landmarks, which would take gigabytes to parse."""
+    """Maps each still to its source photo's URL. A regex is used because parsing the JSON takes gigabytes."""
     if not is_present(file) or not file.stat().st_size:
         listing.notes.append(f"{METADATA} is absent, so faces from one photo cannot be kept together.")
         return {}

@@ -1,4 +1,4 @@
-"""Looking at folders and list files. Relative paths are strings with `/`, which is far faster than `Path`."""
+"""Lists folders and reads text files. Relative paths are strings with `/`, which is far faster than `Path`."""
 
 import json
 import os
@@ -18,7 +18,7 @@ exists = os.path.exists
 
 
 def dataset_root(path: Path) -> Path:
-    """The folder that `Clip.path` is relative to: a manifest's parent, or the folder itself."""
+    """Returns the folder that `Clip.path` is relative to: a manifest's parent, or the folder itself."""
     return (path.parent if path.is_file() else path).resolve()
 
 
@@ -42,7 +42,7 @@ def stem(path: str) -> str:
 
 @contextmanager
 def readable(path: Path | str) -> Iterator[None]:
-    """Turn a failure to read `path` into a message."""
+    """Converts an error in reading `path` to an `InputError` that names the file."""
     try:
         yield
     except UnicodeDecodeError as error:
@@ -64,19 +64,19 @@ def read_json(path: Path) -> Any:
 
 
 def numbered_lines(text: str) -> Iterator[tuple[int, str]]:
-    """The lines that are not blank, stripped."""
+    """Yields the line number and stripped text of each line that is not blank."""
     return ((number, line.strip()) for number, line in enumerate(text.splitlines(), 1) if line.strip())
 
 
 def subfolders(folder: Path) -> list[str]:
-    """Sorted names, without clutter; none if the folder is absent."""
+    """Returns the sorted names of the subfolders, without system folders. An absent folder has none."""
     entries = _entries(folder)
     # A broken link may stand for a folder, so `is_present` has to report it.
     return [entry.name for entry in entries if (not entry.is_symlink() or is_present(entry.path)) and entry.is_dir()]
 
 
 def files_in(folder: Path) -> list[str]:
-    """Sorted names, without clutter; none if the folder is absent."""
+    """Returns the sorted names of the files, without system files. An absent folder has none."""
     return [entry.name for entry in _entries(folder) if not _is_folder(entry)]
 
 
@@ -87,17 +87,17 @@ def walk(folder: Path, check_links: bool = False) -> Iterator[str]:
     """
     stack: list[tuple[str, tuple[Path, ...]]] = [("", (folder.resolve(),))]
     while stack:
-        prefix, way_here = stack.pop()
+        prefix, ancestors = stack.pop()
         for entry in _entries(folder / prefix):
             if not _is_folder(entry):
                 if not (check_links and entry.is_symlink()) or is_present(entry.path):
                     yield prefix + entry.name
             elif not entry.is_symlink():
-                stack.append((f"{prefix}{entry.name}/", way_here))
+                stack.append((f"{prefix}{entry.name}/", ancestors))
             else:
-                target, passed = Path(entry.path).resolve(), (*way_here, (folder / prefix).resolve())
-                if not any(place.is_relative_to(target) for place in passed):
-                    stack.append((f"{prefix}{entry.name}/", passed))
+                target, visited = Path(entry.path).resolve(), (*ancestors, (folder / prefix).resolve())
+                if not any(place.is_relative_to(target) for place in visited):
+                    stack.append((f"{prefix}{entry.name}/", visited))
 
 
 def _entries(folder: Path) -> list[os.DirEntry[str]]:
@@ -111,5 +111,5 @@ def _entries(folder: Path) -> list[os.DirEntry[str]]:
 def _is_folder(entry: os.DirEntry[str]) -> bool:
     try:
         return entry.is_dir()
-    except OSError:  # a link to itself
+    except OSError:  # The entry is a link to itself.
         return False

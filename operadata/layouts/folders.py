@@ -1,4 +1,4 @@
-"""Footage sorted into folders by person, and optionally by label and method."""
+"""The layout for footage sorted into folders by person, and optionally by label and method."""
 
 from collections import defaultdict
 from pathlib import Path
@@ -39,9 +39,9 @@ def read_folders(root: Path, options: Options) -> Listing:
 
 def _check_labels(root: Path, clips: list[Clip], other_files: list[str]) -> None:
     """Raises `InputError` if an inner folder or a table contradicts the label that `real/` or `fake/` gave."""
-    strays = [clip.path for clip in clips if clip.problem == UNLABELLED]
-    if strays and not any(clip.label == FAKE for clip in clips):
-        raise InputError(f"{root}: {examples(strays)} lies beside real/, so it may be fake. {ADVICE}")
+    unlabelled = [clip.path for clip in clips if clip.problem == UNLABELLED]
+    if unlabelled and not any(clip.label == FAKE for clip in clips):
+        raise InputError(f"{root}: {examples(unlabelled)} lies beside real/, so it may be fake. {ADVICE}")
     clips = [clip for clip in clips if clip.problem != UNLABELLED]
     if mixed := [clip.path for clip in clips if folder_label(parent(clip.path)) != clip.label]:
         raise InputError(f"{root}: the folders of {examples(mixed)} say both real and fake. {ADVICE}")
@@ -52,28 +52,28 @@ def _check_labels(root: Path, clips: list[Clip], other_files: list[str]) -> None
 
 
 def _labelled(paths: list[str], listing: Listing) -> list[Clip]:
-    sides: dict[int | None, list[tuple[str, list[str]]]] = defaultdict(list)
+    by_label: dict[int | None, list[tuple[str, list[str]]]] = defaultdict(list)
     for path in paths:
         top, *folders = parent(path).split("/")
-        sides[LABEL_FOLDERS.get(fold(top))].append((path, folders))
-    strays = [Clip(path, path, REAL, problem=UNLABELLED) for path, _ in sides[None]]
-    reals = [Clip(path, path, REAL, folders[0] if folders else "") for path, folders in sides[REAL]]
+        by_label[LABEL_FOLDERS.get(fold(top))].append((path, folders))
+    unlabelled = [Clip(path, path, REAL, problem=UNLABELLED) for path, _ in by_label[None]]
+    reals = [Clip(path, path, REAL, folders[0] if folders else "") for path, folders in by_label[REAL]]
     people = {fold(clip.identity) for clip in reals} - {""}
-    sources = _source_index(sides[REAL])
-    fakes = [_fake(path, folders, people, sources) for path, folders in sides[FAKE]]
-    vague = [clip.path for clip in fakes if not (clip.problem or (clip.method and clip.identity))]
-    note(listing, "Fakes with no method or no person, since they are not at fake/<method>/<person>/<clip>", vague)
-    return strays + reals + fakes
+    sources = _source_index(by_label[REAL])
+    fakes = [_fake(path, folders, people, sources) for path, folders in by_label[FAKE]]
+    incomplete = [clip.path for clip in fakes if not (clip.problem or (clip.method and clip.identity))]
+    note(listing, "Fakes with no method or no person, since they are not at fake/<method>/<person>/<clip>", incomplete)
+    return unlabelled + reals + fakes
 
 
 def _source_keys(path: str, folders: list[str]) -> tuple[str, str]:
-    """A clip's name with all its folders from the person's down, and with the person's alone."""
+    """Returns two lookup keys: the clip's name under all its folders, and under the person's folder only."""
     names = [fold(folder) for folder in folders]
     return join(*names, stem(path)), "/" + join(*names[:1], stem(path))
 
 
 def _source_index(reals: list[tuple[str, list[str]]]) -> dict[str, str]:
-    """Real clips by their keys. A key that several share leads nowhere."""
+    """Maps lookup keys to the paths of real clips. A key that several clips share maps to an empty string."""
     index: dict[str, str] = {}
     for path, folders in reals:
         for key in _source_keys(path, folders):
@@ -82,10 +82,12 @@ def _source_index(reals: list[tuple[str, list[str]]]) -> dict[str, str]:
 
 
 def _fake(path: str, folders: list[str], people: set[str], sources: dict[str, str]) -> Clip:
-    known = [fold(folder) in people for folder in folders[:2]]
-    if known == [False] and people:
+    """Returns the clip at fake/<method>/<person>/<clip>, where the method or both folders may be missing."""
+    is_person = [fold(folder) in people for folder in folders[:2]]
+    if is_person == [False] and people:
         return Clip(path, path, FAKE, problem="not at fake/<method>/<person>/<clip>")
-    method, below = ("", folders) if known in ([], [True], [True, False]) else (folders[0], folders[1:])
+    has_method = is_person not in ([], [True], [True, False])
+    method, below = (folders[0], folders[1:]) if has_method else ("", folders)
     exact, loose = _source_keys(path, below)
     return Clip(
         path, path, FAKE, below[0] if below else "", method, source=sources.get(exact) or sources.get(loose, "")

@@ -1,4 +1,4 @@
-"""ForgeryNet, unpacked or in its archives. Its lists give the labels; its folder numbers do not."""
+"""The layout of ForgeryNet, unpacked or in archives. Labels come from its lists, not from folder numbers."""
 
 import re
 from collections.abc import Iterator
@@ -26,7 +26,7 @@ PREFIX = re.compile(r"(?:.*/)?(?:\w*_release|images?|videos?)/")
 
 
 def _parts(root: Path) -> Iterator[tuple[str, str, bool]]:
-    """The split and name of each folder, then of each archive, and whether it holds only lists."""
+    """Yields the split, the name and whether it holds only lists, for each folder and then each archive."""
     for name in [*subfolders(root), *filter(is_archive, files_in(root))]:
         if part := PART.fullmatch(name):
             yield part[1].lower(), name, bool(part[2])
@@ -60,13 +60,13 @@ def read_forgerynet(root: Path, options: Options) -> Listing:
         entries = dict(_entries(*lists[media, split], media)) if (media, split) in lists else {}
         for key in entries.keys() & footage.keys():
             (label, method, problem), (path, member) = entries[key], footage[key]
-            # The first folder is a whole class, and not a recording.
+            # The top folder holds a whole class, so only a deeper folder identifies a recording.
             origin = join(split, parent(key)) if key.count("/") > 1 else ""
             listing.clips.append(
                 Clip(join(split, media, key), path, label, "", method, "", "", origin, split, member, problem=problem)
             )
         note(listing, f"Listed {split} {media}s that are absent", entries.keys() - footage.keys())
-        note(listing, f"Unlisted {split} {media}s, passed over for want of a label", footage.keys() - entries.keys())
+        note(listing, f"Unlisted {split} {media}s, skipped because they have no label", footage.keys() - entries.keys())
     partly = [clip.clip_id for clip in listing.clips if clip.problem == PARTLY_FAKE]
     note(listing, "Videos left out because some of their frames are real and some fake", partly)
     note(listing, f"Read with media={media}. Other media listed", present - {media})
@@ -74,7 +74,7 @@ def read_forgerynet(root: Path, options: Options) -> Listing:
 
 
 def _lists(root: Path) -> dict[tuple[str, str], tuple[str, str]]:
-    """By media and split, where the list is and its text."""
+    """Returns each list's location and text, keyed by media and split."""
     lists: dict[tuple[str, str], tuple[str, str]] = {}
     for split, name, only_lists in _parts(root):
         found = {str(file): read_text(file) for file in _list_files(root / name)}
@@ -92,7 +92,7 @@ def _key(path: str) -> str:
 
 
 def _footage(root: Path, split: str, media: str, listing: Listing) -> dict[str, tuple[str, str]]:
-    """The path and member of each clip that is present. An archive is opened only if nothing is unpacked."""
+    """Returns the path and member of each clip on disk. An archive is opened only if nothing is unpacked."""
     skipped = re.compile(rf"(?:^|/)(?:spatial_localize|{'image' if media == 'video' else 'video'}s?)(?:/|$)")
     footage: dict[str, tuple[str, str]] = {}
     for name in (name for part, name, only_lists in _parts(root) if part == split and not only_lists):
@@ -100,7 +100,7 @@ def _footage(root: Path, split: str, media: str, listing: Listing) -> dict[str, 
             folders = [join(name, folder) for folder in subfolders(root / name) if not skipped.search(folder)]
             places = [(join(folder, file), "") for folder in folders for file in walk(root / folder)]
         elif footage:
-            listing.notes.append(f"{name} is passed over because it is unpacked already.")
+            listing.notes.append(f"{name} is skipped because it is unpacked already.")
             continue
         else:
             places = [(name, member) for member in members(root, name, REAL, listing)]
@@ -112,7 +112,7 @@ def _footage(root: Path, split: str, media: str, listing: Listing) -> dict[str, 
 
 
 def _entries(where: str, text: str, media: str) -> Iterator[tuple[str, tuple[int, str, str]]]:
-    """Each listed clip's label, method and problem."""
+    """Yields each listed clip's key with its label, method and problem."""
     for number, line in numbered_lines(text):
         fields = line.split() if media == "video" else ["0", *line.split()]
         numbers = [int(field) for field in (fields[0], *fields[2:]) if field.isdecimal()]
@@ -125,7 +125,7 @@ def _entries(where: str, text: str, media: str) -> Iterator[tuple[str, tuple[int
 
 
 def _uniform(segments: list[int], label: int) -> bool:
-    """Whether every frame has the video's label. Segments are in frames, and a passage would need the frame rate."""
+    """Returns whether every frame has the video's label. `segments` holds a start, length and label for each."""
     reached = 0
     for start, length, mark in sorted(zip(segments[::3], segments[1::3], segments[2::3], strict=True)):
         if length and (bool(mark) != bool(label) or (label == FAKE and start > reached + 1)):

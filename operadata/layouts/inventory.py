@@ -1,4 +1,4 @@
-"""A dataset's clips with their hashes, as a CSV that git can track and a reviewer can read."""
+"""Reads and writes the inventory: a CSV of a dataset's clips and their hashes, which git tracks."""
 
 import csv
 from collections.abc import Sequence
@@ -19,11 +19,11 @@ NUMBERS = {"label": int, "face_frame": int} | dict.fromkeys(
     ("start_s", "end_s", "face_x", "face_y", "face_size"), float
 )
 CLIP_LIST = "clips.csv"
-"""The inventory of a folder that OperaBench wrote."""
+"""The file name of the inventory inside a folder of rendered or forged clips."""
 
 
 def inventory_text(clips: Sequence[Clip]) -> str:
-    """Columns that no clip uses are left out."""
+    """Returns the clips as CSV text, without the columns that no clip uses."""
     used = [name for name in COLUMNS if name in ("clip_id", "path", "label") or _is_used(name, clips)]
     return csv_text(used, ([None if value is False else value for value in attrgetter(*used)(clip)] for clip in clips))
 

@@ -1,4 +1,4 @@
-"""What every listing needs: notes, one spelling per name, and a fixed order."""
+"""Helpers that every layout uses: notes for the user, name normalisation and sorting."""
 
 import re
 import unicodedata
@@ -18,27 +18,30 @@ _UNDECODABLE = re.compile("[\udc80-\udcff]")
 
 
 def examples(items: Iterable[str]) -> str:
+    """Returns the first three items in sorted order, joined for use in a message."""
     first = sorted(items)[:4]
     return ", ".join(first[:3]) + (", …" if len(first) > 3 else "")
 
 
 def note(listing: Listing, what: str, items: Collection[str]) -> None:
-    """Say how many items there are and name a few, if there are any."""
+    """Adds a note with the number of items and a few examples, unless there are no items."""
     if items:
         listing.notes.append(f"{what}: {len(items):,} ({examples(items)}).")
 
 
 @lru_cache(maxsize=65536)
 def fold(name: str) -> str:
-    """A key that ignores case, Unicode form, invisible characters and spacing."""
+    """Returns a comparison key that ignores case, Unicode form, invisible characters and spacing."""
     visible = (char for char in unicodedata.normalize("NFKC", name) if unicodedata.category(char) != "Cf")
     return " ".join("".join(visible).casefold().split())
 
 
 def unify_spellings(listing: Listing) -> None:
-    """Give each person and method its commonest spelling, since one person under two names leaks across splits."""
-    people = _respellings(listing, "person", (name for clip in listing.clips for name in (clip.identity, clip.donor)))
-    methods = _respellings(listing, "method", (clip.method for clip in listing.clips))
+    """Gives each person and method its commonest spelling, since one person under two names leaks across splits."""
+    people = _canonical_spellings(
+        listing, "person", (name for clip in listing.clips for name in (clip.identity, clip.donor))
+    )
+    methods = _canonical_spellings(listing, "method", (clip.method for clip in listing.clips))
     for index, clip in enumerate(listing.clips):
         identity, donor = people[clip.identity], people[clip.donor]
         names = identity, "" if donor == identity else donor, methods[clip.method]
@@ -46,7 +49,8 @@ def unify_spellings(listing: Listing) -> None:
             listing.clips[index] = replace(clip, identity=names[0], donor=names[1], method=names[2])
 
 
-def _respellings(listing: Listing, kind: str, names: Iterable[str]) -> dict[str, str]:
+def _canonical_spellings(listing: Listing, kind: str, names: Iterable[str]) -> dict[str, str]:
+    """Maps each name to its most common spelling, and adds a note on the names that were merged."""
     counts = Counter(names)
     groups = defaultdict(list)
     for name in sorted(counts):
@@ -58,7 +62,7 @@ def _respellings(listing: Listing, kind: str, names: Iterable[str]) -> dict[str,
 
 
 def finish(listing: Listing) -> Listing:
-    """Sort the clips, and make every name fit to print and store."""
+    """Returns the listing sorted by `clip_id`, with undecodable bytes in names escaped."""
     clips = {clip.clip_id: clip for clip in map(_storable, listing.clips)}
     if len(clips) < len(listing.clips):
         raise ValueError("a layout gave two clips the same clip_id")
@@ -66,7 +70,7 @@ def finish(listing: Listing) -> Listing:
 
 
 def _storable(clip: Clip) -> Clip:
-    """Archives made on Chinese Windows unpack to names that are not UTF-8, which Parquet cannot hold."""
+    """Rejects a clip whose name is not UTF-8, which Parquet cannot store. Chinese Windows archives have such names."""
     if _UNDECODABLE.search(clip.clip_id + clip.path):
         return Clip(_escape(clip.clip_id), _escape(clip.path), clip.label, problem="file name is not UTF-8")
     return replace(clip, source=_escape(clip.source)) if _UNDECODABLE.search(clip.source) else clip

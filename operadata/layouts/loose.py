@@ -1,4 +1,4 @@
-"""Files and folders that belong to no dataset."""
+"""Lists files and folders that are given directly, outside any dataset."""
 
 import os
 from collections.abc import Collection, Iterable, Sequence
@@ -14,7 +14,7 @@ from operadata.media.formats import kind_of
 
 
 def loose_clips(paths: Sequence[Path]) -> tuple[Path, Listing]:
-    """The paths' common root, and their footage as real clips with no identity."""
+    """Returns the paths' common root, and their footage as real clips with no identity."""
     if not paths:
         raise InputError("No files or folders were given.")
     for path in paths:
@@ -40,7 +40,7 @@ def partition_footage(root: Path, names: Iterable[str], listing: Listing) -> tup
     for name in names:
         # A file with a usual suffix is not opened: if it is something else, extraction rejects it with the reason.
         (footage if is_footage(name) or kind_of(root / name) else others).append(name)
-    note(listing, "Files passed over because they are not videos or images", others)
+    note(listing, "Files skipped because they are not videos or images", others)
     return footage, others
 
 

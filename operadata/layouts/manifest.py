@@ -1,4 +1,4 @@
-"""A CSV that lists the clips."""
+"""The layout for a manifest: a CSV file or workbook with one row for each clip."""
 
 import difflib
 import math
@@ -29,7 +29,7 @@ ALIASES = {
     "label": ("labels", "is_fake", "标签"),
 }
 Passage = tuple[float, float | None]
-# By a column's first word, for names too far off to be found as misspellings.
+# Maps a heading's first word to the column it probably means, where fuzzy matching would not find it.
 SYNONYMS = {
     **dict.fromkeys(("person", "singer", "speaker", "performer", "actor", "subject", "identity"), "identity"),
     **dict.fromkeys(("start", "begin"), "start_s"),
@@ -104,15 +104,15 @@ def _check_columns(where: str, columns: list[str], listing: Listing) -> None:
                 f"{where}: the column {name!r} looks like {meant}. Rename it to {meant}, "
                 f"or to unused_{name} if it is something else."
             )
-    note(listing, "Columns passed over", extra)
+    note(listing, "Columns skipped", extra)
     if "identity" not in columns:
         listing.notes.append(
-            "There is no identity column, so nothing but their faces can say which clips share a person."
+            "There is no identity column, so only face matching can tell which clips show the same person."
         )
 
 
 def _read_clips(file: Path, root: Path, rows: list[tuple[int, dict[str, str]]], listing: Listing) -> dict[str, int]:
-    """Fill the listing, and return each clip's line."""
+    """Adds the rows to the listing as clips, and returns each clip's line number."""
     reader = RowReader(root, [row for _, row in rows])
     clips: dict[str, Clip] = {}
     lines: dict[str, int] = {}
@@ -141,6 +141,7 @@ def _read_clips(file: Path, root: Path, rows: list[tuple[int, dict[str, str]]], 
 
 
 def _difference(first: Clip, second: Clip) -> str:
+    """Returns the first column in which two clips differ, or an empty string."""
     for column in COLUMNS:
         one, other = getattr(first, column), getattr(second, column)
         if column in ("identity", "donor", "method"):
@@ -151,7 +152,7 @@ def _difference(first: Clip, second: Clip) -> str:
 
 
 def _check_and_link(file: Path, root: Path, lines: dict[str, int], listing: Listing) -> None:
-    """The checks that span rows. Each `source` becomes a `clip_id`."""
+    """Runs the checks that compare rows, and replaces each fake's `source` with a `clip_id`."""
     named: dict[str, list[Clip]] = defaultdict(list)
     for clip in listing.clips:
         for name in {clip.path, clip.clip_id}:
@@ -173,7 +174,7 @@ def _check_and_link(file: Path, root: Path, lines: dict[str, int], listing: List
 
 
 def _contradiction(passages: list[Clip]) -> tuple[Clip, Clip] | None:
-    """Two passages of one file that call the same face real and fake at the same moment."""
+    """Returns two passages of one file that label the same face real and fake at the same time, if any do."""
     latest: dict[tuple[float | None, float | None, int], Clip] = {}
     for clip in sorted(passages, key=lambda clip: clip.start_s or 0):
         other = latest.get((clip.face_x, clip.face_y, FAKE - clip.label))

@@ -1,4 +1,4 @@
-"""From one row of a manifest to one clip."""
+"""Converts one row of a manifest to a clip."""
 
 import os
 import posixpath
@@ -24,7 +24,7 @@ NO_METHOD = frozenset({"", "real", "original", "pristine", "none"})
 
 
 class RowReader:
-    """Raises `ValueError` with the value and the fix; the caller adds the file and line."""
+    """Parses rows. A bad row raises `ValueError` with the value and the fix, and the caller adds the file and line."""
 
     def __init__(self, root: Path, rows: Sequence[dict[str, str]]) -> None:
         decimal_comma = cells.uses_decimal_comma(row[name] for row in rows for name in NUMERIC if name in row)
@@ -40,7 +40,7 @@ class RowReader:
         }
 
     def clip(self, row: dict[str, str]) -> Clip:
-        """Its `source` is still a path."""
+        """Returns the row's clip. Its `source` is a path, which the caller resolves to a `clip_id`."""
         values: dict[str, Any] = {}
         for column, cell in row.items():
             try:
@@ -58,10 +58,10 @@ class RowReader:
             values["problem"] = MISSING
         elif "keypoints" in values and not is_present(f"{self.root}/{values['keypoints']}"):
             values["problem"] = f"keypoints {MISSING}"
-        return Clip(values["path"] + _selection(values), **values)
+        return Clip(values["path"] + _id_suffix(values), **values)
 
     def relative(self, cell: str) -> str:
-        """One spelling for each file, so that two rows for it are seen to be the same."""
+        """Returns the normalised relative path, so that two rows for the same file compare equal."""
         # Windows' "Copy as path" adds the quotation marks.
         path = posixpath.normpath(cell.strip('"').replace("\\", "/"))
         if path.startswith(("/", "../", "~/")):
@@ -95,7 +95,7 @@ def _check_label_against_path(values: dict[str, Any], cell: str) -> None:
 
 
 def _drop_forgery_columns(values: dict[str, Any]) -> None:
-    """A real clip with a method, source or donor is the usual sign of labels the wrong way round."""
+    """Removes a real clip's method, source and donor. A value in them usually means swapped labels, so it raises."""
     harmless = {
         "method": NO_METHOD,
         "source": {"", fold(values["path"])},
@@ -109,21 +109,21 @@ def _drop_forgery_columns(values: dict[str, Any]) -> None:
             )
 
 
-def _selection(values: dict[str, Any]) -> str:
-    """What tells this passage and face from the file's others: `#start-end@x,y`."""
+def _id_suffix(values: dict[str, Any]) -> str:
+    """Validates the passage and face, and returns the suffix that they add to the `clip_id`: `#start-end@x,y`."""
     start, end, x, y, size = (values.get(column) for column in NUMERIC)
     if end is not None and end <= (start or 0):
-        raise ValueError(f"end_s {_short(end)} is not after start_s {_short(start or 0)}. Give the time of the end")
+        raise ValueError(f"end_s {_format(end)} is not after start_s {_format(start or 0)}. Give the time of the end")
     if end is not None and end < 1 and end - (start or 0) < MIN_PASSAGE_S:
-        raise ValueError(f"the passage is shorter than a frame, and end_s {_short(end)} {day_fraction_message(end)}")
+        raise ValueError(f"the passage is shorter than a frame, and end_s {_format(end)} {day_fraction_message(end)}")
     if (x is None) != (y is None) or (size is not None and x is None):
         raise ValueError("a face position needs both face_x and face_y. Fill them in, or empty the face columns")
     if (x is not None and y is not None and max(x, y) <= 1) or (size is not None and size <= 1):
         raise ValueError(f"the face at {x}, {y} seems to be given in fractions of the picture. Give it in pixels")
-    passage = f"{_short(start or 0)}-{_short(end)}" if start or end else ""
-    face = "" if x is None else f"@{_short(x)},{_short(y)}"
+    passage = f"{_format(start or 0)}-{_format(end)}" if start or end else ""
+    face = "" if x is None else f"@{_format(x)},{_format(y)}"
     return f"#{passage}{face}" if passage or face else ""
 
 
-def _short(value: float | None) -> str:
+def _format(value: float | None) -> str:
     return "" if value is None else f"{value:.6f}".rstrip("0").rstrip(".")

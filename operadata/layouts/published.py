@@ -1,4 +1,4 @@
-"""What the layouts of public datasets share: finding clips in a download that may be partial."""
+"""Helpers for the layouts of public datasets, whose downloads may be partial."""
 
 from collections.abc import Collection, Mapping
 from pathlib import Path
@@ -9,23 +9,23 @@ from operadata.layouts.files import files_in, join, subfolders, walk
 
 
 class Videos:
-    """A download as it was published. `deepfakebench` has the same names, with a folder of crops for each video."""
+    """Finds clips stored as video files. `deepfakebench.Crops` overrides it for clips stored as folders of crops."""
 
     def find(self, root: Path, folder: str, deep: bool = False) -> list[str]:
         names = walk(root / folder) if deep else files_in(root / folder)
         return [join(folder, name) for name in names if is_footage(name) and not is_still(name)]
 
     def path(self, folder: str, name: str) -> str:
-        """Where the clip of that name would be."""
+        """Returns the path that a clip of this name would have."""
         return join(folder, f"{name}.mp4")
 
 
 VIDEOS = Videos()
 
 
-def choose(root: Path, option: str, asked: str | None, present: Collection[str], usual: str) -> str:
-    """The value asked for, else the only one present, else the usual one."""
-    value = asked or (min(present) if len(present) == 1 else usual)
+def choose(root: Path, option: str, asked: str | None, present: Collection[str], default: str) -> str:
+    """Returns an option's value: the one asked for, else the only one present, else the default."""
+    value = asked or (min(present) if len(present) == 1 else default)
     if present and value not in present:
         raise InputError(
             f"{root} holds nothing with {option}={value}. It has {', '.join(sorted(present))}; "
@@ -35,7 +35,7 @@ def choose(root: Path, option: str, asked: str | None, present: Collection[str],
 
 
 def note_shortfall(listing: Listing, counts: Mapping[str, tuple[int, int]]) -> None:
-    """`counts` holds the number found and the number published, by part."""
+    """Adds a note on each incomplete part. `counts` maps a part to its numbers of clips found and published."""
     if short := [f"{part} has {found:,} of {whole:,}" for part, (found, whole) in counts.items() if found < whole]:
         listing.notes.append(f"The download is partial: {'; '.join(short)}.")
 
@@ -45,5 +45,5 @@ def misnamed(path: str, label: int) -> Clip:
 
 
 def two_levels(root: Path) -> list[str]:
-    """The root, its subfolders, and theirs."""
+    """Returns the relative paths of the root and of all folders up to two levels below it."""
     return ["", *(join(top, sub) for top in subfolders(root) for sub in ["", *subfolders(root / top)])]

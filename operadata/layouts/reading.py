@@ -1,4 +1,4 @@
-"""Choosing a layout and running it."""
+"""Detects a dataset's layout and runs its reader."""
 
 from pathlib import Path
 from types import MappingProxyType
@@ -9,12 +9,12 @@ from operadata.layouts.files import require, subfolders
 from operadata.layouts.listing import finish
 from operadata.layouts.registry import LAYOUTS, Layout, Options
 
-# A folder with more subfolders than this holds people, and is not a wrapper round a download.
-MAX_WRAPPED = 20
+# A folder with more subfolders than this is taken to hold people, and is not searched for a dataset.
+MAX_SUBFOLDERS_SEARCHED = 20
 
 
 def read_layout(name: str, path: Path, options: Options = MappingProxyType({})) -> Listing:
-    """The clips at `path`, sorted by their unique `clip_id`."""
+    """Returns the clips at `path`, sorted by their unique `clip_id`."""
     if name not in LAYOUTS:
         raise InputError(f"{path}: there is no layout {name!r}. Choose from {', '.join(sorted(LAYOUTS))}.")
     layout = LAYOUTS[name]
@@ -35,11 +35,11 @@ def read_layout(name: str, path: Path, options: Options = MappingProxyType({})) 
 
 
 def detect_layout(path: Path) -> str:
-    """The name of the layout that `path` appears to have."""
+    """Returns the name of the layout that `path` appears to have."""
     require(path)
     if layout := _recognised(path):
         return layout.name
-    if advice := _wrapped_download(path):
+    if advice := _hint_for_subfolder(path):
         raise InputError(f"{path}:{advice}")
     return "folders"
 
@@ -49,9 +49,12 @@ def _recognised(path: Path) -> Layout | None:
     return next((layout for layout in ranked if layout.recognise(path)), None)
 
 
-def _wrapped_download(path: Path) -> str:
+def _hint_for_subfolder(path: Path) -> str:
+    """Returns advice if a subfolder is a public dataset, and otherwise an empty string."""
     names = subfolders(path)
-    for name in names if len(names) <= MAX_WRAPPED else []:
+    if len(names) > MAX_SUBFOLDERS_SEARCHED:
+        return ""
+    for name in names:
         if (layout := _recognised(path / name)) and layout.terms:
             return f" Its subfolder {name} looks like {layout.title}; give that folder instead."
     return ""
@@ -61,7 +64,7 @@ def _hint(tried: Layout, path: Path) -> str:
     other = _recognised(path)
     if other and other is not tried:
         return f" This looks like {other.title}; try --layout {other.name}."
-    return _wrapped_download(path)
+    return _hint_for_subfolder(path)
 
 
 def _check_options(layout: Layout, path: Path, options: Options) -> None:

@@ -1,4 +1,4 @@
-"""The table of layouts, and the decorator that adds one."""
+"""The registry of layouts, and the decorator that registers one."""
 
 from collections.abc import Callable, Mapping
 from dataclasses import dataclass
@@ -25,7 +25,7 @@ class Layout:
     read: Reader
     recognise: Callable[[Path], bool]
     rank: int
-    """Where several layouts recognise a folder, the lowest wins."""
+    """If several layouts recognise a folder, the one with the lowest rank is used."""
 
 
 LAYOUTS: dict[str, Layout] = {}
@@ -42,7 +42,7 @@ def register[AnyReader: Reader](
     options: Mapping[str, tuple[str, ...]] | None = None,
     rank: int = 0,
 ) -> Callable[[AnyReader], AnyReader]:
-    """Make the decorated reader a layout."""
+    """Returns a decorator that registers a reader function as a layout."""
 
     def add(read: AnyReader) -> AnyReader:
         LAYOUTS[name] = Layout(name, title, expects, terms, match_faces, options or {}, read, recognise, rank)

@@ -1,4 +1,4 @@
-"""CSV files as people save and type them: any common separator, title rows, padding and empty rows."""
+"""Reads CSV files and workbooks, allowing for any common separator, title rows, padding and empty rows."""
 
 import csv
 import re
@@ -83,7 +83,7 @@ def read_header(path: Path, required: Collection[str], aliases: Mapping[str, tup
 
 
 def read_rows(path: Path, header: Header) -> Iterator[tuple[int, dict[str, str]]]:
-    """Each row's line number, and its cells that are not empty."""
+    """Yields each data row's line number, and its non-empty cells by column name."""
     count = 0
     with readable(path):
         if header.sheet is None:
@@ -118,7 +118,7 @@ def _split(line: str, separator: str) -> list[str]:
 
 
 def _refuse_data_above(path: Path, rows: list[list[str]]) -> None:
-    """Sorting a sheet can move its header down among the rows."""
+    """Raises `InputError` if a data row is above the header, as happens when a whole sheet is sorted."""
     for number, row in enumerate(rows, 1):
         cells = [cell.strip() for cell in row if cell.strip()]
         if len(cells) > 1 and any(map(is_footage, cells)):
@@ -126,7 +126,7 @@ def _refuse_data_above(path: Path, rows: list[list[str]]) -> None:
 
 
 def _is_data(cells: list[str], header: Header) -> bool:
-    """False for an empty row, a comment, and the header again where two files were joined."""
+    """Returns False for an empty row, a comment, or a header that repeats because two files were joined."""
     if not any(cells) or (cells[0].startswith("#") and not any(cells[1:]) and not is_footage(cells[0])):
         return False
     return not all(
@@ -140,9 +140,9 @@ def _named(cells: list[str], header: Header, where: str) -> dict[str, str]:
         name = header.columns[index] if index < len(header.columns) else ""
         if cell and name:
             row[name] = cell
-        elif cell and index:  # a first column without a name is a data frame's index
+        elif cell and index:  # An unnamed first column is a data frame's index, and is ignored.
             raise InputError(
                 f"{where}: {cell!r} is in a column that has no name. "
-                f"Name the column, or put quotation marks round a value that holds {header.separator!r}."
+                f"Name the column, or put quotation marks around a value that holds {header.separator!r}."
             )
     return row

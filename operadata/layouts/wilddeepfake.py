@@ -1,4 +1,4 @@
-"""WildDeepfake: sequences of face crops, in numbered archives or unpacked."""
+"""The layout of WildDeepfake: sequences of face crops, in numbered archives or unpacked."""
 
 from collections.abc import Iterable
 from pathlib import Path
@@ -16,7 +16,7 @@ FRAME_SUFFIXES = tuple(STILL_SUFFIXES)
 
 
 def _parts(root: Path) -> dict[str, str]:
-    """The folder of each part. The official description writes their names with spaces."""
+    """Returns the folder of each part. The official description writes their names with spaces."""
     return {part: name for name in subfolders(root) if (part := name.lower().replace(" ", "_")) in PARTS}
 
 
@@ -44,7 +44,7 @@ def read_wilddeepfake(root: Path, options: Options) -> Listing:
             for member in _sequences(members(root, archive, _label(part), listing)):
                 sequence = member if member.startswith(f"{number}/") else join(number, member)
                 listing.clips.append(_clip(part, archive, member, sequence))
-    note(listing, "Archives passed over because they are unpacked already, or there twice", unread)
+    note(listing, "Archives skipped because they are unpacked already, or duplicated", unread)
     note(listing, "Folders that are absent", [part for part in PARTS if part not in parts])
     found = [clip.clip_id[:4] for clip in listing.clips if not clip.problem]
     note_shortfall(listing, {f"the {side} class": (found.count(side), whole) for side, whole in SEQUENCES.items()})
@@ -60,7 +60,7 @@ def _label(part: str) -> int:
 
 
 def _clip(part: str, path: str, member: str, sequence: str) -> Clip:
-    """The `clip_id` is the same packed or unpacked. `<n>` repeats across the parts, so `origin` has both."""
+    """Returns a clip whose id is the same packed or unpacked. Archive numbers repeat, so `origin` includes the part."""
     folders = sequence.split("/")
     contradicted = ("real" if _label(part) == FAKE else "fake") in folders
     return Clip(

@@ -15,11 +15,11 @@ def write(path):
 
 @pytest.mark.parametrize("mode", ["w", "w:gz"])
 @pytest.mark.parametrize("format", [tarfile.GNU_FORMAT, tarfile.PAX_FORMAT, tarfile.USTAR_FORMAT])
-def test_members_in_any_format_and_only_those_inside(tmp_path, mode, format):
+def test_members_are_listed_in_any_tar_format_without_unsafe_paths(tmp_path, mode, format):
     put_tar(tmp_path / "1.tar.gz", NAMES, write, mode, format)
     listing = Listing()
     assert members(tmp_path, "1.tar.gz", FAKE, listing) == ["1/a.png", *NAMES[1:3]]
-    assert "lead out of it: 2" in listing.notes[0]
+    assert "point outside it: 2" in listing.notes[0]
 
 
 def test_a_plain_archive_is_listed_without_the_slow_reader(tmp_path, monkeypatch):
@@ -29,7 +29,7 @@ def test_a_plain_archive_is_listed_without_the_slow_reader(tmp_path, monkeypatch
 
 
 @pytest.mark.parametrize(("mode", "kept"), [("w", 0), ("w", 800), ("w", 1536), ("w", 1600), ("w:gz", 150)])
-def test_a_download_cut_anywhere_is_a_problem(tmp_path, mode, kept):
+def test_a_truncated_archive_is_rejected(tmp_path, mode, kept):
     file = put_tar(tmp_path / "1.tar", NAMES, write, mode)
     file.write_bytes(file.read_bytes()[:kept])
     listing = Listing()

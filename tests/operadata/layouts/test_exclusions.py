@@ -28,7 +28,7 @@ def test_a_file_saved_by_a_spreadsheet(tmp_path):
 
 
 @pytest.mark.parametrize(
-    ("text", "says"),
+    ("text", "message"),
     [
         (HEADER + "007,,\nbo/take_1.mp4,,", "line 3: .*Did you mean 'bo/take1.mp4'"),
         (HEADER + "007,-1,", "line 2: frame_index '-1'"),
@@ -39,6 +39,6 @@ def test_a_file_saved_by_a_spreadsheet(tmp_path):
         ("007,3,hand", "no header"),
     ],
 )
-def test_a_mistake_is_named_with_its_line(tmp_path, text, says):
-    with pytest.raises(InputError, match=rf"opera\.csv.*{says}"):
+def test_errors_give_the_line_number(tmp_path, text, message):
+    with pytest.raises(InputError, match=rf"opera\.csv.*{message}"):
         read(tmp_path, text)

@@ -15,13 +15,13 @@ def by_id(root):
     return {clip.clip_id: clip for clip in read_layout("folders", root).clips}
 
 
-def test_people(tmp_path):
+def test_top_folders_are_identities(tmp_path):
     put(tmp_path, ["梅 兰芳/贵妃 醉酒.MP4", "Fakeye/1956/b.mpg", "c.jpg", "Fakeye/notes.txt"])
     put(tmp_path, [".DS_Store", "Fakeye/._b.mp4", "__MACOSX/x/a.mp4"])
     listing = read_layout(detect_layout(tmp_path), tmp_path)
     people = [("Fakeye/1956/b.mpg", "Fakeye"), ("c.jpg", ""), ("梅 兰芳/贵妃 醉酒.MP4", "梅 兰芳")]
     assert listing.clips == [Clip(path, path, REAL, person) for path, person in people]
-    assert listing.notes == ["Files passed over because they are not videos or images: 1 (Fakeye/notes.txt)."]
+    assert listing.notes == ["Files skipped because they are not videos or images: 1 (Fakeye/notes.txt)."]
 
 
 def test_fakes_find_their_sources(tmp_path):
@@ -42,10 +42,10 @@ def test_two_flat_label_folders_are_labels_and_not_people(tmp_path):
     assert "no method or no person" in listing.notes[0]
 
 
-def test_footage_out_of_shape_is_listed_with_a_problem(tmp_path):
-    strays = {"extra/a.mp4", "demo.mp4", "fake/swap/a.mp4"}
-    clips = by_id(put(trees.folders(tmp_path), [*strays, "fake/mei/a.mp4"]))
-    assert {path for path, clip in clips.items() if clip.problem} == strays
+def test_misplaced_footage_is_rejected(tmp_path):
+    misplaced = {"extra/a.mp4", "demo.mp4", "fake/swap/a.mp4"}
+    clips = by_id(put(trees.folders(tmp_path), [*misplaced, "fake/mei/a.mp4"]))
+    assert {path for path, clip in clips.items() if clip.problem} == misplaced
     assert (clips["fake/mei/a.mp4"].identity, clips["fake/mei/a.mp4"].method) == ("mei", "")
 
 
@@ -64,7 +64,7 @@ def test_files_are_listed_by_their_content(shared, tmp_path):
         read_layout(detect_layout(tmp_path / "AVSEQ01.DAT"), tmp_path / "AVSEQ01.DAT")
 
 
-def test_links_are_followed_but_not_round_in_circles(tmp_path):
+def test_links_are_followed_without_looping(tmp_path):
     put(tmp_path, ["set/mei/a.mp4", "disk/li/b.mp4"])
     links = {"set/li": "disk/li", "disk/li/back": "set", "set/mei/up": "."}
     for link, target in links.items():
@@ -80,7 +80,7 @@ def test_a_broken_link_is_an_error(tmp_path, target):
         by_id(tmp_path / "set")
 
 
-def test_a_name_that_is_not_utf8_is_a_problem_that_can_be_stored(tmp_path):
+def test_a_name_that_is_not_utf8_is_rejected_with_an_escaped_name(tmp_path):
     try:
         put(tmp_path, ["mei/a.mp4", os.fsdecode("梅兰芳/a.mp4".encode("gbk"))])
     except OSError:

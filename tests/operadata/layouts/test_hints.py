@@ -44,13 +44,13 @@ def test_no_subfolder_of_a_dataset_turns_its_fakes_real(tmp_path, name):
         ["real/mei/a.mp4", "real/mei/fake/a.mp4"],
     ],
 )
-def test_names_that_suggest_it_are_refused(tmp_path, names):
+def test_suspicious_names_are_refused(tmp_path, names):
     with pytest.raises(InputError, match="list it in a manifest"):
         labels(put(tmp_path / "set", names))
 
 
 @pytest.mark.parametrize("place", ["wav2lip_output", "Deepfakes/c23/videos", "fake/ours/mei", "Celeb-synthesis"])
-def test_a_location_that_suggests_it_is_refused(tmp_path, place):
+def test_a_suspicious_location_is_refused(tmp_path, place):
     root = put(tmp_path / place, ["a.mp4"])
     for read in (labels, lambda root: loose_clips([root / "a.mp4"])):
         with pytest.raises(InputError, match="cannot be read as all real"):
@@ -69,7 +69,7 @@ def test_a_location_that_suggests_it_is_refused(tmp_path, place):
         ("labels.csv", "path,label\nset/mei/b.mp4,fake"),
     ],
 )
-def test_a_table_that_says_so_is_refused(tmp_path, table, text):
+def test_footage_that_a_table_marks_as_fake_is_refused(tmp_path, table, text):
     put_text(tmp_path / table, text)
     with pytest.raises(InputError, match=f"{table} marks"):
         labels(put(tmp_path / "set", ["mei/a.mp4", "mei/b.mp4"]))

@@ -48,7 +48,7 @@ def read(tmp_path):
         "".join(f"{index},{line}\n" for index, line in zip(["", 0, 1], CLEAN.splitlines(), strict=True)),
     ],
 )
-def test_forms_that_people_save_read_as_the_clean_file(read, text):
+def test_common_csv_variants_give_the_same_clips(read, text):
     assert read(text).clips == CLIPS
 
 
@@ -87,7 +87,7 @@ def test_forms_that_people_save_read_as_the_clean_file(read, text):
         ("path;label;face_x;face_y\np/a.mp4;real;1.210;320", "whole pixels, such as 1210"),
         ("path,label,face_x\np/a.mp4,real,100", "both face_x and face_y"),
         ("path,label,face_x,face_y\np/a.mp4,real,0.5,0.4", "in pixels"),
-        ("path,label,identity\np/a.mp4,real,1.23E+11", "spoilt by a spreadsheet"),
+        ("path,label,identity\np/a.mp4,real,1.23E+11", "corrupted by a spreadsheet"),
         ("path,label,method\np/a.mp4,0,wav2lip", "a real clip has the method 'wav2lip'"),
         ("path,label,source\np/a.mp4,fake,p/b.mp4\np/b.mp4,fake,", "line 2: source 'p/b.mp4' is listed as fake"),
         ("path,label,source\np/a.mp4,fake,YouTube", "source 'YouTube' is not a clip"),
@@ -96,7 +96,7 @@ def test_forms_that_people_save_read_as_the_clean_file(read, text):
         ("path,label\n", "no clips"),
     ],
 )
-def test_what_is_ambiguous_is_refused(read, text, message):
+def test_invalid_or_ambiguous_manifests_are_refused(read, text, message):
     with pytest.raises(InputError, match=f"clips.csv.*{message}"):
         read(text)
 
@@ -159,14 +159,14 @@ def test_paths_are_made_relative_even_through_a_linked_folder(tmp_path):
     assert all((dataset_root(path) / clip.path).exists() and not clip.problem for clip in clips)
 
 
-def test_what_is_passed_over_is_said(read):
+def test_ignored_columns_and_rows_get_a_note(read):
     listing = read("path,label,stage,keypoints\np/a.mp4,1,x\np/a.mp4,1,x\np/b.mp4,0,,k.csv\ngone.mp4,0")
     assert [clip.problem for clip in listing.clips] == ["file missing", "", "keypoints file missing"]
-    for words in ("passed over: 1 (stage)", "no identity column", "merged: 1 (line 3)", "1 is read as fake"):
+    for words in ("skipped: 1 (stage)", "no identity column", "merged: 1 (line 3)", "1 is read as fake"):
         assert words in " ".join(listing.notes)
 
 
-def test_one_person_spelt_in_several_ways_stays_one(read):
+def test_spellings_of_one_name_are_merged(read):
     listing = read("path,label,identity,donor\np/a.mp4,real,José\np/b.mp4,real,José\np/c.mp4,fake,JOSE\u0301,ｊosé")
     assert {(clip.identity, clip.donor) for clip in listing.clips} == {("José", "")}
     assert "one person" in listing.notes[0]
@@ -179,7 +179,7 @@ def test_the_row_limit(read, monkeypatch):
         read(CLEAN + "p/c.mp4,real")
 
 
-def test_a_folder_stands_for_its_only_manifest(read, tmp_path):
+def test_a_folder_with_one_manifest_is_read_through_it(read, tmp_path):
     read(CLEAN)
     put_text(tmp_path / "keypoints.csv", "frame,x,y\n0,1,2")
     assert read_layout(detect_layout(tmp_path), tmp_path).clips == CLIPS
@@ -203,7 +203,7 @@ def test_a_folder_stands_for_its_only_manifest(read, tmp_path):
     lead=st.sampled_from(["", "\ufeff", "Clips; all, 2026\n\n"]),
     point=st.sampled_from(".,"),
 )
-def test_any_way_of_saving_gives_back_the_rows(rows, order, separator, quoting, newline, lead, point):
+def test_rows_round_trip_in_any_csv_dialect(rows, order, separator, quoting, newline, lead, point):
     lines = [["Path", "label", "identity", "start_s"]] + [
         [f"{name}.mp4", "FAKE" if fake else "real", name, f"{start // 100}{point}{start % 100:02}"]
         for name, fake, start in rows

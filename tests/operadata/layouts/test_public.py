@@ -45,7 +45,7 @@ def test_faceforensics_qualities(tmp_path):
     assert (read_quality(), read_quality(quality="c40")) == ({"c23"}, {"c40"})
 
 
-def test_faceforensics_lists_are_sought_and_checked(tmp_path):
+def test_faceforensics_lists_are_found_and_checked(tmp_path):
     put(trees.faceforensics(tmp_path), ["original_sequences/youtube/c23/videos/000 (copy).mp4"])
     shutil.move(tmp_path / "splits", tmp_path / "dataset/splits")
     clips, _ = read("faceforensics", tmp_path)
@@ -155,7 +155,7 @@ def test_forgerynet_lists_that_differ_from_the_footage(tmp_path):
     put_text(file, "1 1/bb/fake.mp4 30 60 1 1 1 3\n1 16/aa/real.mp4 0 9 0 0 0 0\n1 ../../x.mp4 0 9 0 0 0 0")
     clips, notes = read("forgerynet", tmp_path)
     assert fields(clips, "problem") == [("only partly fake",), ("",)]
-    assert "absent: 1 (../../x.mp4)" in notes and "want of a label: 1 (1/cc/mixed.mp4)" in notes
+    assert "absent: 1 (../../x.mp4)" in notes and "have no label: 1 (1/cc/mixed.mp4)" in notes
     put_text(file, "2 1/bb/fake.mp4 0 60 1 1 1 3")
     with pytest.raises(InputError, match=r"video_list\.txt, line 1"):
         read("forgerynet", tmp_path)
@@ -222,12 +222,12 @@ def test_deepfakebench_crops_are_named_as_the_videos_are(tmp_path, name):
     root = trees.BUILDERS[name](tmp_path / "crops", trees.as_crops())
     crops, _ = read(detect_layout(root), root)
 
-    def unplaced(clips):
+    def without_paths(clips):
         return [
             replace(clip, clip_id="", path="", source=clip.source in clips, cropped=True) for clip in clips.values()
         ]
 
-    assert unplaced(crops) == unplaced(videos)
+    assert without_paths(crops) == without_paths(videos)
     assert all(clip.cropped and (root / clip.path / "009.png").exists() for clip in crops.values())
 
 

@@ -40,7 +40,7 @@ def test_a_wrong_folder_is_named_with_what_was_expected(tmp_path, name):
         ("celeb-df", "", {}, "subfolder v2 looks like Celeb-DF"),
     ],
 )
-def test_mistakes_are_named(tmp_path, name, path, options, message):
+def test_errors_name_the_cause(tmp_path, name, path, options, message):
     trees.celeb_df(tmp_path / "v2")
     with pytest.raises(InputError, match=message):
         read_layout(name, tmp_path / path, options)
@@ -56,7 +56,7 @@ def test_only_ffhq_rules_out_face_recognition():
     assert [name for name, layout in LAYOUTS.items() if not layout.match_faces] == ["ffhq"]
 
 
-def test_the_page_covers_every_layout_and_option():
+def test_the_docs_cover_every_layout_and_option():
     page = (Path(__file__).parents[3] / "docs/layouts.md").read_text(encoding="utf-8")
     assert [
         word for name, layout in LAYOUTS.items() for word in (name, *layout.options) if f"`{word}`" not in page

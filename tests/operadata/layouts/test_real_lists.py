@@ -1,4 +1,4 @@
-"""The published lists, with an empty file for each clip that they name."""
+"""Reads the published lists, with an empty file for each clip that they name."""
 
 import csv
 import json

@@ -40,7 +40,7 @@ def test_cells_are_read_as_the_sheet_shows_them(tmp_path):
         (["a.mp4", "real"], lambda sheet: sheet.parent.copy_worksheet(sheet), "both fit"),
     ],
 )
-def test_what_is_ambiguous_is_refused(tmp_path, row, edit, message):
+def test_ambiguous_workbooks_are_refused(tmp_path, row, edit, message):
     with pytest.raises(InputError, match=message):
         read(tmp_path, [HEADER, row], edit)
 

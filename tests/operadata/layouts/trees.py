@@ -1,4 +1,4 @@
-"""Miniature downloads. A builder fills `root`, calling `write(path)` for each video or still."""
+"""Builds miniature copies of each layout. A builder fills `root`, calling `write(path)` for each video or still."""
 
 import io
 import json
@@ -58,7 +58,7 @@ def folders(root, write=Path.touch):
 
 
 def as_crops(write=Path.touch):
-    """A `write` that turns each video into DeepfakeBench's folder of crops."""
+    """Returns a `write` function that turns each video into DeepfakeBench's folder of crops."""
 
     def write_crops(path):
         folder = path.parent.parent if path.parent.name == "videos" else path.parent
