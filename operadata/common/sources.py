@@ -1,4 +1,4 @@
-"""Checking that the files behind a cache entry are the ones whose hashes are in its key."""
+"""The content that a clip's cache keys are made of, and a check that its files still hold that content."""
 
 from collections.abc import Iterator, Sequence
 from contextlib import contextmanager
@@ -19,6 +19,12 @@ LARGE_BYTES = 32 << 20
 class SourceFile:
     path: Path
     sha256: str
+
+
+def content_of(clip: Clip) -> list[object]:
+    """All that decides a clip's pixels and face. Its name and labels do not, so changing them decodes nothing."""
+    passage = [clip.built_sha256] if clip.built else [clip.sha256, clip.member, clip.start_s, clip.end_s]
+    return [*passage, clip.face_x, clip.face_y, clip.face_size, clip.keypoints_sha256, clip.cropped]
 
 
 def source_files(clip: Clip, root: Path) -> list[SourceFile]:

@@ -9,8 +9,8 @@ from pathlib import Path
 from operadata.clips import Clip
 from operadata.common.cache import Cache
 from operadata.common.files import digest
-from operadata.common.sources import SourceFile, source_files
-from operadata.extraction.job import Faces, content_of
+from operadata.common.sources import SourceFile, content_of, source_files
+from operadata.faces.config import Faces
 from operadata.forgers.registry import FORGERS
 from operadata.forgers.source import MAX_MINUTES
 from operadata.settings import ForgeSettings, Generator

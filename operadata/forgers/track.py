@@ -6,7 +6,7 @@ from functools import partial
 
 import numpy as np
 
-from operadata.extraction.job import Faces
+from operadata.faces.config import Faces
 from operadata.faces.geometry import Face
 from operadata.faces.selection import Sightings, follow_main_person
 from operadata.faces.tracking import tracker_for

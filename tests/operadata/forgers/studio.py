@@ -5,7 +5,7 @@ from dataclasses import replace
 import numpy as np
 
 from operadata.clips import REAL, Clip
-from operadata.extraction.job import Faces
+from operadata.faces.config import Faces
 from operadata.faces.keypoint_files import write_keypoints
 from operadata.forgers.dataset import forge_dataset
 from operadata.forgers.job import Forging
