@@ -1,4 +1,4 @@
-"""The sample study's footage: singers rendered from a seed, with no assets."""
+"""The sample study's footage: singers drawn from a random seed, without any image or sound files."""
 
 from sample_footage.clip import render_performer
 from sample_footage.filming import Performance, performance

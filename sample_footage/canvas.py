@@ -1,4 +1,4 @@
-"""Soft brushes that work in face units: the eyes lie at (-0.5, 0) and (0.5, 0), and y points down."""
+"""Drawing primitives that work in face units: the eyes lie at (-0.5, 0) and (0.5, 0), and y points down."""
 
 from functools import cache
 
@@ -10,11 +10,11 @@ from scipy.interpolate import CubicSpline
 UNIT = 64
 """Canvas pixels per face unit."""
 LEFT_RIGHT = (np.array([-1, 1]), np.array([1, 1]))
-"""Factors that carry points drawn for the right side to each side."""
+"""Multiplying right-side points by these gives the left and the right side."""
 
 
 class Canvas:
-    """Premultiplied RGBA in [0, 255], covering a rectangle of face units."""
+    """An image of premultiplied RGBA in [0, 255], covering a rectangle of face units."""
 
     def __init__(self, left: float, top: float, right: float, bottom: float) -> None:
         self.corner = np.round(np.array([left, top]) * UNIT).astype(int)
@@ -27,7 +27,7 @@ class Canvas:
         return Canvas(self.x[0, 0], self.y[0, 0], self.x[0, -1], self.y[-1, 0])
 
     def window(self, part: Canvas) -> tuple[slice, slice]:
-        """Where a smaller canvas lies in this one's pixels."""
+        """Returns the slices of this canvas's pixels that a smaller canvas covers."""
         left, top = part.corner - self.corner
         return np.s_[top : top + part.pixels.shape[0], left : left + part.pixels.shape[1]]
 
@@ -38,51 +38,52 @@ class Canvas:
         right, bottom = np.minimum(points.max(axis=0) + margin + 1, self.pixels.shape[1::-1]).astype(int)
         if right <= left or bottom <= top:
             return
-        # OpenCV's own anti-aliasing fattens thin shapes, so sample finely and average.
+        # OpenCV's own anti-aliasing thickens thin shapes, so sample finely and average.
         fine = np.zeros(((bottom - top) * 4, (right - left) * 4), np.uint8)
         cv2.fillPoly(fine, [((points - [left, top]) * 4 + 2).astype(np.int32)], 255)
-        cover: np.ndarray = cv2.resize(fine, (right - left, bottom - top), interpolation=cv2.INTER_AREA)
-        cover = cover * np.float32(opacity / 255)
+        alpha: np.ndarray = cv2.resize(fine, (right - left, bottom - top), interpolation=cv2.INTER_AREA)
+        alpha = alpha * np.float32(opacity / 255)
         if blur:
-            cover = cv2.GaussianBlur(cover, (0, 0), blur * UNIT)
-        _mix(self.pixels[top:bottom, left:right], cover, colour)
+            alpha = cv2.GaussianBlur(alpha, (0, 0), blur * UNIT)
+        _mix(self.pixels[top:bottom, left:right], alpha, colour)
 
-    def pair(self, outline: ArrayLike, colour: ArrayLike, opacity: float = 1, blur: float = 0) -> None:
+    def fill_mirrored(self, outline: ArrayLike, colour: ArrayLike, opacity: float = 1, blur: float = 0) -> None:
         """Fills a shape and its mirror image."""
         for side in LEFT_RIGHT:
             self.fill(np.asarray(outline) * side, colour, opacity, blur)
 
-    def wash(self, cover: np.ndarray, colour: ArrayLike) -> None:
-        _mix(self.pixels, np.broadcast_to(cover, self.pixels.shape[:2]).astype(np.float32), colour)
+    def blend(self, alpha: np.ndarray, colour: ArrayLike) -> None:
+        """Blends a colour over the whole canvas, with the opacity `alpha` at each pixel."""
+        _mix(self.pixels, np.broadcast_to(alpha, self.pixels.shape[:2]).astype(np.float32), colour)
 
     def bead(self, centre: ArrayLike, radius: float, colour: ArrayLike, gloss: float = 0.8) -> None:
-        """A lit sphere, with its shadow."""
+        """Draws a lit sphere and its shadow."""
         (x, y), tone = np.asarray(centre), np.asarray(colour)
         self.fill(oval(x, y + 0.25 * radius, 1.1 * radius), (8, 5, 8), 0.5, 0.2 * radius)
         self.fill(oval(x, y, radius), tone * 0.62)
         self.fill(oval(x - 0.1 * radius, y - 0.15 * radius, 0.72 * radius), tone, 1, 0.18 * radius)
         self.fill(oval(x - 0.3 * radius, y - 0.38 * radius, 0.24 * radius), (255, 255, 250), gloss, 0.12 * radius)
 
-    def glow(self, x: float, y: float, wide: float, high: float) -> np.ndarray:
-        """A Gaussian spot with a peak of 1, mirrored to both sides."""
+    def gaussian(self, x: float, y: float, wide: float, high: float) -> np.ndarray:
+        """Returns a Gaussian spot with a peak of 1, mirrored to both sides."""
         return np.exp(-(((np.abs(self.x) - x) / wide) ** 2)) * np.exp(-(((self.y - y) / high) ** 2))
 
     def shade(self, gain: np.ndarray) -> None:
         self.pixels[..., :3] *= gain if gain.ndim == 3 else gain[..., None]
 
-    def lay(self, layer: Canvas, inside: Canvas | None = None) -> None:
-        """Lays a canvas of the same size on top, cut to the shape painted on `inside`."""
+    def overlay(self, layer: Canvas, inside: Canvas | None = None) -> None:
+        """Draws a canvas of the same size on top, clipped to the shape painted on `inside`."""
         pixels = layer.pixels if inside is None else layer.pixels * (inside.pixels[..., 3:] / 255)
         self.pixels = pixels + self.pixels * (1 - pixels[..., 3:] / 255)
 
-    def grain(self, rng: np.random.Generator, wide: float, high: float) -> np.ndarray:
-        """Noise of unit variance, whose features have the given size in pixels."""
+    def noise(self, rng: np.random.Generator, wide: float, high: float) -> np.ndarray:
+        """Returns noise of unit variance, blurred by `wide` and `high` pixels."""
         noise = cv2.GaussianBlur(rng.standard_normal(self.pixels.shape[:2], np.float32), (0, 0), wide, sigmaY=high)
         return noise / noise.std()
 
 
-def _mix(pixels: np.ndarray, cover: np.ndarray, colour: ArrayLike) -> None:
-    pixels += (np.append(colour, 255).astype(np.float32) - pixels) * cover[..., None]
+def _mix(pixels: np.ndarray, alpha: np.ndarray, colour: ArrayLike) -> None:
+    pixels += (np.append(colour, 255).astype(np.float32) - pixels) * alpha[..., None]
 
 
 def oval(x: float, y: float, wide: float, high: float | None = None) -> np.ndarray:
@@ -90,22 +91,22 @@ def oval(x: float, y: float, wide: float, high: float | None = None) -> np.ndarr
 
 
 def curve(*points: ArrayLike) -> np.ndarray:
-    """A smooth line through the points."""
+    """Returns a smooth line through the points."""
     return _spline(len(points), closed=False) @ np.array(points)
 
 
 def loop(*points: ArrayLike) -> np.ndarray:
-    """A smooth closed outline through the points."""
+    """Returns a smooth closed outline through the points."""
     return _spline(len(points), closed=True) @ np.array(points)
 
 
 def symmetric(*points: ArrayLike) -> np.ndarray:
-    """A closed outline from its right half, which starts and ends on the middle line."""
+    """Returns a closed outline from its right half, which starts and ends on the middle line."""
     return loop(*points, *(np.array(points[-2:0:-1]) * [-1, 1]))
 
 
 def stroke(line: np.ndarray, *widths: float) -> np.ndarray:
-    """The outline of a brush stroke whose width passes through `widths`."""
+    """Returns the outline of a brush stroke whose width is interpolated through `widths`."""
     width = np.interp(np.linspace(0, len(widths) - 1, len(line)), np.arange(len(widths)), widths)
     along = np.gradient(line, axis=0)
     across = along[:, ::-1] * [1, -1] * (width / 2 / (np.hypot(*along.T) + 1e-9))[:, None]
@@ -113,7 +114,7 @@ def stroke(line: np.ndarray, *widths: float) -> np.ndarray:
 
 
 def ramp(value: np.ndarray, start: float, end: float) -> np.ndarray:
-    """Rises smoothly from 0 at `start` to 1 at `end`."""
+    """Returns a smoothstep that rises from 0 at `start` to 1 at `end`."""
     part = np.clip((value - start) / (end - start), 0, 1)
     return part * part * (3 - 2 * part)
 
@@ -126,6 +127,7 @@ def _circle() -> np.ndarray:
 
 @cache
 def _spline(count: int, closed: bool) -> np.ndarray:
+    """Returns the matrix that turns `count` control points into points on their cubic spline."""
     knots = np.eye(count)[np.arange(count + closed) % count]
     spline = CubicSpline(np.arange(len(knots)), knots, bc_type="periodic" if closed else "natural")
     return spline(np.linspace(0, len(knots) - 1, 8 * len(knots)))

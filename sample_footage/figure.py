@@ -28,7 +28,7 @@ class Figure:
         self._eyes: dict[tuple[float, float], tuple[tuple[slice, slice], np.ndarray]] = {}
 
     def image(self, opening: float, spread: float, closed: float, gaze: float) -> np.ndarray:
-        """Premultiplied 8-bit RGBA."""
+        """Returns the figure with the given mouth and eyes, as premultiplied 8-bit RGBA."""
         # The eyes have few states, so each is painted once.
         state = (round(closed * 4) / 4, round(gaze * 2) / 2)
         if state not in self._eyes:

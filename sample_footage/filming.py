@@ -1,4 +1,4 @@
-"""A performance: the moving figure on its stage, as a camera sees it."""
+"""Renders a performance: the moving figure before its backdrop, with a camera's blur and noise."""
 
 from collections.abc import Iterator
 from dataclasses import dataclass
@@ -8,11 +8,11 @@ import cv2
 import numpy as np
 
 from operadata.media.writer import FPS
+from sample_footage.backdrop import paint_backdrop
 from sample_footage.canvas import UNIT
 from sample_footage.figure import Figure
-from sample_footage.looks import Style, cast
-from sample_footage.movement import Pose, move
-from sample_footage.stage import paint_stage
+from sample_footage.looks import Style, random_looks
+from sample_footage.movement import Pose, random_poses
 from sample_footage.voice import Song, sing
 
 SIZE = 320
@@ -23,7 +23,7 @@ MESH = 40
 @dataclass(frozen=True)
 class Performance:
     figure: Figure
-    stage: np.ndarray
+    backdrop: np.ndarray
     song: Song
     poses: list[Pose]
     camera_seed: np.random.SeedSequence
@@ -34,7 +34,7 @@ class Performance:
         return self.song.sound
 
     def frames(self) -> Iterator[tuple[np.ndarray, np.ndarray]]:
-        """Each RGB frame at 25 fps, with its (5, 2) keypoints. Every call yields the same."""
+        """Yields each RGB frame at 25 fps, with its (5, 2) keypoints. Every call yields the same frames."""
         rng = np.random.default_rng(self.camera_seed)
         figure, looks = self.figure, self.figure.looks
         scale, centre = rng.uniform(58, 65), complex(*rng.uniform([152, 150], [168, 158]))
@@ -48,21 +48,21 @@ class Performance:
         for pose, opening, spread in zip(
             self.poses, self.song.loudness.tolist(), self.song.spread.tolist(), strict=True
         ):
-            source = _pairs(pose.source(mesh, looks, opening)) * UNIT - figure.canvas.corner
+            source = _pairs(pose.to_frontal(mesh, looks, opening)) * UNIT - figure.canvas.corner
             lookup = cv2.resize(source.astype(np.float32), (SIZE, SIZE))
             frontal = figure.image(opening, spread, pose.closed, pose.gaze)
             layer = cv2.remap(frontal, lookup, None, cv2.INTER_LINEAR, borderMode=cv2.BORDER_REPLICATE)
             clear = cv2.cvtColor(255 - layer[..., 3], cv2.COLOR_GRAY2RGB)
-            image = cv2.add(cv2.cvtColor(layer, cv2.COLOR_RGBA2RGB), cv2.multiply(self.stage, clear, scale=1 / 255))
+            image = cv2.add(cv2.cvtColor(layer, cv2.COLOR_RGBA2RGB), cv2.multiply(self.backdrop, clear, scale=1 / 255))
             image = cv2.GaussianBlur(image, (5, 5), focus)
             top, left = rng.integers(SIZE, size=2)
             image = cv2.add(image, noise[top : top + SIZE, left : left + SIZE], dtype=cv2.CV_8U)
-            keypoints = pose.seen(figure.keypoints(opening, spread) @ [1, 1j], looks, opening)
+            keypoints = pose.to_camera(figure.keypoints(opening, spread) @ [1, 1j], looks, opening)
             yield image, _pairs(keypoints * scale + centre)
 
 
 def performance(style: Style, seed: int, number: int, seconds: float) -> Performance:
-    """Performer `number` of the troupe that `seed` casts. The length does not change who they are."""
+    """Returns performer `number` of the set that `seed` generates. `seconds` does not change their appearance."""
     styles = get_args(Style)
     if style not in styles:
         raise ValueError(f"The style must be {' or '.join(styles)}, not {style!r}.")
@@ -70,13 +70,18 @@ def performance(style: Style, seed: int, number: int, seconds: float) -> Perform
     if frames < 1:
         raise ValueError(f"A performance of {seconds} s holds no frame.")
     *seeds, camera_seed = np.random.SeedSequence([styles.index(style), seed, number]).spawn(4)
-    painter, singer, mover = map(np.random.default_rng, seeds)
-    looks = cast(painter, style, number)
-    song = sing(singer, frames, high=looks.feminine)
+    paint_rng, voice_rng, pose_rng = map(np.random.default_rng, seeds)
+    looks = random_looks(paint_rng, style, number)
+    song = sing(voice_rng, frames, high=looks.feminine)
     return Performance(
-        Figure(looks, painter), paint_stage(looks, painter, SIZE), song, move(mover, frames), camera_seed
+        Figure(looks, paint_rng),
+        paint_backdrop(looks, paint_rng, SIZE),
+        song,
+        random_poses(pose_rng, frames),
+        camera_seed,
     )
 
 
 def _pairs(points: np.ndarray) -> np.ndarray:
+    """Converts complex points to (x, y) pairs."""
     return np.stack([points.real, points.imag], axis=-1)

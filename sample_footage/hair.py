@@ -1,4 +1,4 @@
-"""Hair: a mass behind the head, and a combed cap in front of it."""
+"""Draws the hair, both behind the head and over the forehead."""
 
 import cv2
 import numpy as np
@@ -14,8 +14,8 @@ def paint_back_hair(figure: Canvas, looks: Looks, rng: np.random.Generator) -> N
     hair = figure.blank()
     outline = symmetric((0, -1.6), (0.9, -1.25), (wide, 0), (wide + 0.04, end - 0.6), (wide - 0.2, end), (0, end - 0.1))
     hair.fill(outline, looks.hair, blur=0.02)
-    hair.shade((1 + 0.2 * hair.grain(rng, 0.7, 16)) * (0.95 - 0.65 * hair.glow(0, 1.2, 1.0, 1.6)))
-    figure.lay(hair)
+    hair.shade((1 + 0.2 * hair.noise(rng, 0.7, 16)) * (0.95 - 0.65 * hair.gaussian(0, 1.2, 1.0, 1.6)))
+    figure.overlay(hair)
 
 
 def paint_hair(figure: Canvas, looks: Looks, rng: np.random.Generator) -> None:
@@ -37,10 +37,10 @@ def paint_hair(figure: Canvas, looks: Looks, rng: np.random.Generator) -> None:
         shadow.fill(np.array(outline) * [0.97, 1] + [0, 0.05], (40, 20, 16), 0.45, 0.05)
         hair.fill(outline, looks.hair * 0.8, blur=0.016)
         _comb(strands, inner, outer, looks, rng)
-    hair.lay(strands)
-    hair.shade(0.8 + 0.75 * hair.glow(0.5, -1.28, 0.45, 0.2) + 0.05 * hair.grain(rng, 0.6, 0.6))
-    figure.lay(shadow, inside=figure)
-    figure.lay(hair)
+    hair.overlay(strands)
+    hair.shade(0.8 + 0.75 * hair.gaussian(0.5, -1.28, 0.45, 0.2) + 0.05 * hair.noise(rng, 0.6, 0.6))
+    figure.overlay(shadow, inside=figure)
+    figure.overlay(hair)
 
 
 def _comb(strands: Canvas, inner: np.ndarray, outer: np.ndarray, looks: Looks, rng: np.random.Generator) -> None:

@@ -1,4 +1,4 @@
-"""What each opera role wears on the head."""
+"""Draws the headdress of each opera role."""
 
 import numpy as np
 
@@ -14,7 +14,7 @@ def paint_headdress(figure: Canvas, looks: Looks, rng: np.random.Generator) -> N
 
 
 def _arc(wide: float, high: float, count: int | np.integer, reach: float = 1.35, y: float = -0.25) -> np.ndarray:
-    """Points spread over the head, `reach` radians to each side."""
+    """Returns points on an arc over the head, reaching `reach` radians to each side."""
     angle = np.linspace(-reach, reach, count)
     return np.column_stack([wide * np.sin(angle), y - high * np.cos(angle)])
 
@@ -33,9 +33,9 @@ def _pompom(figure: Canvas, centre: np.ndarray, radius: float, colour: np.ndarra
 
 
 def _jewels(figure: Canvas, looks: Looks, rng: np.random.Generator) -> None:
-    """Pasted locks frame the face, under rows of gems and silk flowers."""
+    """Draws the dan role's flat curls around the face, under rows of gems and silk flowers."""
     cheek = looks.cheek
-    figure.pair(
+    figure.fill_mirrored(
         stroke(curve((0.98, -0.6), (cheek, 0.2), (cheek - 0.08, 0.8), (looks.jaw, 1.25)), 0.25, 0.24, 0.17, 0), INK
     )
     for x, y in _arc(0.92, 0.74, 7, 1.2):
@@ -62,11 +62,11 @@ def _jewels(figure: Canvas, looks: Looks, rng: np.random.Generator) -> None:
 
 
 def _crown(figure: Canvas, looks: Looks, rng: np.random.Generator, height: float, colour: np.ndarray) -> np.ndarray:
-    """A brocade cap on a black headband. Returns the line of its brim."""
+    """Draws a brocade cap on a black headband, and returns the line of its brim."""
     wide = looks.cheek + 0.07
     brim = curve((-wide, -0.5), (-0.68, -0.93), (0, -1.08), (0.68, -0.93), (wide, -0.5))
     figure.fill(stroke(brim * [0.9, 1] + [0, 0.08], 0.14), INK, 0.4, 0.05)
-    figure.pair(stroke(curve((wide - 0.1, -0.65), (wide - 0.08, -0.2), (wide - 0.1, 0.25)), 0.2, 0.15, 0), INK)
+    figure.fill_mirrored(stroke(curve((wide - 0.1, -0.65), (wide - 0.08, -0.2), (wide - 0.1, 0.25)), 0.2, 0.15, 0), INK)
     cap, pattern = figure.blank(), figure.blank()
     dome = curve(
         (wide, -0.5),
@@ -82,9 +82,9 @@ def _crown(figure: Canvas, looks: Looks, rng: np.random.Generator, height: float
         pattern.fill(stroke(oval(x, y, 0.1)[:40], 0.01, 0.035, 0.01), GOLD, 0.9)
         pattern.fill(oval(x, y, 0.03), WHITE)
     pattern.fill(stroke(dome, 0.1), GOLD, 0.8)
-    cap.lay(pattern, inside=cap)
-    cap.shade(0.55 + 0.55 * cap.glow(0, -1.5, 0.85, 0.9) + 0.04 * cap.grain(rng, 0.6, 0.6))
-    figure.lay(cap)
+    cap.overlay(pattern, inside=cap)
+    cap.shade(0.55 + 0.55 * cap.gaussian(0, -1.5, 0.85, 0.9) + 0.04 * cap.noise(rng, 0.6, 0.6))
+    figure.overlay(cap)
     figure.fill(stroke(brim, 0.14), INK)
     figure.fill(stroke(brim - [0, 0.14], 0.1, 0.17, 0.1), GOLD * 0.75)
     for centre in brim[1::2] - [0, 0.14]:
@@ -94,10 +94,10 @@ def _crown(figure: Canvas, looks: Looks, rng: np.random.Generator, height: float
 
 def _scholar_cap(figure: Canvas, looks: Looks, rng: np.random.Generator) -> None:
     for x in np.linspace(0.2, 0.36, 9) + looks.cheek:
-        figure.pair(
+        figure.fill_mirrored(
             stroke(curve((looks.cheek + 0.24, -0.9), (x, -0.3), (x, 1.1)), 0.025), looks.trim * rng.uniform(0.6, 1.1)
         )
-    figure.pair(
+    figure.fill_mirrored(
         stroke(curve((0.9, -1.5), (1.35, -1.45), (1.46, -1.15), (looks.cheek + 0.24, -0.9)), 0.2, 0.14, 0.06),
         GOLD * 0.8,
     )
@@ -107,9 +107,9 @@ def _scholar_cap(figure: Canvas, looks: Looks, rng: np.random.Generator) -> None
 
 def _official_hat(figure: Canvas, looks: Looks, rng: np.random.Generator) -> None:
     x, radius = rng.uniform([1.7, 0.24], [1.85, 0.32])
-    figure.pair(stroke(curve((0.9, -1.2), (x, -1.3)), 0.06), GOLD * 0.6)
+    figure.fill_mirrored(stroke(curve((0.9, -1.2), (x, -1.3)), 0.06), GOLD * 0.6)
     for scale, colour in ((1, GOLD * 0.8), (0.88, INK * 1.6), (0.55, GOLD * 0.8), (0.44, looks.silk * 0.8)):
-        figure.pair(oval(x, -1.3, radius * scale), colour)
+        figure.fill_mirrored(oval(x, -1.3, radius * scale), colour)
     figure.fill(symmetric((0, -2.25), (0.6, -2.1), (0.7, -1.5), (0, -1.3)), INK * 1.5)
     _crown(figure, looks, rng, rng.uniform(-1.95, -1.85), INK * 1.6 + looks.silk * 0.12)
     figure.bead((0, -1.26), 0.12, looks.trim)
@@ -118,7 +118,7 @@ def _official_hat(figure: Canvas, looks: Looks, rng: np.random.Generator) -> Non
 def _helmet(figure: Canvas, looks: Looks, rng: np.random.Generator) -> None:
     for centre in _arc(1.62, 1.9, rng.integers(4, 6) * 2 + 1):
         _pompom(figure, centre, 0.19, looks.silk, rng)
-    figure.pair(
+    figure.fill_mirrored(
         stroke(curve((1.15, -0.7), (looks.cheek + 0.24, 0.2), (looks.cheek + 0.2, 1.3)), 0.3, 0.36, 0.1), GOLD * 0.7
     )
     for side in LEFT_RIGHT:

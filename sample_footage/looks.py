@@ -1,4 +1,4 @@
-"""What sets one performer apart: role, proportions and colours."""
+"""A performer's appearance: role, proportions and colours."""
 
 from dataclasses import dataclass
 from typing import Literal
@@ -7,6 +7,7 @@ import numpy as np
 
 Style = Literal["opera", "plain"]
 ROLES = ("dan", "sheng", "chou", "jing")
+"""The role types of Chinese opera: female lead, male lead, clown and painted face."""
 
 INK = np.array([20, 16, 20])
 WHITE = np.array([240, 234, 226])
@@ -26,8 +27,8 @@ class Looks:
 
     role: str
     """One of `ROLES`, or `plain`."""
-    turn: int
-    """How many performers took this role before."""
+    role_index: int
+    """How many earlier performers have the same role."""
     feminine: bool
     cheek: float
     jaw: float
@@ -55,9 +56,9 @@ class Looks:
         return self.role != "plain"
 
 
-def cast(rng: np.random.Generator, style: Style, number: int) -> Looks:
+def random_looks(rng: np.random.Generator, style: Style, number: int) -> Looks:
     painted = style == "opera"
-    turn, role = (number // len(ROLES), ROLES[number % len(ROLES)]) if painted else (number, "plain")
+    role_index, role = (number // len(ROLES), ROLES[number % len(ROLES)]) if painted else (number, "plain")
     feminine = role == "dan" if painted else number % 2 == 0
     tone = rng.uniform(0, 1.6 if painted else len(SKINS) - 1)
     skin = np.array([np.interp(tone, np.arange(len(SKINS)), channel) for channel in SKINS.T])
@@ -66,7 +67,7 @@ def cast(rng: np.random.Generator, style: Style, number: int) -> Looks:
     mouth_y = rng.uniform(1.04, 1.15)
     return Looks(
         role=role,
-        turn=turn,
+        role_index=role_index,
         feminine=feminine,
         cheek=rng.uniform(1.0, 1.1) + 0.04 * (not feminine),
         jaw=rng.uniform(0.68, 0.8) + 0.08 * (not feminine),

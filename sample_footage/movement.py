@@ -13,7 +13,7 @@ BLINK = (0.5, 1.0, 0.75, 0.25)
 
 @dataclass(frozen=True)
 class Pose:
-    """Points are complex, `x + iy`, in face units. Angles are in radians."""
+    """The head's pose in one frame. Points are complex, `x + iy`, in face units. Angles are in radians."""
 
     shift: complex
     zoom: float
@@ -23,8 +23,8 @@ class Pose:
     closed: float
     gaze: float
 
-    def source(self, seen: np.ndarray, looks: Looks, opening: float) -> np.ndarray:
-        """The points of the frontal figure that appear at `seen`."""
+    def to_frontal(self, seen: np.ndarray, looks: Looks, opening: float) -> np.ndarray:
+        """Returns the points of the frontal figure that the camera sees at `seen`."""
         body = (seen - 0.6 * self.shift) / self.zoom
         neck = 1.5j
         head = ((seen - self.shift) / self.zoom - neck) * np.exp(-1j * self.roll) + neck
@@ -35,15 +35,15 @@ class Pose:
         jaw = ramp(y, looks.mouth_y - 0.15, looks.mouth_y + 0.5) * np.exp(-((x / 0.85) ** 2))
         return body + on_head * (head - self.turn * (dome + nose) - 0.11j * opening * jaw - body)
 
-    def seen(self, source: np.ndarray, looks: Looks, opening: float) -> np.ndarray:
-        """The inverse of `source`, which is close enough to a shift for plain iteration."""
+    def to_camera(self, source: np.ndarray, looks: Looks, opening: float) -> np.ndarray:
+        """Inverts `to_frontal`, which is close enough to a shift for fixed-point iteration to converge."""
         points = source + self.shift
         for _ in range(4):
-            points = points + source - self.source(points, looks, opening)
+            points = points + source - self.to_frontal(points, looks, opening)
         return points
 
 
-def move(rng: np.random.Generator, frames: int) -> list[Pose]:
+def random_poses(rng: np.random.Generator, frames: int) -> list[Pose]:
     # Shift in x and y, zoom, roll, yaw, pitch and gaze: each is a sum of three slow waves.
     reach = np.array([0.17, 0.07, 0.03, 0.11, 0.2, 0.1, 1.0]) * rng.uniform(0.6, 1.1, 7)
     hertz = rng.uniform([0.08, 0.25, 0.6], [0.25, 0.55, 1.2], (7, 3))

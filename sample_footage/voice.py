@@ -1,4 +1,4 @@
-"""A sung line: pentatonic notes with vibrato, on vowels shaped by formants."""
+"""Synthesises singing: pentatonic notes with vibrato, on vowels shaped by formants."""
 
 from dataclasses import dataclass
 
@@ -62,7 +62,7 @@ def sing(rng: np.random.Generator, frames: int, high: bool) -> Song:
 
 
 def _compose(rng: np.random.Generator, steps: int) -> np.ndarray:
-    """One row per step: level, semitones above the tonic, spread and the three formants."""
+    """Returns one row per step: level, semitones above the tonic, lip spread and the three formants."""
     tempo = rng.uniform(0.17, 0.25) * STEPS_PER_S
     degree, until_rest = 2, rng.integers(1, 4)
     notes, length = [], 0

@@ -18,7 +18,7 @@ HOST = "127.0.0.2"
 
 @contextmanager
 def ray_cluster(nodes, gpus=0):
-    """Its address, and the process of each node. A node has one core, and this many GPUs that it only declares."""
+    """Yields the cluster's address and each node's process. A node has one core, and declares `gpus` mock GPUs."""
     import ray
 
     port = free_port()

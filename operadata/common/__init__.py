@@ -1,1 +1,1 @@
-"""Plumbing that every layer uses: files, hashes, Parquet, errors, progress and worker processes."""
+"""Utilities that every layer uses: files, hashes, the cache, Parquet, errors, progress and worker processes."""

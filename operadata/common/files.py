@@ -1,4 +1,4 @@
-"""Hashing, and writing so that an interrupted write leaves nothing that looks complete."""
+"""Hashing files, and writing them atomically."""
 
 import hashlib
 import json
@@ -14,12 +14,12 @@ from operadata.common.scratch import scratch_folder
 
 
 def digest(*values: Any) -> str:
-    """A SHA-256 of plain values."""
+    """Returns the SHA-256 of values that JSON can hold."""
     return hashlib.sha256(json.dumps(values, sort_keys=True).encode()).hexdigest()
 
 
 def sha256(path: Path) -> str:
-    """The hash of a file's bytes, or of a folder's file names and bytes."""
+    """Returns the hash of a file's bytes, or of a folder's file names and bytes."""
     if path.is_dir():
         return digest([(file.name, sha256(file)) for file in files_in(path)])
     with path.open("rb") as stream:
@@ -27,6 +27,7 @@ def sha256(path: Path) -> str:
 
 
 def files_in(folder: Path) -> list[Path]:
+    """Returns the folder's files in order, without system files such as `.DS_Store`."""
     return sorted(file for file in folder.iterdir() if file.is_file() and not is_system_file(file.name))
 
 
@@ -54,7 +55,7 @@ def move_into_place(new: Path, path: Path) -> None:
 
 
 def write_text(path: Path, text: str) -> bool:
-    """Writes `text` unless the file already holds it, and says whether it wrote."""
+    """Writes `text` unless the file already holds it. Returns whether it wrote."""
     data = text.encode()
     if path.exists() and path.read_bytes() == data:
         return False

@@ -11,7 +11,7 @@ from operadata.common.progress import progress
 
 
 def cached_hashes(paths: Sequence[str], root: Path, memo: Path) -> dict[str, str]:
-    """Each path's SHA-256, or "" if it cannot be read. The file `memo` remembers them by size and times."""
+    """Returns each path's SHA-256, or "" if it cannot be read. The file `memo` caches them by size and times."""
     known = _read_memo(memo)
     stamps = {path: _stamp(root / path) for path in paths}
     changed = [path for path in paths if path not in known or known[path][0] != stamps[path]]

@@ -11,7 +11,7 @@ tqdm.set_lock(threading.RLock())
 
 
 def progress[T](items: Iterable[T], what: str, unit: str, total: int | None = None) -> Iterable[T]:
-    """A live bar on a terminal, and a line every half minute in a log. Quick work shows nothing."""
+    """Shows a live bar on a terminal, or a line every half minute in a log. Quick work shows nothing."""
     if sys.stderr.isatty():
         return tqdm(items, what, total, unit=unit, mininterval=0.2, delay=1, leave=False)
     return _Logged(items, what, total, unit=unit, mininterval=30, maxinterval=60, delay=30, leave=False, ncols=0)
@@ -24,7 +24,7 @@ class _Logged(tqdm):
 
 
 def say(*lines: str) -> None:
-    """Tells the user something while work goes on."""
+    """Prints lines for the user without breaking a progress bar."""
     for line in lines:
         if sys.stderr.isatty():
             tqdm.write(f"  {line}", sys.stderr)

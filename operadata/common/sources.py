@@ -22,7 +22,7 @@ class SourceFile:
 
 
 def content_of(clip: Clip) -> list[object]:
-    """All that decides a clip's pixels and face. Its name and labels do not, so changing them decodes nothing."""
+    """Returns the fields that decide a clip's pixels and face. Its name is not one, so renaming it decodes nothing."""
     passage = [clip.built_sha256] if clip.built else [clip.sha256, clip.member, clip.start_s, clip.end_s]
     return [*passage, clip.face_x, clip.face_y, clip.face_size, clip.keypoints_sha256, clip.cropped]
 

@@ -9,11 +9,12 @@ FORMULA = ("=", "+", "-", "@", "\t", "\r", "'")
 
 
 def _as_cell(value: Any) -> Any:
-    """Text that a spreadsheet would run as a formula gets a leading apostrophe."""
+    """Puts an apostrophe before text that a spreadsheet would run as a formula."""
     return f"'{value}" if isinstance(value, str) and value.startswith(FORMULA) else value
 
 
 def from_cell(text: str) -> str:
+    """Removes the apostrophe that `csv_text` puts before a formula."""
     return text[1:] if text.startswith("'") and text[1:].startswith(FORMULA) else text
 
 

@@ -15,8 +15,8 @@ from operadata.schemas import BYTES, FORMAT_VERSION, TEXT, VERSION_KEY
 
 ROW_GROUP_BYTES = 16 << 20
 SHARD_BYTES = 512 << 20
-MOST_PIECES = 64
-"""Of a row group that is being gathered. Each piece holds on to the whole buffer that it was read from."""
+MAX_PENDING_TABLES = 64
+"""More are merged into one, because each keeps alive the whole buffer that it was read from."""
 
 
 def write_table(path: Path, rows: pd.DataFrame | Sequence[dict[str, Any]], schema: pa.Schema) -> None:
@@ -36,7 +36,7 @@ def to_arrow(rows: pd.DataFrame | Sequence[dict[str, Any]], schema: pa.Schema) -
 
 
 def read_table(path: Path, columns: Sequence[str] | None = None, filters: Any = None) -> pd.DataFrame:
-    """A file or a folder of shards."""
+    """Reads a Parquet file, or a folder of shards, as a data frame."""
     return read_arrow(path, columns, filters).to_pandas()
 
 
@@ -45,7 +45,7 @@ def read_arrow(path: Path, columns: Sequence[str] | None = None, filters: Any = 
 
 
 def batches(path: Path, columns: Sequence[str] | None = None, clips: Set[str] | None = None) -> Iterator[pa.Table]:
-    """A row group at a time, so that memory does not grow with the table. Those with none of `clips` are skipped."""
+    """Yields one row group at a time, to bound memory. Skips the groups that hold none of `clips`."""
     for shard in shards(path):
         with pq.ParquetFile(shard) as file:
             for group in range(file.num_row_groups):
@@ -58,6 +58,7 @@ def count_rows(path: Path) -> int:
 
 
 def shards(path: Path) -> list[Path]:
+    """Returns the table's files, after checking that each opens and has a format that we can read."""
     files = sorted(path.glob("[!._]*.parquet")) if path.is_dir() else [path]
     if not files or not files[0].exists():
         raise InputError(f"{path} is missing. `operabench run` or `dvc pull` brings it back.")
@@ -91,7 +92,7 @@ class ShardWriter:
 
     def write(self, rows: pa.Table) -> None:
         self._pending.append(rows)
-        if len(self._pending) >= MOST_PIECES:
+        if len(self._pending) >= MAX_PENDING_TABLES:
             self._pending = [pa.concat_tables(self._pending).combine_chunks()]
         self._pending_bytes += rows.nbytes
         if self._pending_bytes >= ROW_GROUP_BYTES:

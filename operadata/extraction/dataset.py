@@ -26,9 +26,9 @@ from operadata.layouts.exclusions import Exclusions
 from operadata.media.footage import reading
 
 FOLDERS = ("frames", "audio", "motion", "cues")
-NAMING = ("clip_id", "path", "identity", "label", "method")
-LISTED = (
-    *NAMING,
+ID_COLUMNS = ("clip_id", "path", "identity", "label", "method")
+LISTED_COLUMNS = (
+    *ID_COLUMNS,
     "member",
     "donor",
     "source",
@@ -44,6 +44,8 @@ LISTED = (
 
 @dataclass
 class Summary:
+    """Counts what an extraction kept and left out."""
+
     decoded: int = 0
     clips: int = 0
     crops: int = 0
@@ -60,6 +62,8 @@ class Summary:
 
 @dataclass(frozen=True)
 class Task:
+    """One clip to extract."""
+
     clip: Clip
     root: Path
     job: Extraction
@@ -87,7 +91,7 @@ def extract_dataset(
     job: Extraction,
     exclusions: Exclusions | None = None,
 ) -> Summary:
-    """Writes the tables into `out`. The clips' paths start from `root`, which may differ from clip to clip."""
+    """Writes the tables into `out`. The clips' paths are relative to `root`, which may depend on the clip."""
     exclusions = exclusions or Exclusions()
     failures = {clip.clip_id: error for clip in clips if (error := exclusions.problem_of(clip))}
     usable = [clip for clip in clips if clip.clip_id not in failures]
@@ -101,24 +105,27 @@ def extract_dataset(
     summary = Summary(decoded=decoded)
     listed, rejects = [], []
     with ExitStack() as stack:
-        # All are written to their ends before any takes its place.
+        # Every table is finished before any of them replaces its old version.
         partials = {name: stack.enter_context(atomic_write(out / name)) for name in FOLDERS}
         writers = {name: stack.enter_context(ShardWriter(partials[name], TABLES[name])) for name in FOLDERS}
         for clip in clips:
-            naming = _columns(clip, NAMING)
+            ids = _columns(clip, ID_COLUMNS)
             try:
                 if clip.clip_id in failures:
                     raise failures[clip.clip_id]
                 tables = load_tables(entries.require(tasks[clip.clip_id].key), clip.clip_id)
-                tables, left_out = _reviewed(tables, clip, exclusions)
+                tables, left_out = _apply_exclusions(tables, clip, exclusions)
             except ClipError as error:
                 summary.rejected_clips.append((clip.clip_id, error))
-                rejects.append(naming | {"reason": error.reason, "detail": error.detail or None})
+                rejects.append(ids | {"reason": error.reason, "detail": error.detail or None})
                 continue
             for name, writer in writers.items():
                 writer.write(tables[name])
-            rejects += [row | naming for row in left_out]
-            known = _columns(clip, LISTED) | {"official_split": clip.split or None, "n_crops": len(tables["frames"])}
+            rejects += [row | ids for row in left_out]
+            known = _columns(clip, LISTED_COLUMNS) | {
+                "official_split": clip.split or None,
+                "n_crops": len(tables["frames"]),
+            }
             listed.append(tables["clips"].to_pylist()[0] | known)
             summary.rejected_frames.update(row["reason"] for row in left_out)
             summary.clips += 1
@@ -135,10 +142,10 @@ def _extract(task: Task, entry: Path) -> None:
     save_rows(entry, rows)
 
 
-def _reviewed(
+def _apply_exclusions(
     tables: dict[str, pa.Table], clip: Clip, exclusions: Exclusions
 ) -> tuple[dict[str, pa.Table], list[dict[str, Any]]]:
-    """A clip's tables without its excluded frames, and the frames left out for any reason."""
+    """Returns the clip's tables without its excluded frames, and a row for each frame left out for any reason."""
     left_out = tables["rejects"].to_pylist()
     if excluded := exclusions.frames.get(clip.clip_id):
         frames = tables["frames"]
@@ -152,4 +159,5 @@ def _reviewed(
 
 
 def _columns(clip: Clip, names: Sequence[str]) -> dict[str, Any]:
+    """Returns the clip's fields by name, with None for empty text."""
     return {name: None if getattr(clip, name) == "" else getattr(clip, name) for name in names}

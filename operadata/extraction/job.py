@@ -1,4 +1,4 @@
-"""What is to be extracted from one clip, and the key under which the result is kept."""
+"""The settings of an extraction, and the cache key of each clip's result."""
 
 from dataclasses import dataclass
 
@@ -17,9 +17,9 @@ class Extraction:
     """Changes with the code, the libraries and the face models."""
     embeddings: bool = True
     crf: int | None = None
-    """The H.264 quality at which the pictures are first encoded again, if they are."""
+    """If set, the clip is first re-encoded with H.264 at this quality."""
     glimpses: int = 0
-    """How many whole frames to keep, and as many again of those without the person, to look for other people in."""
+    """How many whole frames to keep for finding other people. As many again are kept that lack the main person."""
 
     def key(self, clip: Clip) -> str:
         samplings = [sampling.model_dump() for sampling in self.samplings]

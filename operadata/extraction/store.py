@@ -16,7 +16,7 @@ TABLES = {
     "cues": schemas.CUES,
     "rejects": schemas.REJECTS,
 }
-# One file a clip: a single row, with each table's rows nested in a column.
+# The file has a single row, with each table's rows nested in a column.
 ENTRY = pa.schema([(name, pa.list_(pa.struct(list(schema)))) for name, schema in TABLES.items()])
 ROWS_FILE = "rows.arrow"
 

@@ -1,4 +1,4 @@
-"""The one path from source to built file, which real clips and fakes share: decode, edit, encode."""
+"""Building one file. Real clips and fakes share the same steps: decode, edit, encode."""
 
 import math
 from collections.abc import Iterable, Iterator
@@ -12,13 +12,13 @@ from operadata.common.scratch import scratch_folder
 from operadata.common.sources import source_files, unchanged
 from operadata.faces.keypoint_files import read_keypoints, write_keypoints
 from operadata.forgers import voice
-from operadata.forgers.job import Order
+from operadata.forgers.inputs import ForgerInput
+from operadata.forgers.job import ForgeTask
 from operadata.forgers.mark import mark_as_built
-from operadata.forgers.painting import Shot
+from operadata.forgers.painting import FaceFrame
 from operadata.forgers.program import Program
 from operadata.forgers.registry import FORGERS, locate
 from operadata.forgers.source import Source
-from operadata.forgers.take import Take
 from operadata.forgers.track import Track, follow
 from operadata.media.footage import reading
 from operadata.media.images import to_jpeg
@@ -29,33 +29,33 @@ TRACK, POSITION = "track.npy", "position.json"
 JPEG_QUALITY = 95
 
 Frame = tuple[np.ndarray, np.ndarray | None]
-"""A picture, and its face's keypoints if they are known."""
+"""An image, and its face's keypoints if they are known."""
 
 
 @reading()
-def build(order: Order, entry: Path) -> None:
+def build(task: ForgeTask, entry: Path) -> None:
     """Writes the transcode or the fake into the folder `entry`."""
-    source, crf = Source(order.clip, order.root), order.job.settings.crf
-    if not order.forger:
+    source, crf = Source(task.clip, task.root), task.job.settings.crf
+    if not task.forger:
         transcode(source, entry, crf)
         return
     sound = _sound(source)
-    if order.external and source.is_still:
-        raise ClipError("not a video", f"{order.forger} needs a video with sound")
-    if order.external and sound is None:
-        raise ClipError("no sound", f"{order.forger} needs a video with sound")
+    if task.external and source.is_still:
+        raise ClipError("not a video", f"{task.forger} needs a video with sound")
+    if task.external and sound is None:
+        raise ClipError("no sound", f"{task.forger} needs a video with sound")
     if sound is not None:
-        sound = voice.driving(sound, _sound(Source(order.driver, order.root)) if order.driver else None)
-    track = _track(order, source)
-    with scratch_folder(order.cache.root.absolute()) as scratch:
-        take = Take(source, track, sound, np.random.default_rng(order.seed), _program(order, scratch))
-        frames = _forged_or_blank(FORGERS[order.forger].forge(take))
-        _write(entry, source, frames, sound, crf, bool(order.clip.keypoints))
+        sound = voice.driving_sound(sound, _sound(Source(task.driver, task.root)) if task.driver else None)
+    track = _track(task, source)
+    with scratch_folder(task.cache.root.absolute()) as scratch:
+        inputs = ForgerInput(source, track, sound, np.random.default_rng(task.seed), _program(task, scratch))
+        frames = _forged_or_blank(FORGERS[task.forger].forge(inputs))
+        _write(entry, source, frames, sound, crf, bool(task.clip.keypoints))
     write_json(entry / POSITION, track.position)
 
 
 def transcode(source: Source, entry: Path, crf: int) -> None:
-    """Fills the folder `entry` with the clip as a real one is built."""
+    """Writes the clip into the folder `entry`, unaltered but encoded as fakes are."""
     given = read_keypoints(source.root / source.clip.keypoints) if source.clip.keypoints else {}
     frames = ((image, given.get(index)) for index, image in source.frames())
     _write(entry, source, frames, _sound(source), crf, bool(source.clip.keypoints))
@@ -66,31 +66,33 @@ def _sound(source: Source) -> np.ndarray | None:
     return None if sound is None else voice.normalised(sound)
 
 
-def _program(order: Order, scratch: Path) -> Program | None:
-    job, name = order.job, order.forger
+def _program(task: ForgeTask, scratch: Path) -> Program | None:
+    job, name = task.job, task.forger
     return (
         Program(locate(name, job.generators[name], job.base), scratch, job.settings.timeout_s)
-        if order.external
+        if task.external
         else None
     )
 
 
-def _track(order: Order, source: Source) -> Track:
-    def find_faces(entry: Path) -> None:
-        with unchanged(source_files(order.clip, order.root), order.cache):
-            # Opened afresh, so that nothing read before this check can reach the entry.
-            np.save(entry / TRACK, follow(Source(order.clip, order.root), order.job.faces).rows)
+def _track(task: ForgeTask, source: Source) -> Track:
+    """Returns the face to forge in each frame, from the cache if another fake of the clip has found it."""
 
-    track = Track(np.load(order.cache.get_or_build(order.track_key, find_faces) / TRACK))
+    def find_faces(entry: Path) -> None:
+        with unchanged(source_files(task.clip, task.root), task.cache):
+            # Opened afresh, so that nothing read before this check can reach the entry.
+            np.save(entry / TRACK, follow(Source(task.clip, task.root), task.job.faces).rows)
+
+    track = Track(np.load(task.cache.get_or_build(task.track_key, find_faces) / TRACK))
     seen, frames = int(track.seen.sum()), len(source.indices)
-    if seen < max(1, math.ceil(order.job.faces.settings.min_kept * frames)):
+    if seen < max(1, math.ceil(task.job.faces.settings.min_kept * frames)):
         raise ClipError("no face", f"{seen} of {frames} frames had a face to alter")
     return track
 
 
-def _forged_or_blank(shots: Iterable[Shot]) -> Iterator[Frame]:
-    """Extraction may find a face that we missed, and would label it fake. So an unaltered frame shows nothing."""
-    for image, face in shots:
+def _forged_or_blank(frames: Iterable[FaceFrame]) -> Iterator[Frame]:
+    """Blanks the unaltered frames. Extraction might otherwise find a face that we missed, and label it fake."""
+    for image, face in frames:
         yield (np.full_like(image, image.mean(axis=(0, 1))), None) if face is None else (image, face.keypoints)
 
 

@@ -5,6 +5,7 @@ import shutil
 from collections import defaultdict
 from collections.abc import Sequence
 from dataclasses import replace
+from itertools import pairwise
 from operator import attrgetter
 from pathlib import Path
 from typing import Any
@@ -16,7 +17,7 @@ from operadata.common.errors import ClipError, InputError
 from operadata.common.files import atomic_write, sha256
 from operadata.common.pool import Devices
 from operadata.forgers.clip import HAS_SOUND, KEYPOINTS, POSITION, STILL, VIDEO, build
-from operadata.forgers.job import Forging, Order
+from operadata.forgers.job import ForgeTask, Forging
 from operadata.forgers.naming import built_stem
 from operadata.forgers.registry import FORGERS, locate
 from operadata.layouts.exclusions import Exclusions
@@ -29,32 +30,32 @@ VIDEOS = "videos"
 def forge_dataset(
     clips: Sequence[Clip], root: Path, out: Path, cache: Path, job: Forging, exclusions: Exclusions
 ) -> list[Clip]:
-    """Writes `out/videos/`, and returns what its `clips.csv` lists. The clips must carry their hashes."""
+    """Writes `out/videos/`, and returns the clips that its `clips.csv` lists. The clips must carry their hashes."""
     _check(clips, job)
     clips = sorted(clips, key=attrgetter("clip_id"))
     entries = Cache(cache)
-    orders = {clip.clip_id: Order(clip, root, entries, job) for clip in clips if not exclusions.problem_of(clip)}
-    failures, _ = build_entries(entries, orders, build, "transcoding")
+    tasks = {clip.clip_id: ForgeTask(clip, root, entries, job) for clip in clips if not exclusions.problem_of(clip)}
+    failures, _ = build_entries(entries, tasks, build, "transcoding")
 
     reals = [clip for clip in clips if clip.label == REAL]
     drivers = {}
     if job.settings.voice == "other":
-        built = [clip for clip in reals if clip.clip_id in orders]
-        drivers = _next_voices([c for c in built if (entries.require(orders[c.clip_id].key) / HAS_SOUND).exists()])
+        built = [clip for clip in reals if clip.clip_id in tasks]
+        drivers = _choose_drivers([c for c in built if (entries.require(tasks[c.clip_id].key) / HAS_SOUND).exists()])
     fakes, forgeries = [], {}
     for forger in dict.fromkeys(job.forgers):
         for real in reals:
-            order = Order(real, root, entries, job, forger, drivers.get(real.clip_id))
-            fakes.append(fake := _fake(order))
+            task = ForgeTask(real, root, entries, job, forger, drivers.get(real.clip_id))
+            fakes.append(fake := _fake_record(task))
             if error := exclusions.problem_of(real) or failures.get(real.clip_id):
                 failures[fake.clip_id] = ClipError("real clip unusable", error.reason)
             elif not exclusions.problem_of(fake):
-                forgeries[fake.clip_id] = order
-    built_in = {name: order for name, order in forgeries.items() if not order.external}
-    external = {name: order for name, order in forgeries.items() if order.external}
+                forgeries[fake.clip_id] = task
+    built_in = {name: task for name, task in forgeries.items() if not task.external}
+    external = {name: task for name, task in forgeries.items() if task.external}
     failures |= build_entries(entries, built_in, build, "forging")[0]
     failures |= build_entries(entries, external, build, "generating", Devices())[0]  # A generator takes a whole GPU.
-    orders |= forgeries
+    tasks |= forgeries
 
     with atomic_write(out / VIDEOS) as folder:
         folder.mkdir()
@@ -62,8 +63,8 @@ def forge_dataset(
         for clip in sorted([*clips, *fakes], key=attrgetter("clip_id")):
             if clip.clip_id in failures:
                 clip = replace(clip, problem=str(failures[clip.clip_id]))
-            elif clip.clip_id in orders:
-                clip = _placed(clip, orders[clip.clip_id], folder)
+            elif clip.clip_id in tasks:
+                clip = _copy_from_cache(clip, tasks[clip.clip_id], folder)
             listed.append(clip)
         listed = _share_positions(listed)
         (folder / CLIP_LIST).write_bytes(inventory_text(listed).encode())
@@ -85,26 +86,30 @@ def _check(clips: Sequence[Clip], job: Forging) -> None:
             raise InputError(f"{min(clashes)} is in the dataset already. Rename it, or do not forge with {name}.")
 
 
-def _next_voices(clips: Sequence[Clip]) -> dict[str, Clip]:
-    """Each clip's successor among those of its identity. A voice never crosses a published split."""
+def _choose_drivers(clips: Sequence[Clip]) -> dict[str, Clip]:
+    """Maps each `clip_id` to the next clip of the same identity and published split, whose sound drives its fakes."""
     people = defaultdict(list)
     for clip in clips:
         if clip.identity:
             people[clip.identity, clip.split].append(clip)
-    rings = [ring for ring in people.values() if len(ring) > 1]
-    return {ring[position - 1].clip_id: clip for ring in rings for position, clip in enumerate(ring)}
+    drivers = {}
+    for own_clips in people.values():
+        if len(own_clips) > 1:
+            for clip, following in pairwise([*own_clips, own_clips[0]]):
+                drivers[clip.clip_id] = following
+    return drivers
 
 
-def _fake(order: Order) -> Clip:
-    """The fake's record, before it has a file."""
-    real = order.clip
-    still = is_still(real.member) if real.member else kind_of(order.root / real.path) == "still"
+def _fake_record(task: ForgeTask) -> Clip:
+    """Returns the fake's record, before its file exists."""
+    real = task.clip
+    still = is_still(real.member) if real.member else kind_of(task.root / real.path) == "still"
     return Clip(
-        clip_id=f"{order.forger}/{real.clip_id}",
-        path=f"{VIDEOS}/{built_stem(real, order.forger)}{'.jpg' if still else '.mp4'}",
+        clip_id=f"{task.forger}/{real.clip_id}",
+        path=f"{VIDEOS}/{built_stem(real, task.forger)}{'.jpg' if still else '.mp4'}",
         label=FAKE,
         identity=real.identity,
-        method=order.forger,
+        method=task.forger,
         source=real.clip_id,
         origin=real.origin,
         split=real.split,
@@ -112,13 +117,13 @@ def _fake(order: Order) -> Clip:
         face_y=real.face_y,
         face_size=real.face_size,
         cropped=real.cropped,
-        driver=(order.driver or real).clip_id,
+        driver=(task.driver or real).clip_id,
     )
 
 
-def _placed(clip: Clip, order: Order, folder: Path) -> Clip:
-    """Copies a clip's files out of the cache. With links, an edit to one would reach the other."""
-    stem, entry = built_stem(order.clip, order.forger), order.cache.require(order.key)
+def _copy_from_cache(clip: Clip, task: ForgeTask, folder: Path) -> Clip:
+    """Copies a clip's files and returns its updated record. A link would let an edit damage the cache."""
+    stem, entry = built_stem(task.clip, task.forger), task.cache.require(task.key)
 
     def place(name: str, suffix: str) -> tuple[str, str]:
         target = folder / f"{stem}{suffix}"
@@ -128,7 +133,7 @@ def _placed(clip: Clip, order: Order, folder: Path) -> Clip:
     built, built_sha256 = place(STILL, ".jpg") if (entry / STILL).exists() else place(VIDEO, ".mp4")
     keypoints, keypoints_sha256 = place(KEYPOINTS, ".keypoints.csv") if (entry / KEYPOINTS).exists() else ("", "")
     clip = replace(clip, built=built, built_sha256=built_sha256, keypoints=keypoints, keypoints_sha256=keypoints_sha256)
-    if not order.forger:
+    if not task.forger:
         return clip
     return replace(clip, path=built, sha256=built_sha256, **json.loads((entry / POSITION).read_bytes()))
 

@@ -1,4 +1,4 @@
-"""What is to be built from one clip, and the keys under which the results are kept."""
+"""The settings of a forging run, and the cache keys of each file that it builds."""
 
 from collections.abc import Mapping
 from contextlib import suppress
@@ -23,14 +23,14 @@ class Forging:
     forgers: tuple[str, ...]
     generators: Mapping[str, Generator]
     base: Path
-    """Where a generator's `checkout` starts."""
+    """The folder that a generator's `checkout` is relative to."""
     version: str
     """Changes with the code, the libraries and the face models."""
     generator_versions: Mapping[str, str]
 
 
 @dataclass(frozen=True)
-class Order:
+class ForgeTask:
     """One file to build: the transcode of `clip` or, with a `forger`, its fake."""
 
     clip: Clip
@@ -39,7 +39,7 @@ class Order:
     job: Forging
     forger: str = ""
     driver: Clip | None = None
-    """Whose sound drives the fake, unless the clip's own does."""
+    """The clip whose sound drives the fake. If None, the clip's own sound does."""
 
     @property
     def external(self) -> bool:
@@ -47,7 +47,7 @@ class Order:
 
     @property
     def seed(self) -> int:
-        """Follows the content, so renaming a clip or adding others changes no fake."""
+        """The random seed. It depends on the content, so renaming a clip or adding others changes no fake."""
         return int(digest(content_of(self.clip), self.forger, self.job.settings.seed), 16)
 
     @property
@@ -73,7 +73,7 @@ class Order:
 
     @property
     def track_key(self) -> str:
-        """Shared by the clip's fakes, since finding faces is much of their cost."""
+        """The cache key of the face track. The clip's fakes share it, since finding faces is much of their cost."""
         return self._key("track", self._face_settings())
 
     def _face_settings(self) -> dict[str, object]:

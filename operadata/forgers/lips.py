@@ -17,7 +17,7 @@ SEAM = 0.012
 
 @dataclass(frozen=True)
 class Lips:
-    """In face units. `top` and `bottom` are the lips' inner edges, at the middle of the mouth."""
+    """The lips' position in face units. `top` and `bottom` are their inner edges, at the middle of the mouth."""
 
     x: float
     half_width: float
@@ -32,7 +32,7 @@ class Lips:
 
 
 def find_lips(view: View, picture: np.ndarray, corners: np.ndarray, measured: bool) -> Lips:
-    """Reads the middle of the mouth as a red lip, a gap that is dark or shows teeth, and a second red lip."""
+    """Finds the lips by fitting three bands to the mouth's middle: a red lip, a dark or white gap, a red lip."""
     x, y = corners.mean(axis=0).tolist()
     half_width = float(np.clip((corners[1, 0] - corners[0, 0]) / 2, 0.25, 0.55))
     if not measured:
@@ -75,14 +75,14 @@ def find_lips(view: View, picture: np.ndarray, corners: np.ndarray, measured: bo
 
 
 def _sample(view: View, picture: np.ndarray, columns: np.ndarray, rows: np.ndarray) -> tuple[np.ndarray, np.ndarray]:
-    """Brightness and redness on a grid."""
+    """Returns the brightness and redness on a grid of points."""
     patch = view.sample(picture, columns[None], rows[:, None]).astype(np.float32)
     light = patch @ np.array([0.5, 0.4, 0.1], np.float32) + 1
     return light, (patch[..., 0] - patch[..., 1]) / (light + 40)
 
 
 def _find_mouth(view: View, picture: np.ndarray, x: float, y: float) -> tuple[float, float]:
-    """The mouth-sized spot near (`x`, `y`) that is most red and dark, compared with the skin above and below it."""
+    """Returns the mouth-sized spot near (`x`, `y`) that is reddest and darkest against the skin around it."""
     steps = np.arange(-20, 21) * 2 * STEP
     light, red = _sample(view, picture, x + steps, y + steps)
     spot = cv2.GaussianBlur(red - 0.15 * light / np.median(light), (0, 0), 4.5, sigmaY=2)
@@ -93,7 +93,7 @@ def _find_mouth(view: View, picture: np.ndarray, x: float, y: float) -> tuple[fl
 
 
 def open_lips(view: View, picture: np.ndarray, lips: Lips, gap: float, teeth: float) -> np.ndarray:
-    """The picture with its lips `gap` apart, the jaw moved to suit, and the mouth's inside drawn anew.
+    """Returns the picture with its lips `gap` apart, the jaw moved to match, and the mouth's inside redrawn.
 
     `teeth` is how far the upper teeth show, in face units.
     """
@@ -133,7 +133,7 @@ def open_lips(view: View, picture: np.ndarray, lips: Lips, gap: float, teeth: fl
 
 
 def _interior(along: np.ndarray, depth: np.ndarray, height: np.ndarray, teeth: float, skin: np.ndarray) -> np.ndarray:
-    """Throat, tongue and teeth, given each pixel's `depth` below the upper lip and `height` above the lower."""
+    """Returns the colours of throat, tongue and teeth, from each pixel's distance to the upper and lower lip."""
     throat, tongue = skin * [0.22, 0.13, 0.14], skin * [0.62, 0.36, 0.42]
     enamel = 0.45 * skin + 0.42 * skin.max() * np.array([1, 0.97, 0.88])
     on_tongue = ramp(height, 0.1, 0) * ramp(depth, 0.07, 0.18) * ramp(np.abs(along), 0.75, 0.1)

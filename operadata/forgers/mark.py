@@ -1,4 +1,4 @@
-"""The mark that ends every built file, real or fake, so that prediction does not transcode one a second time."""
+"""A marker at the end of every built file, real or fake, so that prediction does not transcode it again."""
 
 import os
 from pathlib import Path

@@ -8,7 +8,8 @@ import numpy as np
 
 from operadata.faces.geometry import TEMPLATE, Face, scale_of, similarity, transform, warp
 
-Shot = tuple[np.ndarray, Face | None]
+FaceFrame = tuple[np.ndarray, Face | None]
+"""An RGB frame, and the face to forge if it shows one."""
 
 UNIT_FACE = (TEMPLATE - TEMPLATE[:2].mean(axis=0)) / (TEMPLATE[1, 0] - TEMPLATE[0, 0])
 MIN_UNIT = 14
@@ -16,12 +17,12 @@ MIN_UNIT = 14
 
 
 def face_scale(keypoints: np.ndarray) -> float:
-    """Frame pixels per face unit."""
+    """Returns the number of frame pixels in one face unit."""
     return scale_of(similarity(UNIT_FACE, keypoints))
 
 
 def is_paintable(face: Face) -> bool:
-    """False for keypoints that are missing or collapsed to a point."""
+    """Returns False if the keypoints are missing or collapsed to a point."""
     return bool(np.isfinite(face.keypoints).all()) and face_scale(face.keypoints) >= 2
 
 
@@ -37,7 +38,7 @@ class View:
         self.y = ((steps - self.origin[1]) / self.unit).astype(np.float32)[:, None]
 
     def alignment(self, keypoints: np.ndarray) -> np.ndarray:
-        """The (2, 3) matrix from frame pixels to this view's."""
+        """Returns the (2, 3) matrix from frame pixels to this view's pixels."""
         return similarity(keypoints, self.to_pixels(UNIT_FACE))
 
     def to_pixels(self, points: np.ndarray) -> np.ndarray:
@@ -50,18 +51,18 @@ class View:
         return warp(image, matrix, self.size)
 
     def sample(self, picture: np.ndarray, x: np.ndarray, y: np.ndarray) -> np.ndarray:
-        """The colours of a picture in this view at the points (`x`, `y`), which broadcast."""
+        """Returns the colours of a picture in this view at the points (`x`, `y`), which broadcast."""
         across, down = np.broadcast_arrays(x * self.unit + float(self.origin[0]), y * self.unit + float(self.origin[1]))
         lookup = np.dstack([across, down]).astype(np.float32)
         return cv2.remap(picture, lookup, None, cv2.INTER_CUBIC, borderMode=cv2.BORDER_REPLICATE)
 
     def oval(self, y: float, wide: float, high: float, core: float) -> np.ndarray:
-        """1 within `core` of the way to an oval's edge, fading to 0 at the edge."""
+        """Returns an oval mask that is 1 up to the fraction `core` of its radius, and fades to 0 at its edge."""
         return ramp(np.hypot(self.x / wide, (self.y - y) / high), 1, core).astype(np.float32)
 
 
 def paste(image: np.ndarray, picture: np.ndarray, mask: np.ndarray, matrix: np.ndarray) -> np.ndarray:
-    """A copy of the frame, with the view that `matrix` cut replaced by `picture` as far as `mask` says."""
+    """Returns a copy of the frame with `picture` blended by `mask` into the place that `matrix` cut it from."""
     back = cv2.invertAffineTransform(matrix)
     x, y, wide, high = cv2.boundingRect((mask > 0).astype(np.uint8))
     corners = transform(np.array([[-1, -1], [wide, -1], [-1, high], [wide, high]]) + np.array([x, y]), back)
@@ -78,6 +79,6 @@ def paste(image: np.ndarray, picture: np.ndarray, mask: np.ndarray, matrix: np.n
 
 
 def ramp(value: np.ndarray, start: float, end: float) -> np.ndarray:
-    """Rises smoothly from 0 at `start` to 1 at `end`."""
+    """Returns a smoothstep that rises from 0 at `start` to 1 at `end`."""
     part = np.clip((value - start) / (end - start), 0, 1)
     return part * part * (3 - 2 * part)

@@ -8,7 +8,7 @@ import numpy as np
 
 from operadata.faces.geometry import Face, transform
 from operadata.forgers.lips import find_lips, open_lips
-from operadata.forgers.painting import Shot, View, face_scale, is_paintable, paste, ramp
+from operadata.forgers.painting import FaceFrame, View, face_scale, is_paintable, paste, ramp
 from operadata.media.writer import FPS
 
 BLINK = (0.45, 1.0, 0.8, 0.3)
@@ -39,7 +39,7 @@ class _Puppet:
         self._phase = rng.uniform(0, 2 * np.pi, (5, 2))
         self._blink_starts = np.cumsum(rng.integers(FPS * 3 // 2, FPS * 4, 16)) - FPS
 
-    def pose(self, frame: int, loudness: float) -> Shot:
+    def pose(self, frame: int, loudness: float) -> FaceFrame:
         view = self._view
         picture = open_lips(view, self._picture, self._lips, self._reach * loudness, self._teeth)
         into_blink = frame % (self._blink_starts[-1] + FPS) - self._blink_starts
@@ -71,7 +71,7 @@ class _Puppet:
         return view.sample(picture, view.x, source)
 
     def _find_eye(self, guess: np.ndarray) -> np.ndarray:
-        """The darkest spot near an approximate keypoint."""
+        """Returns the darkest spot near an approximate keypoint."""
         steps = np.linspace(-0.2, 0.2, 21)
         patch = self._view.sample(self._picture, guess[0] + steps[None], guess[1] + steps[:, None])
         shade = cv2.GaussianBlur(patch[..., 0].astype(np.float32) + 1, (0, 0), 2)
@@ -80,17 +80,17 @@ class _Puppet:
 
 
 def _displacement(points: np.ndarray, sway: np.ndarray) -> np.ndarray:
-    """How far the head's sway moves complex points, in face units. It fades to nothing around the head."""
+    """Returns how far the sway moves each point, as `x + iy` in face units. It fades to zero around the head."""
     x, y, roll, yaw, pitch = sway
     on_head = ramp(np.hypot(points.real / 2.0, (points.imag - 0.2) / 2.45), 0.92, 0.55)
     depth = np.exp(-((points.real / 0.8) ** 2) - ((points.imag - 0.5) / 1.2) ** 2)
     return on_head * (x + 1j * y + 1j * roll * (points - 1.2j) + (yaw + 1j * pitch) * depth)
 
 
-def paint(shots: Iterable[Shot], loudness: np.ndarray, rng: np.random.Generator) -> Iterator[Shot]:
-    """One shot out per shot in. The first with a face becomes the portrait, and those before it pass through."""
+def paint(frames: Iterable[FaceFrame], loudness: np.ndarray, rng: np.random.Generator) -> Iterator[FaceFrame]:
+    """Yields one frame for each input frame. The first with a face is animated, and earlier ones pass through."""
     puppet: _Puppet | None = None
-    for index, (image, face) in enumerate(shots):
+    for index, (image, face) in enumerate(frames):
         if puppet is None and face is not None and is_paintable(face):
             puppet = _Puppet(image, face, rng)
         yield (image, face) if puppet is None else puppet.pose(index, float(loudness[index]))

@@ -1,4 +1,4 @@
-"""Running an external generator: in a scratch folder, in its own environment, and never outliving us."""
+"""Running an external generator in a scratch folder and its own environment. It ends when our process does."""
 
 import os
 import re
@@ -14,8 +14,8 @@ from operadata.forgers.installation import Installation
 
 LOG = "output.log"
 TAIL_BYTES, TAIL_LINES, TAIL_CHARACTERS = 20_000, 3, 400
-OURS = re.compile(r"PYTHON.*|VIRTUAL_ENV.*|__PYVENV_LAUNCHER__|\w+_NUM_THREADS|KMP_.*|QT_QPA_.*")
-GUARD = "import os, signal, sys; sys.stdin.read(); os.killpg(0, signal.SIGKILL)"
+OUR_VARIABLES = re.compile(r"PYTHON.*|VIRTUAL_ENV.*|__PYVENV_LAUNCHER__|\w+_NUM_THREADS|KMP_.*|QT_QPA_.*")
+WATCHDOG = "import os, signal, sys; sys.stdin.read(); os.killpg(0, signal.SIGKILL)"
 PROGRESS = re.compile(r"it/s|s/it|speed=")
 
 
@@ -52,6 +52,7 @@ class Program:
         return TransientError(f"the generator failed: {what}" + (f"; it said: {tail}" if tail else ""))
 
     def _tail(self) -> str:
+        """Returns the last lines that the generator printed, without progress bars."""
         with (self.scratch / LOG).open("rb") as log:
             log.seek(max(0, log.seek(0, os.SEEK_END) - TAIL_BYTES))
             text = log.read().decode(errors="replace")
@@ -62,19 +63,21 @@ class Program:
 
 @contextmanager
 def _process_group() -> Iterator[int]:
-    """A group whose leader kills it when a pipe from us closes, which happens even if we are killed outright."""
-    with subprocess.Popen([sys.executable, "-I", "-S", "-c", GUARD], stdin=subprocess.PIPE, process_group=0) as guard:
-        yield guard.pid
+    """Yields a new process group. Its leader kills the group when our pipe closes, even if we are killed."""
+    with subprocess.Popen(
+        [sys.executable, "-I", "-S", "-c", WATCHDOG], stdin=subprocess.PIPE, process_group=0
+    ) as leader:
+        yield leader.pid
 
 
 def _environment(python: Path) -> dict[str, str]:
-    """The user's variables, as if the generator's environment were active instead of ours."""
-    variables = {name: value for name, value in os.environ.items() if not OURS.fullmatch(name)}
+    """Returns the user's variables, as if the generator's environment were active instead of ours."""
+    variables = {name: value for name, value in os.environ.items() if not OUR_VARIABLES.fullmatch(name)}
     for name in ("PATH", "LD_LIBRARY_PATH"):  # Importing OpenCV adds to the second.
         if name in variables and sys.prefix != sys.base_prefix:
             folders = variables[name].split(os.pathsep)
             variables[name] = os.pathsep.join(f for f in folders if f and not Path(f).is_relative_to(sys.prefix))
-    # Conda keeps its ffmpeg beside its Python. Unbuffered, the log ends with what happened last.
+    # Conda keeps its ffmpeg beside its Python. Without buffering, the log's lines stay in order.
     return variables | {
         "PATH": f"{python.parent}{os.pathsep}{variables.get('PATH', os.defpath)}",
         "PYTHONUNBUFFERED": "1",

@@ -11,20 +11,20 @@ from operadata.forgers.installation import Installation
 from operadata.settings import Generator
 
 if TYPE_CHECKING:
-    from operadata.forgers.painting import Shot
-    from operadata.forgers.take import Take
+    from operadata.forgers.inputs import ForgerInput
+    from operadata.forgers.painting import FaceFrame
 
-Forge = Callable[["Take"], Iterator["Shot"]]
-"""Yields one shot per frame of the take. A shot without a face is one that was not altered."""
+Forge = Callable[["ForgerInput"], Iterator["FaceFrame"]]
+"""Yields one image and its face for each input frame. The face is None if the frame was not altered."""
 
 
 @dataclass(frozen=True)
 class Forger:
     forge: Forge
     script: str = ""
-    """Of an external generator: its entry point, in the checkout."""
+    """An external generator's entry point, relative to its checkout."""
     checkpoint: str = ""
-    """Its usual weights: a file or, with a final `/`, a folder."""
+    """Its default weights: a file, or a folder if the name ends with `/`."""
     fixed_flags: tuple[str, ...] = ()
     """Options that the user may not give, because the result could then not be found or put back in its frame."""
 
@@ -45,17 +45,17 @@ def register(name: str, script: str = "", checkpoint: str = "", fixed_flags: str
 
 
 @register("mouth-redraw")
-def _mouth_redraw(take: "Take") -> Iterator["Shot"]:
+def _mouth_redraw(inputs: "ForgerInput") -> Iterator["FaceFrame"]:
     from operadata.forgers.mouth_redraw import paint
 
-    return paint(take.shots(), take.loudness(), take.rng)
+    return paint(inputs.frames(), inputs.loudness(), inputs.rng)
 
 
 @register("portrait-puppet")
-def _portrait_puppet(take: "Take") -> Iterator["Shot"]:
+def _portrait_puppet(inputs: "ForgerInput") -> Iterator["FaceFrame"]:
     from operadata.forgers.portrait_puppet import paint
 
-    return paint(take.shots(), take.loudness(), take.rng)
+    return paint(inputs.frames(), inputs.loudness(), inputs.rng)
 
 
 @register(
@@ -64,10 +64,10 @@ def _portrait_puppet(take: "Take") -> Iterator["Shot"]:
     checkpoint="checkpoints/wav2lip_gan.pth",
     fixed_flags="--checkpoint_path --face --audio --outfile --box --pads --crop --resize_factor --rotate --static",
 )
-def _wav2lip(take: "Take") -> Iterator["Shot"]:
+def _wav2lip(inputs: "ForgerInput") -> Iterator["FaceFrame"]:
     from operadata.forgers.wav2lip import forge
 
-    return forge(take)
+    return forge(inputs)
 
 
 @register(
@@ -76,14 +76,14 @@ def _wav2lip(take: "Take") -> Iterator["Shot"]:
     checkpoint="checkpoints/",
     fixed_flags="--checkpoint_dir --source_image --driven_audio --result_dir --preprocess",
 )
-def _sadtalker(take: "Take") -> Iterator["Shot"]:
+def _sadtalker(inputs: "ForgerInput") -> Iterator["FaceFrame"]:
     from operadata.forgers.sadtalker import forge
 
-    return forge(take)
+    return forge(inputs)
 
 
 def locate(name: str, generator: Generator, base: Path) -> Installation:
-    """Finds an external generator's parts, or says which is missing."""
+    """Finds an external generator's parts, or raises an error that names the missing one."""
     forger, key = FORGERS.get(name), f"generators.{name}"
     if forger is None or not forger.external:
         known = ", ".join(other for other, candidate in FORGERS.items() if candidate.external)
@@ -109,10 +109,10 @@ def locate(name: str, generator: Generator, base: Path) -> Installation:
 
 
 def generator_files(name: str, generator: Generator, base: Path) -> list[Path]:
-    """The script and weights whose hashes fingerprint an external generator."""
+    """Returns the script and weights whose hashes fingerprint an external generator."""
     found = locate(name, generator, base)
     return [found.script, *found.weights]
 
 
 def _path(start: Path, text: str) -> Path:
-    return start / os.path.expanduser(text)  # noqa: PTH111  Path's own raises for an unknown user.
+    return start / os.path.expanduser(text)  # noqa: PTH111  Path.expanduser raises for an unknown user.

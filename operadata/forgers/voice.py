@@ -1,4 +1,4 @@
-"""The sound that drives a fake. Its length, loudness and quiet edges are the real clip's, and so tell no label."""
+"""The sound that drives a fake. It keeps the real clip's length, loudness and quiet edges, which could leak labels."""
 
 import numpy as np
 
@@ -8,7 +8,7 @@ from operadata.media.writer import FPS, SAMPLE_RATE
 RMS = 0.05
 """-26 dBFS, which leaves room for the peaks of percussion."""
 ATTACK = SAMPLE_RATE // 8
-"""Kept after the lead-in silence: AAC smears a sound backwards, so another attack would move the measured onset."""
+"""Samples kept after the leading silence. AAC smears a sound backwards, so replacing them would move its onset."""
 FADE = SAMPLE_RATE // 50
 SYLLABLE_HZ = 4
 
@@ -17,10 +17,10 @@ def normalised(sound: np.ndarray, rms: float = RMS) -> np.ndarray:
     return np.clip(sound * (rms / max(_rms(sound), 1e-9)), -1, 1)
 
 
-def driving(own: np.ndarray, other: np.ndarray | None) -> np.ndarray:
-    """`own`, with its voiced stretch replaced by that of `other` or, without one, rotated by half.
+def driving_sound(own: np.ndarray, other: np.ndarray | None) -> np.ndarray:
+    """Returns `own` with its voiced part replaced by that of `other` or, without one, rotated by half.
 
-    The quiet before and after stays where it is: speech that ran to the last frame would mark the fakes.
+    The quiet before and after is kept, because speech that ran to the last frame would give the fakes away.
     """
     start, end = _voiced(own)
     start = max(start, onset(own) + ATTACK)
@@ -28,17 +28,18 @@ def driving(own: np.ndarray, other: np.ndarray | None) -> np.ndarray:
     if len(middle) < 4 * FADE:
         return own
     if other is None:
-        sung = _looped(middle, len(middle) // 2, len(middle))
+        replacement = _looped(middle, len(middle) // 2, len(middle))
     else:
-        sung = other[slice(*_voiced(other))]
-        sung = _looped(np.resize(sung, max(len(sung), 2 * FADE)), 0, len(middle))
-    sung = _faded_in(_faded_in(normalised(sung, _rms(middle)), middle)[::-1], middle[::-1])[::-1]
-    # Levelled again after the fades, which would leave every fake a shade quieter than its real clip.
-    return np.concatenate([own[:start], normalised(sung, _rms(middle)), own[end:]])
+        replacement = other[slice(*_voiced(other))]
+        replacement = _looped(np.resize(replacement, max(len(replacement), 2 * FADE)), 0, len(middle))
+    replacement = _faded_in(normalised(replacement, _rms(middle)), middle)
+    replacement = _faded_in(replacement[::-1], middle[::-1])[::-1]  # The same fade at its end.
+    # Normalised again after the fades, which would leave every fake slightly quieter than its real clip.
+    return np.concatenate([own[:start], normalised(replacement, _rms(middle)), own[end:]])
 
 
 def loudness(sound: np.ndarray) -> np.ndarray:
-    """From 0 to 1, per video frame."""
+    """Returns the loudness of each video frame, from 0 to 1."""
     level = np.sqrt(np.square(sound).reshape(-1, SAMPLE_RATE // FPS).mean(axis=1))
     quiet, loud = np.percentile(level, [5, 95])
     # A held note has no quiet moments, and must still open the mouth.
@@ -47,7 +48,7 @@ def loudness(sound: np.ndarray) -> np.ndarray:
 
 
 def syllables(frames: int, rng: np.random.Generator) -> np.ndarray:
-    """A loudness like that of speech, which starts on a syllable, so that a still's mouth is open."""
+    """Returns a random, speech-like loudness per frame. It starts on a syllable, so that a still's mouth is open."""
     count = frames * 2 * SYLLABLE_HZ // FPS + 2
     lengths = rng.uniform(0.6, 1.4, 2 * count) * FPS / SYLLABLE_HZ / 2
     levels = np.column_stack([rng.uniform(0.4, 1, count), rng.uniform(0, 0.15, count)]).ravel()
@@ -55,18 +56,19 @@ def syllables(frames: int, rng: np.random.Generator) -> np.ndarray:
 
 
 def _voiced(sound: np.ndarray) -> tuple[int, int]:
-    """From the first to the last sample that is as loud as the sound's average."""
+    """Returns the span from the first to the last sample that is as loud as the sound's average."""
     loud = np.flatnonzero(np.abs(sound) >= min(_rms(sound), np.abs(sound).max()))
     return int(loud[0]), int(loud[-1]) + 1
 
 
 def _looped(sound: np.ndarray, start: int, length: int) -> np.ndarray:
-    """`length` samples from `start` on, with the end fading into the beginning."""
+    """Returns `length` samples from `start` on, looping the sound with a cross-fade."""
     cycle = _faded_in(sound[:-FADE], sound[-FADE:])
     return np.resize(np.roll(cycle, -start), length)
 
 
 def _faded_in(sound: np.ndarray, before: np.ndarray) -> np.ndarray:
+    """Returns `sound` with its start cross-faded from `before`."""
     share = np.linspace(0, 1, FADE, dtype=np.float32)
     return np.concatenate([share * sound[:FADE] + (1 - share) * before[:FADE], sound[FADE:]])
 

@@ -6,9 +6,9 @@ import numpy as np
 from scipy.ndimage import uniform_filter1d
 
 from operadata.faces.geometry import warp
-from operadata.forgers.exchange import VOICE, read_result, window, write_voice
-from operadata.forgers.painting import Shot, paste
-from operadata.forgers.take import Take
+from operadata.forgers.generator_io import VOICE, read_result, window, write_voice
+from operadata.forgers.inputs import ForgerInput
+from operadata.forgers.painting import FaceFrame, paste
 from operadata.forgers.track import Track
 from operadata.media.writer import write_video
 
@@ -23,11 +23,11 @@ SMOOTHING = 5
 """The frames over which Wav2Lip averages its own boxes."""
 
 
-def forge(take: Take) -> Iterator[Shot]:
-    """The face lies still in the window, so `--box` names it: no other face is taken, and make-up hides none."""
-    program = take.program
-    assert program is not None and take.sound is not None
-    boxes = _steady_boxes(take.track)
+def forge(inputs: ForgerInput) -> Iterator[FaceFrame]:
+    """Gives Wav2Lip a video centred on the face, so that one `--box` can replace its own face detector."""
+    program = inputs.program
+    assert program is not None and inputs.sound is not None
+    boxes = _smoothed_boxes(inputs.track)
     centres, extents = (boxes[:, :2] + boxes[:, 2:]) / 2, boxes[:, 2:] - boxes[:, :2]
     sides = MARGIN * extents.max(axis=1)
     pixels = int(np.clip(np.median(sides), 32, MAX_PIXELS)) // 2 * 2
@@ -37,9 +37,9 @@ def forge(take: Take) -> Iterator[Shot]:
     def matrices() -> Iterator[np.ndarray]:
         return (window(centre, side, pixels) for centre, side in zip(centres, sides, strict=True))
 
-    cuts = (warp(image, matrix, pixels) for (image, _), matrix in zip(take.shots(), matrices(), strict=True))
+    cuts = (warp(image, matrix, pixels) for (image, _), matrix in zip(inputs.frames(), matrices(), strict=True))
     write_video(program.scratch / FACE, cuts, None, NEAR_LOSSLESS)
-    write_voice(program, take.sound)
+    write_voice(program, inputs.sound)
     (program.scratch / "temp").mkdir()
     files = ["--face", FACE, "--audio", VOICE, "--outfile", RESULT]
     program.run(["--checkpoint_path", str(program.installation.checkpoint), *files, "--box", *map(str, box)])
@@ -47,11 +47,12 @@ def forge(take: Take) -> Iterator[Shot]:
     mask = np.zeros((pixels, pixels), np.float32)
     mask[box[0] : box[1], box[2] : box[3]] = 1
     pictures = read_result(program, program.scratch / RESULT, len(boxes), pixels)
-    for (image, face), picture, matrix in zip(take.shots(), pictures, matrices(), strict=True):
+    for (image, face), picture, matrix in zip(inputs.frames(), pictures, matrices(), strict=True):
         yield paste(image, picture, mask, matrix), face
 
 
-def _steady_boxes(track: Track) -> np.ndarray:
+def _smoothed_boxes(track: Track) -> np.ndarray:
+    """Returns a box for every frame, with gaps interpolated and jitter averaged out."""
     frames, seen = np.arange(len(track.boxes)), track.seen
     filled = np.column_stack([np.interp(frames, frames[seen], edge[seen]) for edge in track.boxes.T])
     return uniform_filter1d(filled, SMOOTHING, axis=0, mode="nearest")

@@ -12,7 +12,7 @@ from sample_footage import performance, render_performer
 
 
 def mouth_darkness(image, keypoints):
-    """The dark share of the pixels round the middle of the mouth."""
+    """Returns the share of dark pixels around the middle of the mouth."""
     red = aligned_crop(image, Face.from_keypoints(keypoints), 128)[..., 0]
     x, y = template(128)[3:].mean(axis=0).astype(int)
     patch = red[y - 6 : y + 12, x - 8 : x + 9]
@@ -39,14 +39,14 @@ def test_a_rerun_writes_the_same_bytes(tmp_path):
 
 
 def test_frames_can_be_read_twice():
-    take = performance("plain", 0, 0, 0.12)
-    np.testing.assert_array_equal(*([image for image, _ in take.frames()] for _ in range(2)))
+    rendered = performance("plain", 0, 0, 0.12)
+    np.testing.assert_array_equal(*([image for image, _ in rendered.frames()] for _ in range(2)))
 
 
-def test_style_seed_and_number_each_cast_another_performer():
-    casts = [("opera", 0, 0), ("opera", 0, 4), ("opera", 1, 0), ("plain", 0, 0)]
-    takes = [performance(*cast, 0.2) for cast in casts]
-    for one, other in combinations(takes, 2):
+def test_style_seed_and_number_each_give_another_performer():
+    arguments = [("opera", 0, 0), ("opera", 0, 4), ("opera", 1, 0), ("plain", 0, 0)]
+    performances = [performance(*given, 0.2) for given in arguments]
+    for one, other in combinations(performances, 2):
         assert cv2.absdiff(next(one.frames())[0], next(other.frames())[0]).mean() > 10
         assert abs(np.corrcoef(one.sound, other.sound)[0, 1]) < 0.5
 
@@ -56,12 +56,13 @@ def test_opera_cycles_through_the_roles():
     assert roles == ["dan", "sheng", "chou", "jing", "dan"]
 
 
+@pytest.mark.integration
 @pytest.mark.parametrize("style", ["opera", "plain"])
 def test_the_lips_follow_the_voice(style):
-    take = performance(style, 0, 1, 3)
-    heard = take.sound.reshape(75, -1).std(axis=1)
-    seen = [mouth_darkness(*frame) for frame in take.frames()]
-    assert np.abs(take.sound).max() < 1
+    rendered = performance(style, 0, 1, 3)
+    heard = rendered.sound.reshape(75, -1).std(axis=1)
+    seen = [mouth_darkness(*frame) for frame in rendered.frames()]
+    assert np.abs(rendered.sound).max() < 1
     assert np.corrcoef(heard, seen)[0, 1] > 0.85
 
 

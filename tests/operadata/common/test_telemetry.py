@@ -9,7 +9,8 @@ import pytest
 from operadata.common.telemetry import NO_TELEMETRY
 
 
-@pytest.mark.parametrize("module", ["operadata", "operadata.common.workers"])
+# The Python API, and the module that a Ray worker loads to run a task.
+@pytest.mark.parametrize("module", ["operabench", "operadata.common.cluster"])
 def test_importing_switches_telemetry_off(module):
     environment = {name: value for name, value in os.environ.items() if name not in NO_TELEMETRY}
     command = [sys.executable, "-c", f"import {module}, os; os.system('env')"]

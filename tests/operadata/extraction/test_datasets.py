@@ -23,7 +23,7 @@ from tests.operadata.making import encode, singer, tone
 
 
 def writer():
-    """Writes a different small still or video each time."""
+    """Returns a function that writes a different small still or video on each call."""
     numbers = count()
 
     def write(path):

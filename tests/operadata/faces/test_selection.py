@@ -9,7 +9,7 @@ from operadata.common.errors import ClipError
 from operadata.extraction.clip import extract_clip
 from operadata.media.writer import write_video
 from tests.operadata.extracting import build, centres, extract, job
-from tests.operadata.forgers.studio import forge, job_for, pictures
+from tests.operadata.forgers.forging import forge, job_for, pictures
 from tests.operadata.making import all_frames, encode, singer
 
 pytestmark = pytest.mark.integration

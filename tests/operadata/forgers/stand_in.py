@@ -1,4 +1,4 @@
-"""Plays `inference.py` of Wav2Lip or SadTalker: the same options and output paths, but it only tints the face.
+"""Stands in for `inference.py` of Wav2Lip or SadTalker: the same options and output paths, but it only tints the face.
 
 `--act` is its own option, and chooses a way to fail.
 """

@@ -21,7 +21,7 @@ from operadata.layouts.inventory import read_inventory
 from operadata.layouts.reading import read_layout
 from operadata.media.images import to_png
 from operadata.media.sound import onset
-from tests.operadata.forgers.studio import BUILT_INS, KEPT, TRIMMED, contents, film, forge, heard, job_for, pictures
+from tests.operadata.forgers.forging import BUILT_INS, KEPT, TRIMMED, contents, film, forge, heard, job_for, pictures
 
 pytestmark = pytest.mark.integration
 
@@ -79,7 +79,7 @@ def test_the_listing_describes_the_folder(study):
     assert named == found
 
 
-def test_records(study):
+def test_a_fakes_record_names_its_source(study):
     fake, ready = study.built["mouth-redraw/song"], study.built["ready-made"]
     assert (fake.label, fake.method, fake.source, fake.driver) == (FAKE, "mouth-redraw", "song", "song")
     assert (fake.identity, fake.origin, fake.split) == ("mei", "gala", "train")
@@ -89,7 +89,7 @@ def test_records(study):
 
 
 @pytest.mark.parametrize("forger", BUILT_INS)
-def test_only_the_face_and_the_order_of_the_sound_tell_a_fake(study, forger):
+def test_a_fake_differs_only_in_the_face_and_the_order_of_its_sound(study, forger):
     paths = [study.out / study.built[name].built for name in ("song", f"{forger}/song")]
     real, fake = map(pictures, paths)
     assert real.shape == fake.shape == (KEPT, 320, 320, 3)
@@ -158,12 +158,12 @@ def test_a_rebuild_gives_the_same_bytes_and_drops_stale_files(study, tmp_path):
 def test_only_what_changed_is_redone(study, tmp_path, monkeypatch, change, redone):
     asked = []
 
-    def record(cache, orders, *_):
-        asked.extend(order.forger for order in orders.values() if not cache.get(order.key))
+    def record(cache, tasks, *_):
+        asked.extend(task.forger for task in tasks.values() if not cache.get(task.key))
         return {}, 0
 
     monkeypatch.setattr(dataset, "build_entries", record)
-    monkeypatch.setattr(dataset, "_placed", lambda clip, *_: clip)
+    monkeypatch.setattr(dataset, "_copy_from_cache", lambda clip, *_: clip)
     (tmp_path / "cache").symlink_to(study.work / "cache")
     forge([replace(study.clips[0], clip_id="renamed")], study.root, tmp_path, job_for(tmp_path, **change))
     assert asked == redone

@@ -17,7 +17,7 @@ from operadata.forgers.program import Program
 from operadata.forgers.registry import generator_files, locate
 from operadata.media.images import to_png
 from operadata.settings import Generator
-from tests.operadata.forgers.studio import KEPT, TRIMMED, film, forge, heard, job_for, pictures
+from tests.operadata.forgers.forging import KEPT, TRIMMED, film, forge, heard, job_for, pictures
 
 pytestmark = pytest.mark.integration
 
@@ -75,7 +75,7 @@ def test_the_person_at_the_position_is_forged(checkout, tmp_path, singer, monkey
         assert built[f"{name}/still"].problem.startswith("not a video: ")
 
 
-def test_a_few_missing_frames_are_made_up(checkout, tmp_path, song):
+def test_a_few_missing_frames_are_filled_in(checkout, tmp_path, song):
     fake = generate([song], tmp_path, ("wav2lip",), "short")["wav2lip/song"]
     assert len(pictures(tmp_path / "out" / fake.built)) == KEPT
 
@@ -147,11 +147,11 @@ def test_a_generator_and_its_children_end_with_the_work(checkout, tmp_path, endi
 def test_the_script_and_weights_fingerprint_a_generator(checkout, tmp_path, monkeypatch):
     monkeypatch.setenv("HOME", str(tmp_path))
     (checkout / "python").symlink_to(sys.executable)
-    in_domain = generator(checkout=f"~/{CHECKOUT}", python="python")
-    names = [[file.name for file in generator_files(name, in_domain, Path("elsewhere"))] for name in EXTERNAL]
+    under_home = generator(checkout=f"~/{CHECKOUT}", python="python")
+    names = [[file.name for file in generator_files(name, under_home, Path("elsewhere"))] for name in EXTERNAL]
     assert names[0] == ["inference.py", "wav2lip_gan.pth"]
     assert names[1] == ["inference.py", "SadTalker_V0.0.2_256.safetensors", "wav2lip_gan.pth"]
-    assert locate("wav2lip", in_domain, tmp_path).python == checkout / "python"
+    assert locate("wav2lip", under_home, tmp_path).python == checkout / "python"
 
 
 @pytest.mark.parametrize("name", EXTERNAL)

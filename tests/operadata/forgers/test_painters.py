@@ -4,7 +4,7 @@ import pytest
 
 from operadata.faces.geometry import Face
 from operadata.forgers import mouth_redraw, portrait_puppet
-from operadata.forgers.steadying import steadied
+from operadata.forgers.smoothing import smoothed
 from sample_footage import performance
 from tests.sample_footage.test_rendering import mouth_darkness
 
@@ -13,21 +13,21 @@ each_painter = pytest.mark.parametrize("painter", [mouth_redraw, portrait_puppet
 
 
 @pytest.fixture(scope="module")
-def take():
+def rendered():
     return performance("plain", 0, 2, FRAMES / 25)
 
 
 @pytest.fixture(scope="module")
-def shots(take):
+def frames(rendered):
     """Read-only, so that a painter which writes to its input fails."""
-    frames = list(take.frames())
-    for image, keypoints in frames:
+    pairs = list(rendered.frames())
+    for image, keypoints in pairs:
         image.flags.writeable = keypoints.flags.writeable = False
-    return [(image, Face.from_keypoints(keypoints)) for image, keypoints in frames]
+    return [(image, Face.from_keypoints(keypoints)) for image, keypoints in pairs]
 
 
-def forge(painter, shots, loudness=0.8, seed=0):
-    return list(painter.paint(iter(shots), np.broadcast_to(loudness, len(shots)), np.random.default_rng(seed)))
+def forge(painter, frames, loudness=0.8, seed=0):
+    return list(painter.paint(iter(frames), np.broadcast_to(loudness, len(frames)), np.random.default_rng(seed)))
 
 
 def approximate(face):
@@ -37,22 +37,22 @@ def approximate(face):
 
 @each_painter
 @pytest.mark.parametrize("measured", [True, False])
-def test_the_mouth_follows_the_driver_and_not_the_original(painter, measured, take, shots):
+def test_the_mouth_follows_the_driver_and_not_the_original(painter, measured, rendered, frames):
     driver = np.random.default_rng(1).uniform(size=FRAMES)
-    original = take.song.loudness
+    original = rendered.song.loudness
     driver -= np.polyfit(original, driver, 1)[0] * original
     driver = (driver - driver.min()) / np.ptp(driver)
-    given = shots if measured else [(image, approximate(face)) for image, face in shots]
+    given = frames if measured else [(image, approximate(face)) for image, face in frames]
     forged = forge(painter, given, driver)
-    truth = [face for _, face in (shots if painter is mouth_redraw else forge(painter, shots, driver))]
+    truth = [face for _, face in (frames if painter is mouth_redraw else forge(painter, frames, driver))]
     seen = [mouth_darkness(image, face.keypoints) for (image, _), face in zip(forged, truth, strict=True)]
     assert np.corrcoef(seen, driver)[0, 1] > 0.8
     assert abs(np.corrcoef(seen, original)[0, 1]) < 0.3
 
 
 @each_painter
-def test_a_still_is_opened_or_closed(painter, take, shots):
-    closed, opened = shots[take.song.loudness.argmin()], shots[take.song.loudness.argmax()]
+def test_a_still_is_opened_or_closed(painter, rendered, frames):
+    closed, opened = frames[rendered.song.loudness.argmin()], frames[rendered.song.loudness.argmax()]
     [(image, face)] = forge(painter, [closed], 1.0)
     assert mouth_darkness(image, face.keypoints) > mouth_darkness(closed[0], closed[1].keypoints) + 0.08
     [(image, face)] = forge(painter, [opened], 0.0)
@@ -60,46 +60,46 @@ def test_a_still_is_opened_or_closed(painter, take, shots):
 
 
 @each_painter
-def test_the_seed_fixes_the_forgery(painter, shots):
-    first, again, other = ([image for image, _ in forge(painter, shots[:3], seed=seed)] for seed in (0, 0, 1))
+def test_the_seed_fixes_the_forgery(painter, frames):
+    first, again, other = ([image for image, _ in forge(painter, frames[:3], seed=seed)] for seed in (0, 0, 1))
     assert np.array_equal(first, again)
     assert not np.array_equal(first, other)
 
 
 @each_painter
 @pytest.mark.parametrize("face", [None, Face(np.zeros(4), np.zeros((5, 2)))], ids=["absent", "collapsed"])
-def test_frames_before_any_face_pass_through(painter, face, shots):
-    forged = forge(painter, [(shots[0][0], face), (shots[1][0], face), shots[2]])
-    assert [np.array_equal(a[0], b[0]) for a, b in zip(forged, shots, strict=False)] == [True, True, False]
+def test_frames_before_any_face_pass_through(painter, face, frames):
+    forged = forge(painter, [(frames[0][0], face), (frames[1][0], face), frames[2]])
+    assert [np.array_equal(a[0], b[0]) for a, b in zip(forged, frames, strict=False)] == [True, True, False]
     assert forged[0][1] is face
     assert forge(painter, []) == []
 
 
 @each_painter
 @pytest.mark.parametrize("shift", [(-150, 0), (0, 95), (150, -160)])
-def test_a_face_at_the_edge_is_forged(painter, shift, shots):
+def test_a_face_at_the_edge_is_forged(painter, shift, frames):
     matrix = np.column_stack([np.eye(2), shift])
-    cut = [(cv2.warpAffine(image, matrix, (321, 319)), face.moved(1, np.array(shift))) for image, face in shots[:3]]
+    cut = [(cv2.warpAffine(image, matrix, (321, 319)), face.moved(1, np.array(shift))) for image, face in frames[:3]]
     for (image, _), (before, _) in zip(forge(painter, cut), cut, strict=True):
         assert (image.shape, image.dtype) == (before.shape, np.uint8)
         assert not np.array_equal(image, before)
 
 
 @each_painter
-def test_a_face_outside_the_frame_changes_nothing(painter, shots):
-    image, face = shots[0]
+def test_a_face_outside_the_frame_changes_nothing(painter, frames):
+    image, face = frames[0]
     assert np.array_equal(forge(painter, [(image, face.moved(1, np.array([900, 0])))])[0][0], image)
 
 
 @each_painter
-def test_frames_are_streamed(painter, shots):
-    source = iter(shots)
+def test_frames_are_streamed(painter, frames):
+    source = iter(frames)
     next(painter.paint(source, np.ones(FRAMES), np.random.default_rng(0)))
     assert len(list(source)) >= FRAMES - mouth_redraw.LOOK_AHEAD
 
 
-def test_redraw_changes_only_the_lower_face_of_frames_with_one(shots):
-    given = [(image, None if index % 7 == 3 else face) for index, (image, face) in enumerate(shots[:30])]
+def test_redraw_changes_only_the_lower_face_of_frames_with_one(frames):
+    given = [(image, None if index % 7 == 3 else face) for index, (image, face) in enumerate(frames[:30])]
     for (image, face), (before, given_face) in zip(forge(mouth_redraw, given), given, strict=True):
         assert face is given_face
         rows, columns = np.nonzero((image != before).any(axis=2))
@@ -110,24 +110,24 @@ def test_redraw_changes_only_the_lower_face_of_frames_with_one(shots):
             assert face.box[0] - 10 < columns.min() < columns.max() < face.box[2] + 10
 
 
-def test_redraw_takes_a_new_reference_after_a_cut(shots):
+def test_redraw_takes_a_new_reference_after_a_cut(frames):
     other = [(image, Face.from_keypoints(points)) for image, points in performance("opera", 0, 3, 0.08).frames()]
-    after_cut = forge(mouth_redraw, shots[:4] + other, 0.0)[4][0]
+    after_cut = forge(mouth_redraw, frames[:4] + other, 0.0)[4][0]
     x, y = (other[0][1].keypoints[3:].mean(axis=0) + np.array([0, 24])).astype(int)
     assert cv2.absdiff(after_cut, other[0][0])[y - 2 : y + 3, x - 8 : x + 9].mean() < 30
 
 
-def test_the_puppet_sways_and_blinks_before_a_still_background(shots):
-    forged = forge(portrait_puppet, [shots[0], *[(shots[-1][0], None)] * 89])
-    assert all(np.array_equal(image[:, :20], shots[0][0][:, :20]) for image, _ in forged)
+def test_the_puppet_sways_and_blinks_on_a_still_background(frames):
+    forged = forge(portrait_puppet, [frames[0], *[(frames[-1][0], None)] * 89])
+    assert all(np.array_equal(image[:, :20], frames[0][0][:, :20]) for image, _ in forged)
     assert np.ptp([face.keypoints[2] for _, face in forged], axis=0).max() > 3
     pupil = [cv2.getRectSubPix(image, (5, 5), face.keypoints[0].tolist()).mean() for image, face in forged]
     assert 0 < np.mean(pupil > 1.5 * np.median(pupil)) < 0.15
 
 
-def test_steadying_removes_jitter_without_lag(shots):
+def test_smoothing_removes_jitter_without_lag(frames):
     rng = np.random.default_rng(0)
-    shaky = [(image, face.moved(1, rng.normal(0, 2, 2))) for image, face in shots]
-    truth = np.array([face.keypoints[:3] for _, face in shots])
-    steady = np.array([points[:3] for *_, points in steadied(shaky)])
+    shaky = [(image, face.moved(1, rng.normal(0, 2, 2))) for image, face in frames]
+    truth = np.array([face.keypoints[:3] for _, face in frames])
+    steady = np.array([points[:3] for *_, points in smoothed(shaky)])
     assert np.abs(steady - truth).mean() < 0.6 * np.abs([face.keypoints[:3] for _, face in shaky] - truth).mean()

@@ -1,4 +1,4 @@
-"""What a forger is given."""
+"""The inputs that a forger receives."""
 
 from collections.abc import Iterator
 from dataclasses import dataclass
@@ -6,15 +6,15 @@ from dataclasses import dataclass
 import numpy as np
 
 from operadata.forgers import voice
-from operadata.forgers.painting import Shot
+from operadata.forgers.painting import FaceFrame
 from operadata.forgers.program import Program
 from operadata.forgers.source import Source
 from operadata.forgers.track import Track
 
 
 @dataclass(frozen=True)
-class Take:
-    """An external forger is always given `sound` and a `program`."""
+class ForgerInput:
+    """One real clip, ready to forge. For an external generator, `sound` and `program` are never None."""
 
     source: Source
     track: Track
@@ -22,9 +22,10 @@ class Take:
     rng: np.random.Generator
     program: Program | None
 
-    def shots(self) -> Iterator[Shot]:
-        """The real frames, decoded afresh, each with the face to forge."""
+    def frames(self) -> Iterator[FaceFrame]:
+        """Decodes the real frames again, and yields each with the face to forge."""
         return zip((image for _, image in self.source.frames()), self.track, strict=True)
 
     def loudness(self) -> np.ndarray:
+        """Returns the driving loudness per frame. A clip without sound gets random syllables."""
         return voice.syllables(len(self.source.indices), self.rng) if self.sound is None else voice.loudness(self.sound)

@@ -1,4 +1,4 @@
-"""Takes the detector's jitter out of a face's keypoints, without lagging behind the head."""
+"""Removes the detector's jitter from a face's keypoints, without lagging behind the head."""
 
 from collections.abc import Iterable, Iterator
 
@@ -6,19 +6,19 @@ import cv2
 import numpy as np
 
 from operadata.faces.geometry import Face, transform
-from operadata.forgers.painting import Shot, View, face_scale, is_paintable
+from operadata.forgers.painting import FaceFrame, View, face_scale, is_paintable
 
 VIEW = View(unit=24, side=2.8, middle=0.1)
 ANCHORS = VIEW.to_pixels(np.array([[x, y] for x in (-0.55, 0, 0.55) for y in (-0.35, 0.1, 0.5)])).astype(np.float32)
 """Points above the mouth, which speech does not move."""
 
-SteadyShot = tuple[np.ndarray, Face | None, np.ndarray | None]
+SmoothedFrame = tuple[np.ndarray, Face | None, np.ndarray | None]
 
 
-def steadied(shots: Iterable[Shot]) -> Iterator[SteadyShot]:
-    """Adds steady keypoints to each shot: optical flow carries them along, and detections correct their drift."""
+def smoothed(frames: Iterable[FaceFrame]) -> Iterator[SmoothedFrame]:
+    """Adds smoothed keypoints to each frame. Optical flow moves them, and detections correct their drift."""
     points = before = None
-    for image, face in shots:
+    for image, face in frames:
         if face is None or not is_paintable(face):
             points = None
             yield image, face, None
@@ -35,6 +35,7 @@ def steadied(shots: Iterable[Shot]) -> Iterator[SteadyShot]:
 
 
 def _follow(before: np.ndarray, image: np.ndarray, points: np.ndarray) -> np.ndarray:
+    """Returns `points` moved by the median optical flow from `before` to `image`."""
     matrix = VIEW.alignment(points)
     after = _grey(image, matrix)
     moved, found, _ = cv2.calcOpticalFlowPyrLK(before, after, ANCHORS, ANCHORS.copy(), winSize=(13, 13), maxLevel=1)

@@ -1,4 +1,4 @@
-"""The files that pass between us and an external generator."""
+"""Writing an external generator's input files, and reading its video."""
 
 import wave
 from collections.abc import Iterator
@@ -17,7 +17,7 @@ from operadata.media.writer import SAMPLE_RATE
 # Both generators put names into shell commands and split them at dots, so names are fixed, relative and plain.
 VOICE = "voice.wav"
 SPARE_SAMPLES = SAMPLE_RATE // 4
-"""Silence after the voice: generators stop a few frames before their sound does."""
+"""Silence added after the voice, because generators stop a few frames before their sound does."""
 MAX_MISSING = 5
 
 
@@ -28,7 +28,7 @@ def write_voice(program: Program, sound: np.ndarray) -> None:
 
 
 def read_result(program: Program, path: Path | None, frames: int, pixels: int) -> Iterator[np.ndarray]:
-    """Exactly `frames` squares of `pixels`. The last is held if a few are missing."""
+    """Yields exactly `frames` square images, `pixels` wide. The last is repeated if a few are missing."""
     # The exit status proves nothing: both generators end with 0 after some failures.
     if path is None or not path.is_file():
         raise program.failure("it wrote no video")
@@ -41,11 +41,11 @@ def read_result(program: Program, path: Path | None, frames: int, pixels: int) -
         raise program.failure(f"its video has {len(indices)} of {frames} frames")
     if footage.width != footage.height:
         raise program.failure(f"it turned a square picture into {footage.width}x{footage.height}")
-    held = frames_at(footage, np.pad(indices, (0, frames - len(indices)), "edge"))
-    # An enhancer enlarges the picture.
-    return (cv2.resize(image, (pixels, pixels), interpolation=cv2.INTER_AREA) for _, image in held)
+    padded = frames_at(footage, np.pad(indices, (0, frames - len(indices)), "edge"))
+    # A generator's face enhancer may have enlarged the images.
+    return (cv2.resize(image, (pixels, pixels), interpolation=cv2.INTER_AREA) for _, image in padded)
 
 
 def window(centre: np.ndarray, side: float, pixels: int) -> np.ndarray:
-    """The (2, 3) matrix from a frame to the upright square around `centre`. At full size, no pixel is resampled."""
+    """Returns the (2, 3) matrix from a frame to the square around `centre`. At full size, nothing is resampled."""
     return np.column_stack([np.eye(2), np.round(side / 2 - centre)]) * pixels / side

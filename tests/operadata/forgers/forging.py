@@ -36,7 +36,7 @@ def job_for(base, forgers=BUILT_INS, detector="given", models=None, generators=N
 
 
 def forge(clips, root, work, job, exclusions=None):
-    """The clips by name. They are built in `work/out`."""
+    """Builds the clips in `work/out`, and returns them by `clip_id`."""
     hashed = with_hashes(clips, root, work / "memo.json")
     listed = forge_dataset(hashed, root, work / "out", work / "cache", job, exclusions or Exclusions())
     return {clip.clip_id: clip for clip in listed}
