@@ -23,7 +23,7 @@ def test_a_performer_is_written_as_a_real_clip(tmp_path):
     clip = render_performer(tmp_path / "new", "mei", "opera", 0, 0, 0.4)
     assert (clip.clip_id, clip.path, clip.identity, clip.label) == ("mei.mp4", "mei.mp4", "mei", REAL)
     with av.open(tmp_path / "new" / clip.path) as container:
-        assert container.streams.audio[0].rate == 16_000
+        assert container.streams.audio[0].codec_context.sample_rate == 16_000
         assert len(list(container.decode(video=0))) == 10
     written = read_keypoints(tmp_path / "new" / clip.keypoints)
     assert list(written) == list(range(10))

@@ -21,6 +21,8 @@ from tests.operadata.extracting import build, contents, job, listed
 from tests.operadata.layouts.trees import BUILDERS, forgerynet, put
 from tests.operadata.making import encode, singer, tone
 
+pytestmark = pytest.mark.integration
+
 
 def writer():
     """Returns a function that writes a different small still or video on each call."""
@@ -54,7 +56,6 @@ def test_every_layout_extracts(tmp_path, in_process, layout):
     assert table(out, "frames")["clip_id"].tolist() == [clip.clip_id for clip in clips]
 
 
-@pytest.mark.integration
 def test_awkward_names_and_bad_files(tmp_path):
     root, out = tmp_path / "my 数据", tmp_path / "out"
     good = "梅 兰芳/贵妃醉酒 1:2 %d.MP4"
@@ -178,7 +179,6 @@ build(root, out, clips=clips)"""
     return subprocess.Popen([sys.executable, "-c", code], cwd=Path(__file__).parents[3])
 
 
-@pytest.mark.integration
 @pytest.mark.skipif(not hasattr(os, "mkfifo"), reason="a named pipe holds a worker still")
 def test_a_killed_run_leaves_no_worker_and_resumes(tmp_path):
     root, out = put(tmp_path / "set", ["a/1.mp4", "a/2.mp4", "a/3.mp4"], writer()), tmp_path / "out"

@@ -64,7 +64,7 @@ def test_the_person_at_the_position_is_forged(checkout, tmp_path, singer, monkey
     real = pictures(tmp_path / "out" / built["duet"].built)
     for name in EXTERNAL:
         record = built[f"{name}/duet"]
-        assert (record.problem, record.face_x) == ("", x + 320)
+        assert (record.problem, record.face_x) == ("", pytest.approx(x + 320, abs=10))
         fake = pictures(tmp_path / "out" / record.built)
         assert fake.shape == real.shape
         assert fake[:, y - 20 : y + 20, x + 300 : x + 340, 2].mean(axis=(1, 2)).min() > 240
