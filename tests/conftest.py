@@ -6,7 +6,7 @@ import pytest
 if "PYTEST_XDIST_WORKER" in os.environ:  # Two workers with two threads each, on two cores, are several times slower.
     os.environ["OMP_NUM_THREADS"] = "1"
 
-pytest_plugins = ["tests.rendered_study"]
+pytest_plugins = ["tests.rendered_study", "tests.finished_study"]
 
 
 @pytest.fixture(scope="session")
@@ -19,8 +19,9 @@ def shared():
 
 @pytest.hookimpl(tryfirst=True)
 def pytest_collection_modifyitems(items):
-    """A file's tests go to one worker. So do all those that use the rendered study, which is built once."""
+    """A file's tests go to one worker. So do all those that share a study, which is then built once."""
     for item in items:
-        item.add_marker(pytest.mark.xdist_group("study" if "built" in item.fixturenames else item.path.stem))
+        study = next((name for name in ("built", "finished") if name in item.fixturenames), None)
+        item.add_marker(pytest.mark.xdist_group(study or item.path.stem))
         if {"built", "shared"} & set(item.fixturenames):
             item.add_marker(pytest.mark.integration)

@@ -20,7 +20,7 @@ def checked_stage(graph: Graph, name: str, shape: str) -> Stage:
     recorded = recorded_code(workspace)
     for key, entry in code_entries(graph, [stage]).items():
         if recorded.get(key) != entry:
-            raise InputError(f"The version or weights of `{key}` differ from code.yaml. {ADVICE}")
+            raise InputError(f"The version or hash of `{key}` differs from code.yaml. {ADVICE}")
     for dataset in stage.footage:
         listed = inventory_text(list_footage(workspace, graph.study, dataset).clips)
         if listed.encode() != workspace.inventory(dataset).read_bytes():

@@ -1,5 +1,6 @@
 """`operabench run`."""
 
+import sys
 import time
 from collections.abc import Mapping, Sequence
 from contextlib import closing
@@ -45,8 +46,12 @@ def _execute(graph: Graph, records: Mapping[str, Record], work: Sequence[str]) -
     from operabench.commands.run_progress import follow_run
 
     steps = {step_name(graph.stages[name]): name for name in work} | {SPLIT_CHECKS: "validate"}
-    with closing(launch(graph, records, work)) as events:
-        failures = follow_run(events, steps, dict.fromkeys(work, 1))
+    try:
+        with closing(launch(graph, records, work)) as events:
+            failures = follow_run(events, steps, dict.fromkeys(work, 1))
+    except KeyboardInterrupt:
+        print("Stopped. The next run resumes from here.", file=sys.stderr)
+        raise
     if failures:
         raise InputError("\n".join(failures))
     read_records(graph)  # This saves DVC's answers, so that the next command is quick.

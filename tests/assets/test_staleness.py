@@ -5,23 +5,18 @@ import re
 import shutil
 import subprocess
 import sys
-import time
-import urllib.request
-from contextlib import suppress
 from pathlib import Path
 
-import dagster as dg
 import pytest
 
 from assets.graph.graph import Graph
-from assets.study.params_file import edit_params
+from assets.study.params_file import edit_params, read_yaml
 from assets.study.workspace import Workspace
-from assets.versioning.fingerprints import SOURCE
-from dagster_project.build import build_definitions
-from tests.browsing import browser_page, free_port, running, serving
+from assets.versioning.fingerprints import SOURCE, VERSIONS
+from tests.finished_study import set_rate, started, wait_for
 from tests.guides import compute, follow
 from tests.miniatures import film
-from tests.workspaces import TINY, call, contents, git, new_workspace
+from tests.workspaces import TINY, call, contents, git
 
 pytestmark = pytest.mark.integration
 
@@ -29,43 +24,16 @@ OUTPUTS = ("data", "models", "results")
 PACKAGES = ("operabench", "dagster_project", "assets", "reports", "detectors", "sample_footage", "operadata")
 
 
-@pytest.fixture(scope="module")
-def footage(tmp_path_factory):
-    folder = tmp_path_factory.mktemp("footage")
-    for number in range(4):
-        film(folder / f"singer {number}" / "aria.mp4", number, 0.8, sound=False)
-    return folder
-
-
-def started(root, footage):
-    new_workspace(root, TINY)
-    call(root, "operabench", "add", "clips", footage, "--forge", "mouth-redraw")
-    return root
-
-
-@pytest.fixture(scope="module")
-def finished(tmp_path_factory, footage):
-    root = started(tmp_path_factory.mktemp("finished"), footage)
-    assert "Benchmark" in call(root, "operabench", "run").stdout
-    git(root, "add", ".")
-    git(root, "commit", "-m", "Run")
-    return root
-
-
-@pytest.fixture
-def moved(finished, tmp_path):
-    return shutil.copytree(finished, tmp_path / "moved")
-
-
 def by_dvc(root, **environment):
     return set(json.loads(call(root, "dvc", "status", "--json", **environment).stdout))
 
 
 def stale(root, **environment):
-    """The stages that DVC calls stale, once Dagster and `operabench status` are seen to agree."""
+    """Returns the stages that DVC calls stale, after checking that Dagster and `operabench status` agree."""
     ours = set(re.findall(r"^([\w-]+): ", call(root, "operabench", "status", **environment).stdout, re.MULTILINE))
     view = call(root, "tests.dagster_project.dagster_view", **{"PYTHONPATH": str(SOURCE)} | environment)
-    assert by_dvc(root, **environment) == ours == set(view.stdout.split())
+    assert by_dvc(root, **environment) == ours
+    assert set(view.stdout.split()) == set(Graph.of(Workspace(root)).with_descendants(ours))
     return ours
 
 
@@ -77,22 +45,36 @@ def untimed(root):
     return {name: data for name, data in contents(root, *OUTPUTS).items() if not re.search("costs|index.html", name)}
 
 
-def set_rate(root, rate):
-    edit_params(root / "params.yaml", lambda params: params["recipes"]["two"].update(lr=rate))
-
-
-def test_dvc_alone_gives_the_same_outputs_and_sees_code_edits_in_a_checkout(tmp_path, footage, finished):
-    root = started(tmp_path / "checkout", footage)
-    for package in (*PACKAGES, "tests"):
-        shutil.copytree(SOURCE / package, root / package)
-    inside = {"PYTHONPATH": str(root)}
-    call(root, "operabench", "sync", **inside)
-    call(root, "dvc", "repro", **inside)
+def test_dvc_alone_gives_the_same_bytes_as_a_parallel_run(tmp_path, singers, finished):
+    root = started(tmp_path / "serial", singers)
+    call(root, "dvc", "repro")
     assert untimed(root) == untimed(finished)
-    assert stale(root, **inside) == set()
-    with (root / "reports/metrics/definitions.py").open("a") as code:
-        code.write("# edited\n")
-    assert by_dvc(root, **inside) == stale(root, **inside) == {"report"}
+    assert stale(root) == set()
+
+
+def test_only_a_declared_change_of_behaviour_retrains(moved, tmp_path):
+    site = tmp_path / "site"
+    for package in PACKAGES:
+        shutil.copytree(SOURCE / package, site / package)
+
+    def stale_after(file, old, new):
+        text = (site / file).read_text()
+        assert old in text
+        (site / file).write_text(text.replace(old, new, 1))
+        status = call(moved, "operabench", "status", PYTHONPATH=str(site)).stdout
+        return set(re.findall(r"^([\w-]+): ", status, re.MULTILINE))
+
+    (site / "torch-99.0.dist-info").mkdir()
+    (site / "torch-99.0.dist-info/METADATA").write_text("Name: torch\nVersion: 99.0\n")
+    assert stale_after("operadata/common/progress.py", "import", "# A comment.\nimport") == set()
+    assert stale_after("reports/names.py", '"Benchmark"', '"Ranking"') == {"report"}
+    version = VERSIONS["train"]
+    assert stale_after("assets/versioning/fingerprints.py", f'"train": {version}', f'"train": {version + 1}') == {
+        "train-main-one",
+        "train-main-two",
+        "report",
+    }
+    assert "differs from code.yaml" in call(moved, "dvc", "repro", "-s", "train-main-one", check=False).stderr
 
 
 def test_a_learning_rate_reruns_one_detector_and_the_report(moved):
@@ -124,13 +106,13 @@ def clone(moved, tmp_path):
     return tmp_path / "review"
 
 
-def test_a_clone_needs_no_footage_and_notices_a_replaced_file(moved, clone, tmp_path, footage):
+def test_a_clone_needs_no_footage_and_notices_a_replaced_file(moved, clone, tmp_path, singers):
     assert stale(clone) == set() and contents(clone, *OUTPUTS) == contents(moved, *OUTPUTS)
     assert "Everything is up to date" in call(clone, "operabench", "run").stdout
     auc = json.loads((clone / "metrics.json").read_text())["main-one"]["clips"]["frame_auc"]
     assert float(re.search(r"main-one +clips +(\S+)", compute("review", clone))[1]) == pytest.approx(auc, abs=1e-5)
 
-    copy = shutil.copytree(footage, tmp_path / "footage")
+    copy = shutil.copytree(singers, tmp_path / "footage")
     assert "It matches its inventory" in call(clone, "operabench", "add", "clips", copy).stdout
     film(copy / "singer 1" / "aria.mp4", 9, 0.8)
     assert stale(clone) == {"forge-clips"}
@@ -139,30 +121,16 @@ def test_a_clone_needs_no_footage_and_notices_a_replaced_file(moved, clone, tmp_
     assert contents(clone, *OUTPUTS) == contents(moved, *OUTPUTS)
 
 
-def test_a_new_library_version_makes_its_stages_stale(moved, tmp_path):
-    newer = tmp_path / "site" / "torch-99.0.dist-info"
-    newer.mkdir(parents=True)
-    (newer / "METADATA").write_text("Name: torch\nVersion: 99.0\n")
-    refused = call(moved, "dvc", "repro", "-sf", "train-main-one", check=False, PYTHONPATH=str(newer.parent))
-    assert "differ from code.yaml. Run `operabench sync`" in refused.stderr
-    call(moved, "operabench", "sync", PYTHONPATH=str(newer.parent))
-    assert by_dvc(moved) == {
-        "report",  # The refused stage lost its costs.
-        "forge-clips",
-        "extract-clips",
-        *(f"{kind}-main-{name}" for kind in ("train", "score") for name in TINY["recipes"]),
-    }
-
-
-def test_two_stages_at_once_are_both_recorded(moved):
+def test_two_runs_at_once_both_finish_and_share_the_work(moved):
     for name in TINY["recipes"]:
         edit_params(moved / "params.yaml", lambda params, name=name: params["recipes"][name].update(lr=0.02))
-    both = [
-        subprocess.Popen([sys.executable, "-m", "operabench", "run", f"train-main-{name}"], cwd=moved)
-        for name in TINY["recipes"]
-    ]
-    assert [process.wait() for process in both] == [0, 0]
+    command = [sys.executable, "-m", "operabench", "run", "train"]
+    both = [subprocess.Popen(command, cwd=moved, stderr=subprocess.PIPE, text=True) for _ in range(2)]
+    said = "".join(process.communicate()[1] for process in both)
+    assert [process.returncode for process in both] == [0, 0], said
+    assert sorted(re.findall(r"^\[\d/\d\] (\S+)", said, re.MULTILINE)) == ["train-main-one", "train-main-two"]
     assert (moved / "dvc.lock").read_text().count("lr: 0.02") == 2
+    assert read_yaml(moved / ".operabench/dagster/dagster.yaml")["telemetry"] == {"enabled": False}
 
 
 def test_a_stage_edited_while_it_runs_is_not_recorded(moved):
@@ -190,69 +158,3 @@ def test_sheets_and_a_release(moved, tmp_path):
     with (moved / "exclusions/clips.csv").open("a") as exclusions:
         exclusions.write("singer 1/aria.mp4,,consent withdrawn\n")
     assert "clips is not up to date" in call(moved, "operabench", "release", "clips", "again", check=False).stderr
-
-
-def wait_for(condition, seconds=90, pause=0.5):
-    end = time.monotonic() + seconds
-    while not condition():
-        assert time.monotonic() < end
-        time.sleep(pause)
-
-
-def ask(address, query):
-    """None while Dagster is not answering."""
-    body, kind = json.dumps({"query": query}).encode(), {"Content-Type": "application/json"}
-    with suppress(OSError):
-        request = urllib.request.Request(f"{address}/graphql", body, kind)
-        return json.load(urllib.request.build_opener(urllib.request.ProxyHandler({})).open(request))["data"]
-
-
-def unsynced(address):
-    nodes = (ask(address, "{assetNodes {assetKey {path} staleStatus isMaterializable}}") or {}).get("assetNodes")
-    return nodes and {
-        "/".join(n["assetKey"]["path"]) for n in nodes if n["isMaterializable"] and n["staleStatus"] != "FRESH"
-    }
-
-
-def test_dagster_shows_a_clone_follows_an_edit_and_materialises(clone):
-    with serving(clone, "ui") as address, browser_page() as page:
-        wait_for(lambda: unsynced(address) == set())
-        said = json.dumps(ask(address, "{assetNodes {assetMaterializations(limit: 1) {metadataEntries {label}}}}"))
-        assert said.count('"preview"') > 20
-        listed = ask(
-            address,
-            "{repositoriesOrError {... on RepositoryConnection {nodes {jobs {name} sensors {name defaultStatus}}}}}",
-        )
-        (found,) = listed["repositoriesOrError"]["nodes"]
-        assert {"datasets", "training", "everything"} <= {job["name"] for job in found["jobs"]}
-        assert {"name": "new_footage", "defaultStatus": "STOPPED"} in found["sensors"]
-
-        (clone / "data/clips/validation.json").unlink()
-        wait_for(lambda: "data/clips/validation" in (unsynced(address) or ()))
-        page.goto(f"{address}/assets/data/clips/validation")
-        page.locator("button", has_text="Materialize").first.click()
-        # The browser's requests go out only while Playwright is being called.
-        wait_for(lambda: page.wait_for_timeout(500) or unsynced(address) == set(), pause=0)
-        page.goto(f"{address}/assets/data/clips/validation?view=checks")
-        page.get_by_text("splits_").first.wait_for()
-        page.get_by_text(re.compile("succeeded|passed", re.IGNORECASE)).first.wait_for()
-
-        set_rate(clone, 0.01)
-        wait_for(lambda: "models/main-two" in (unsynced(address) or ()))
-
-
-def test_the_footage_sensor_waits_until_copying_has_ended(moved, footage, tmp_path):
-    workspace = Workspace(moved)
-    workspace.locate("clips", shutil.copytree(footage, tmp_path / "footage"))
-    sensor, context = build_definitions(Graph.of(workspace)).get_sensor_def("new_footage"), dg.build_sensor_context()
-    assert sensor(context).skip_message == "No new footage."
-    film(tmp_path / "footage/singer 9/aria.mp4", 9, 0.4)
-    assert "may still be copying" in sensor(context).skip_message
-    assert isinstance(sensor(context), dg.RunRequest)
-
-
-@pytest.mark.slow
-def test_dg_dev_shows_a_finished_study_as_fresh(moved):
-    port = free_port()
-    with running([Path(sys.executable).with_name("dg"), "dev", "--port", str(port)], moved):
-        wait_for(lambda: unsynced(f"http://127.0.0.1:{port}") == set())
