@@ -47,8 +47,11 @@ def _options(
 def init(
     folder: Annotated[Path, Argument(metavar="DIR")],
     study: Annotated[
-        Literal["sample", "quick", "paper"],
-        Option(help="sample: rendered footage. quick: your datasets, on a CPU. paper: the papers' settings, on a GPU."),
+        Literal["sample", "quick", "paper-day", "paper"],
+        Option(
+            help="sample: rendered footage. quick: your datasets, on a CPU. "
+            "paper: the papers' settings, on GPUs. paper-day: the same tables with smaller budgets."
+        ),
     ] = "sample",
     face_models: FaceModels = None,
 ) -> None:

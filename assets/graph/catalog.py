@@ -1,4 +1,4 @@
-"""The assets of a workspace, by name."""
+"""Defines every asset: its key, its files, and the description that Dagster shows."""
 
 from pathlib import Path
 
@@ -28,7 +28,7 @@ _DATA = {
     "motion": ("motion", "extraction", ""),
     "cues": ("cues", "extraction", ""),
     "rejects": ("rejects.parquet", "extraction", ""),
-    "recompressed": ("recompressed", "extraction", "The test clips' tables once more, per level of `crf`."),
+    "recompressed": ("recompressed", "extraction", "The test clips' tables after re-encoding, for each level of `crf`."),
     "groups": ("groups.parquet", "splitting", ""),
     "matches": ("matches.parquet", "splitting", ""),
     "identities": ("identities.json", "splitting", "What the identity audit checked and found."),
@@ -39,7 +39,7 @@ _DATA = {
     "card": ("README.md", "audits", "The dataset's card: counts, rejects, splits, audits, licence and provenance."),
 }
 
-corrections = Asset("review/corrections", (CORRECTIONS,), "footage", "One row per correction of who is who.")
+corrections = Asset("review/corrections", (CORRECTIONS,), "footage", "One row per correction to the identities.")
 blocks = Asset("blocks", (BLOCKS,), "splitting", "One row per person, with their block.", in_git=True, persists=True)
 metrics = Asset("results/metrics", (METRICS,), "results", "The headline figures, for `dvc metrics`.", in_git=True)
 figures = Asset("results/figures", (FIGURES,), "results", "One PNG and one PDF per figure.")
@@ -49,6 +49,8 @@ report = Asset(
 
 
 def data(dataset: str, *names: str) -> tuple[Asset, ...]:
+    """Returns the named assets of a dataset's folder."""
+
     def asset(name: str) -> Asset:
         file, group, description = _DATA[name]
         schema = None if description else f"operadata.schemas:{name.upper()}"
@@ -62,12 +64,12 @@ def footage(dataset: str, rendered: bool) -> Asset:
         return Asset(
             f"footage/{dataset}", (_PATHS.rendered(dataset).as_posix(),), "footage", "One clip per rendered performer."
         )
-    description = "The user's footage, through its inventory: one row per clip, with its hash."
+    description = "The inventory of the user's footage: one row per clip, with its hash."
     return Asset(f"footage/{dataset}", (_PATHS.inventory(dataset).as_posix(),), "footage", description)
 
 
 def exclusions(dataset: str) -> Asset:
-    description = "One row per clip or frame that a person has ruled out."
+    description = "One row per clip or frame that a reviewer has excluded."
     return Asset(f"review/exclusions/{dataset}", (_PATHS.exclusions(dataset).as_posix(),), "footage", description)
 
 
@@ -92,7 +94,7 @@ def imported(name: str) -> Asset:
 
 
 def tables() -> tuple[Asset, ...]:
-    """Each main table is an asset, and so is each other section."""
+    """Returns one asset for each main table, and one for each other section of tables."""
     names = {key: SECTIONS.get(key, [key]) for key in _TABLES}
     paths = {key: [_PATHS.table(name, suffix) for name in names[key] for suffix in TABLE_SUFFIXES] for key in names}
     return tuple(

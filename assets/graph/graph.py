@@ -20,7 +20,7 @@ class Graph:
     params: dict[str, Any]
     study: Study
     stages: dict[str, Stage]
-    """By name, each after those it depends on."""
+    """By name, in topological order."""
 
     @classmethod
     def of(cls, workspace: Workspace) -> Graph:
@@ -37,7 +37,7 @@ class Graph:
         for name, count in Counter(stage.name.lower().replace("_", "-") for stage in stages).items():
             if count > 1:
                 raise InputError(f"{path}: two stages would be named {name}. Rename a dataset, protocol or recipe.")
-        # DVC refuses a key that is not in the file. The report watches whole sections, so it notices a new one.
+        # DVC refuses a key that is not in the file. Adding the key later changes the stage's command, so it reruns.
         stages = [replace(s, params=tuple(k for k in s.params if lookup(params, k) is not ABSENT)) for s in stages]
         return cls(workspace, params, study, {stage.name: stage for stage in stages})
 
@@ -46,9 +46,10 @@ class Graph:
         return self.study.recipes[stage.args["run"].recipe]
 
     def parents(self) -> dict[str, list[str]]:
-        makers = {asset.key: stage.name for stage in self.stages.values() for asset in stage.outputs}
+        """Returns, for each stage, the stages that write its inputs."""
+        producers = {asset.key: stage.name for stage in self.stages.values() for asset in stage.outputs}
         return {
-            name: list(dict.fromkeys(makers[asset.key] for asset in stage.inputs if asset.key in makers))
+            name: list(dict.fromkeys(producers[asset.key] for asset in stage.inputs if asset.key in producers))
             for name, stage in self.stages.items()
         }
 
@@ -67,7 +68,7 @@ class Graph:
         return [name for name in self.stages if name in reached]
 
     def select(self, names: Sequence[str]) -> list[str]:
-        """The stages with these names, or whose names start with one of them and a hyphen."""
+        """Returns the stages with these names. A prefix such as `split` selects every `split-…` stage."""
         selected = []
         for name in names:
             found = [name] if name in self.stages else [stage for stage in self.stages if stage.startswith(f"{name}-")]
@@ -77,6 +78,6 @@ class Graph:
         return selected
 
     def sources(self) -> list[Asset]:
-        """The inputs that no stage writes."""
+        """Returns the inputs that no stage writes."""
         made = {asset for stage in self.stages.values() for asset in stage.outputs}
         return list(dict.fromkeys(a for stage in self.stages.values() for a in stage.inputs if a not in made))

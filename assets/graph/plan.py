@@ -1,4 +1,4 @@
-"""The stages that a study calls for."""
+"""Lists the stages that a study needs, with their inputs and outputs."""
 
 from collections.abc import Iterator, Mapping, Sequence
 from typing import Any
@@ -19,55 +19,56 @@ Assets = tuple[Asset, ...]
 
 
 def plan_stages(study: Study, present: Sequence[str]) -> Iterator[Stage]:
+    """Yields the stages in topological order. `present` names the datasets that are rendered or have been added."""
     roles = {protocol: present_roles(study, protocol, present) for protocol in study.protocols}
     protocols = {name: [protocol for protocol in roles if name in roles[protocol]] for name in present}
     used = [name for name in present if protocols[name]]
     for name in sorted(present, key=lambda name: bool(study.datasets[name].fakes_from)):
-        yield from _building(study, present, name, protocols[name])
+        yield from _dataset_stages(study, present, name, protocols[name])
     if present:
-        inputs = (*_each(present, "clips", "cues"), catalog.corrections)
-        outputs = (*_each(present, *GROUPED), catalog.blocks)
+        inputs = (*_assets_of(present, "clips", "cues"), catalog.corrections)
+        outputs = (*_assets_of(present, *GROUPED), catalog.blocks)
         yield Stage("group", "group", {"datasets": present}, inputs, outputs, ("faces.models",))
     for name in used:
-        mine = {protocol: roles[protocol] for protocol in protocols[name]}
-        inputs = _each(sorted({other for others in mine.values() for other in others}), "clips", "groups")
-        params = tuple(f"protocols.{protocol}.{key}" for protocol in mine for key in ("split", "methods"))
-        yield Stage(f"split-{name}", "split", {"dataset": name, "roles": mine}, inputs, data(name, *SPLIT), params)
+        own_roles = {protocol: roles[protocol] for protocol in protocols[name]}
+        inputs = _assets_of(sorted({other for others in own_roles.values() for other in others}), "clips", "groups")
+        params = tuple(f"protocols.{protocol}.{key}" for protocol in own_roles for key in ("split", "methods"))
+        yield Stage(f"split-{name}", "split", {"dataset": name, "roles": own_roles}, inputs, data(name, *SPLIT), params)
     if used:
-        inputs = _each(used, *EXTRACTED, "groups", "matches", *SPLIT)
+        inputs = _assets_of(used, *EXTRACTED, "groups", "matches", *SPLIT)
         params = tuple(f"protocols.{protocol}.split.kind" for protocol in roles)
-        yield Stage("validate", "validate", {"datasets": used}, inputs, _each(used, "validation"), params)
+        yield Stage("validate", "validate", {"datasets": used}, inputs, _assets_of(used, "validation"), params)
     for name in used:
         inputs = data(name, "clips", "cues", "rejects", *GROUPED, *SPLIT, "validation")
         params = (f"datasets.{name}", "faces.detector", "forging")
         yield Stage(f"audit-{name}", "audit", {"dataset": name}, inputs, data(name, "shortcuts", "card"), params)
     runs = plan_runs(study, present)
-    possible = [run for run in runs if run.training]
+    trainable = [run for run in runs if run.training]
     for name in used:
-        yield from _recompressing(study, present, possible, roles, name)
-    for run in possible:
-        yield from _running(study, run, roles[run.protocol])
+        yield from _recompress_stage(study, present, trainable, roles, name)
+    for run in trainable:
+        yield from _run_stages(study, run, roles[run.protocol])
     imports = {name: given for name, given in study.imports.items() if set(given.datasets) <= set(used)}
     for name, given in imports.items():
-        inputs = (catalog.imported(name), *_each(given.datasets, "clips", "rejects", "splits"))
+        inputs = (catalog.imported(name), *_assets_of(given.datasets, "clips", "rejects", "splits"))
         outputs = (catalog.scores(f"{given.protocol}-{name}"),)
         yield Stage(f"import-{name}", "imported", {"name": name}, inputs, outputs, (f"imports.{name}",))
-    yield _reporting(study, runs, used, list(imports))
+    yield _report_stage(study, runs, used, list(imports))
 
 
-def _reporting(study: Study, runs: Sequence[Run], datasets: Sequence[str], imports: Sequence[str]) -> Stage:
+def _report_stage(study: Study, runs: Sequence[Run], datasets: Sequence[str], imports: Sequence[str]) -> Stage:
     inputs = (
         *(asset(run.name) for run in runs if run.training for asset in (catalog.scores, catalog.costs)),
         *(catalog.scores(f"{study.imports[name].protocol}-{name}") for name in imports),
-        *_each(datasets, "clips", "rejects", "groups", "shortcuts", "card"),
-        *_each([name for name in datasets if study.datasets[name].faces_shown], "frames"),
+        *_assets_of(datasets, "clips", "rejects", "groups", "shortcuts", "card"),
+        *_assets_of([name for name in datasets if study.datasets[name].faces_shown], "frames"),
     )
     outputs = (*catalog.tables(), catalog.figures, catalog.metrics, catalog.report)
     params = tuple(key for key in Study.model_fields if key != "compute")
     return Stage("report", "report", {"runs": runs, "datasets": datasets, "imports": imports}, inputs, outputs, params)
 
 
-def _building(study: Study, present: Sequence[str], name: str, protocols: Sequence[str]) -> Iterator[Stage]:
+def _dataset_stages(study: Study, present: Sequence[str], name: str, protocols: Sequence[str]) -> Iterator[Stage]:
     dataset = study.datasets[name]
     footage = catalog.footage(name, rendered=bool(dataset.render))
     if dataset.render:
@@ -84,28 +85,28 @@ def _building(study: Study, present: Sequence[str], name: str, protocols: Sequen
             weights=_face_models(study, name) + external,
             footage=() if dataset.render else (name,),
         )
-    yield _extracting(
+    yield _extraction_stage(
         study, present, "extract", name, protocols, {"embed": dataset.embeds_faces}, (), data(name, *EXTRACTED)
     )
 
 
-def _recompressing(
+def _recompress_stage(
     study: Study, present: Sequence[str], runs: Sequence[Run], roles: Mapping[str, Mapping[str, Role]], name: str
 ) -> Iterator[Stage]:
     wanted = [
         (run.protocol, condition)
         for run in runs
         if name in run.in_domain(roles[run.protocol])
-        for condition in _perturbed(study, run)
+        for condition in _test_conditions(study, run)
         if condition.crf
     ]
     if wanted:
         protocols, conditions = (sorted(set(values), key=repr) for values in zip(*wanted, strict=True))
         inputs, outputs = data(name, "clips", "splits"), data(name, "recompressed")
-        yield _extracting(study, present, "recompress", name, protocols, {"conditions": conditions}, inputs, outputs)
+        yield _extraction_stage(study, present, "recompress", name, protocols, {"conditions": conditions}, inputs, outputs)
 
 
-def _extracting(
+def _extraction_stage(
     study: Study,
     present: Sequence[str],
     kind: str,
@@ -115,6 +116,7 @@ def _extracting(
     inputs: Assets,
     outputs: Assets,
 ) -> Stage:
+    """Returns an `extract` or `recompress` stage. A lender is the dataset that `fakes_from` names."""
     lender = study.datasets[name].fakes_from if study.datasets[name].fakes_from in present else None
     sources = {source: study.datasets[source] for source in (name, lender) if source}
     clips = (
@@ -133,23 +135,23 @@ def _extracting(
     )
 
 
-def _running(study: Study, run: Run, roles: dict[str, Role]) -> Iterator[Stage]:
+def _run_stages(study: Study, run: Run, roles: dict[str, Role]) -> Iterator[Stage]:
     recipe, protocol, model = study.recipes[run.recipe], f"protocols.{run.protocol}", catalog.model(run.name)
     crops = ("clips", "frames", *(("audio", "motion") if recipe.reads_windows else ()), "splits", "validation")
     weights = (PRETRAINED + run.recipe,) if recipe.weights and "start_from" not in run.parents else ()
-    inputs = (*_each(run.training, *crops), *(catalog.model(parent.name) for parent in run.parents.values()))
+    inputs = (*_assets_of(run.training, *crops), *(catalog.model(parent.name) for parent in run.parents.values()))
     sampling = tuple(f"{protocol}.{key}" for key in ("frames", "scored_crops", "balanced"))
     params: tuple[str, ...] = (f"recipes.{run.recipe}", f"{protocol}.seeds", *sampling, "faces")
     trained = (model, catalog.costs(run.name))
     yield Stage(f"train-{run.name}", "train", {"run": run}, inputs, trained, params, recipe.detector, weights)
-    perturbed = _perturbed(study, run)
-    recompressed = _each(run.in_domain(roles), "recompressed") if any(c.crf for c in perturbed) else ()
-    inputs, outputs = (model, *_each(list(roles), *crops), *recompressed), (catalog.scores(run.name),)
+    perturbed = _test_conditions(study, run)
+    recompressed = _assets_of(run.in_domain(roles), "recompressed") if any(c.crf for c in perturbed) else ()
+    inputs, outputs = (model, *_assets_of(list(roles), *crops), *recompressed), (catalog.scores(run.name),)
     args, params = {"run": run, "roles": roles, "perturbed": perturbed}, ("conditions.attack_crops", *sampling)
     yield Stage(f"score-{run.name}", "score", args, inputs, outputs, params, recipe.detector)
 
 
-def _perturbed(study: Study, run: Run) -> list[Condition]:
+def _test_conditions(study: Study, run: Run) -> list[Condition]:
     return study.conditions.perturbed(run.protocol, run.recipe, study.recipes[run.recipe])
 
 
@@ -157,5 +159,6 @@ def _face_models(study: Study, dataset: str) -> tuple[str, ...]:
     return (FACE_MODELS,) if study.faces.detector == "insightface" and not study.datasets[dataset].render else ()
 
 
-def _each(datasets: Sequence[str], *names: str) -> Assets:
+def _assets_of(datasets: Sequence[str], *names: str) -> Assets:
+    """Returns the named assets of each dataset."""
     return tuple(asset for dataset in datasets for asset in data(dataset, *names))

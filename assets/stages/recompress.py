@@ -1,4 +1,4 @@
-"""Extracts a dataset's test clips once more for each level of the `crf` condition, after encoding them again."""
+"""Re-encodes a dataset's test clips at each level of the `crf` condition, and extracts them again."""
 
 from collections.abc import Sequence
 from dataclasses import replace
@@ -28,6 +28,6 @@ def run(
     job = extraction_job(workspace, study, dataset, protocols, embed=False)
     with atomic_write(workspace.recompressed(dataset)) as out:
         for condition in conditions:
-            cache, coarser = workspace.cache("extract"), replace(job, crf=condition.crf)
-            summary = extract_dataset(clips, root, out / condition.name, cache, coarser, exclusions)
+            cache, at_level = workspace.cache("extract"), replace(job, crf=condition.crf)
+            summary = extract_dataset(clips, root, out / condition.name, cache, at_level, exclusions)
             say(*(f"CRF {condition.crf}: {line}" for line in summary.lines()))

@@ -135,6 +135,8 @@ class Import(Settings):
 
 
 class Study(Settings):
+    note: str = ""
+    """Shown at the top of the report, for example to say how the study departs from a paper."""
     faces: FaceSettings
     forging: ForgeSettings
     generators: dict[str, Generator] = Field(default_factory=dict)

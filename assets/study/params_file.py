@@ -14,7 +14,7 @@ from operadata.common.files import write_text
 
 MAX_BYTES = 1 << 20
 ABSENT = object()
-PLAINER = {
+MESSAGES = {
     "extra_forbidden": "there is no such key",
     "missing": "this key is required",
     "string_pattern_mismatch": "a name starts with a letter, and has at most 60 letters, digits, `-` and `_`",
@@ -24,7 +24,7 @@ PLAINER = {
 
 
 def read_yaml(path: Path) -> Any:
-    """As DVC reads it: YAML 1.2, in which `1e-4` is a number and a repeated key is an error."""
+    """Parses the file as DVC does: as YAML 1.2, in which `1e-4` is a number and a repeated key is an error."""
     try:
         return YAML(typ="safe").load(path.read_text(encoding="utf-8"))
     except UnicodeDecodeError as error:
@@ -48,7 +48,7 @@ def check_study(values: Any, path: Path) -> Study:
 
 
 def lookup(values: Mapping[str, Any], key: str) -> Any:
-    """The value at a dotted key, or `ABSENT`."""
+    """Returns the value at a dotted key, or `ABSENT`."""
     value: Any = values
     for part in key.split("."):
         value = value.get(part, ABSENT) if isinstance(value, dict) else ABSENT
@@ -56,7 +56,7 @@ def lookup(values: Mapping[str, Any], key: str) -> Any:
 
 
 def edit_params(path: Path, change: Callable[[Any], None]) -> None:
-    """Keeps the file's comments and layout, and writes nothing unless the result is a valid study."""
+    """Applies `change` to the file, keeping its comments. Nothing is written unless the result is a valid study."""
     yaml = YAML()
     yaml.width = 120
     document = yaml.load(path.read_text(encoding="utf-8"))
@@ -69,7 +69,7 @@ def edit_params(path: Path, change: Callable[[Any], None]) -> None:
 
 def _explain(fault: Mapping[str, Any]) -> str:
     key = ".".join(str(part) for part in fault["loc"] if part != "[key]")
-    message = PLAINER.get(fault["type"]) or fault["msg"].removeprefix("Value error, ")
-    if fault["type"] not in PLAINER and fault["type"] != "value_error":
+    message = MESSAGES.get(fault["type"]) or fault["msg"].removeprefix("Value error, ")
+    if fault["type"] not in MESSAGES and fault["type"] != "value_error":
         message = f"{message.replace('Input', 'it', 1)}, not {fault['input']!r}"
     return f"{key}: {message}" if key else message

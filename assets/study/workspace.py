@@ -1,4 +1,4 @@
-"""Where things lie in a workspace."""
+"""The paths of a workspace's files."""
 
 import json
 from dataclasses import dataclass
@@ -20,19 +20,19 @@ class Workspace:
 
     @classmethod
     def find(cls) -> Workspace:
-        """The workspace that holds the current directory."""
+        """Returns the workspace that contains the current directory."""
         if found := cls.around(Path.cwd()):
             return found[0]
         raise InputError(f"{Path.cwd()} is not inside a workspace. `operabench init DIR` makes one.")
 
     @classmethod
     def around(cls, folder: Path) -> list[Workspace]:
-        """Those that hold the folder, the nearest first."""
+        """Returns the workspaces that contain the folder, innermost first."""
         return [cls(f) for f in (folder, *folder.parents) if (f / PARAMS).is_file() and (f / ".dvc").is_dir()]
 
     @property
     def local(self) -> Path:
-        """What belongs to this machine, and is neither tracked nor pushed."""
+        """The folder for this machine's own files, which neither git nor DVC tracks."""
         return self.root / ".operabench"
 
     def cache(self, kind: str) -> Path:
@@ -72,22 +72,23 @@ class Workspace:
         return self.root / "results" / "tables" / f"{name}{suffix}"
 
     def failure(self, stage: str) -> Path:
-        """The message with which the stage last failed."""
+        """Returns the file that holds the stage's last error message."""
         return self.local / "failures" / f"{stage}.txt"
 
     def checks(self, dataset: str) -> Path:
-        """The last validation's results, which exist even when it failed."""
+        """Returns the file that holds the last validation's results. It is written even if validation fails."""
         return self.local / "checks" / f"{dataset}.json"
 
     def relative(self, path: Path) -> str:
         return path.relative_to(self.root).as_posix()
 
     def location(self, dataset: str) -> Path | None:
-        """Where the dataset's footage or manifest is on this machine, if it is here."""
+        """Returns the path of the dataset's footage or manifest, or None if it is not on this machine."""
         recorded = self._locations().get(dataset)
         return self.root / recorded if recorded and (self.root / recorded).exists() else None
 
     def locate(self, dataset: str, path: Path) -> None:
+        """Records where the dataset is on this machine."""
         recorded = self.relative(path) if path.is_relative_to(self.root) else str(path)
         write_json(self.local / "locations.json", self._locations() | {dataset: recorded})
 

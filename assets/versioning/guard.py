@@ -1,4 +1,4 @@
-"""Refusing to run a stage on anything other than what DVC will record for it."""
+"""Stops a stage from running on parameters, code or footage other than those that DVC will record."""
 
 from assets.graph.graph import Graph
 from assets.graph.stage import Stage
@@ -13,7 +13,7 @@ ADVICE = "Run `operabench sync`, or use `operabench run`, which does."
 
 
 def checked_stage(graph: Graph, name: str, shape: str) -> Stage:
-    """The stage, if the graph, the code and the footage are those in the generated files."""
+    """Returns the stage, after checking that `dvc.yaml`, `code.yaml` and the inventories are up to date for it."""
     workspace, stage = graph.workspace, graph.stages.get(name)
     if stage is None or stage.shape != shape:
         raise InputError(f"dvc.yaml no longer matches params.yaml. {ADVICE}")
@@ -29,7 +29,7 @@ def checked_stage(graph: Graph, name: str, shape: str) -> Stage:
 
 
 def snapshot(graph: Graph, stage: Stage) -> str:
-    """Of all that a person might edit while the stage runs. DVC hashes it only afterwards."""
+    """Returns a hash of what a user might edit while the stage runs. DVC would record the edit as if it were used."""
     tracked = [graph.workspace.root / asset.paths[0] for asset in graph.sources() if asset in stage.inputs]
     params = [lookup(graph.params, key) for key in stage.params]
     return digest(params, code_entries(graph, [stage]), [sha256(f) for f in tracked])

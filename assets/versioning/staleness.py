@@ -1,4 +1,4 @@
-"""Asking DVC, the one judge of what is stale."""
+"""Asks DVC which stages are stale, and why."""
 
 import json
 import os
@@ -22,7 +22,7 @@ from operadata.common.files import digest, write_text
 
 @dataclass
 class Record:
-    """What `dvc.lock` holds of a stage, and how the workspace differs from it."""
+    """A stage's entry in `dvc.lock`, and how the workspace differs from it."""
 
     command: str | None
     params: dict[str, dict[str, Any]] = field(default_factory=dict)
@@ -30,7 +30,7 @@ class Record:
     outs: dict[str, str | None] = field(default_factory=dict)
     lost_outs: list[str] = field(default_factory=list)
     reasons: list[str] = field(default_factory=list)
-    """Why it is stale. There are none if it is fresh."""
+    """Why it is stale. The list is empty if it is up to date."""
 
     @property
     def has_run(self) -> bool:
@@ -38,21 +38,21 @@ class Record:
 
 
 def read_records(graph: Graph, names: Iterable[str] | None = None) -> dict[str, Record]:
-    """The verdicts of `dvc status`. Those on the whole graph are remembered until a file is touched."""
+    """Returns the records of these stages. Without `names`, it returns all, and caches them until a file changes."""
     if names is not None:
-        return _ask(graph, names)
+        return _query_dvc(graph, names)
     memo, state = graph.workspace.cache("records") / "records.json", file_state(graph)
     with suppress(OSError, ValueError):
         if (known := json.loads(memo.read_bytes()))["state"] == state:
             return {name: Record(**values) for name, values in known["records"].items()}
-    records = _ask(graph, graph.stages)
+    records = _query_dvc(graph, graph.stages)
     if file_state(graph) == state:
         write_text(memo, json.dumps({"state": state, "records": {name: vars(r) for name, r in records.items()}}))
     return records
 
 
 def file_state(graph: Graph) -> str:
-    """Changes whenever a parameter file, an input, an output, a stage's code or DVC's cache is written to."""
+    """Returns a hash that changes whenever a parameter file, an input, an output, a plug-in or DVC's cache does."""
     root, stages = graph.workspace.root, graph.stages.values()
     named = {path for stage in stages for asset in (*stage.inputs, *stage.outputs) for path in asset.paths}
     paths = {root / path for path in (PARAMS, PIPELINE, CODE, LOCK, ".dvcignore", ".dvc/config", *named)}
@@ -66,8 +66,8 @@ def file_state(graph: Graph) -> str:
     return digest(stamps)
 
 
-def _ask(graph: Graph, names: Iterable[str]) -> dict[str, Record]:
-    """In process, which parses the parameters once and takes no lock."""
+def _query_dvc(graph: Graph, names: Iterable[str]) -> dict[str, Record]:
+    """Does what `dvc status` does, but parses the parameters only once, and works while other stages run."""
     from dvc.exceptions import DvcException
     from dvc.repo import Repo
 
@@ -86,7 +86,7 @@ def _ask(graph: Graph, names: Iterable[str]) -> dict[str, Record]:
 
 
 def is_busy(workspace: Workspace) -> bool:
-    """Whether some DVC process is running a stage."""
+    """Returns whether a DVC process is running a stage."""
     try:
         writers = json.loads((workspace.root / ".dvc" / "tmp" / "rwlock").read_bytes()).get("write", {})
     except OSError, ValueError:
@@ -95,24 +95,24 @@ def is_busy(workspace: Workspace) -> bool:
 
 
 def _record(stage: Any, command: str | None, values: dict[str, dict[str, Any]], hashers: dict[str, Any]) -> Record:
-    """Many stages read one file, and `hashers` lets them share its hash."""
+    """Compares a DVC stage with the workspace. `hashers` caches the hashes of files that several stages read."""
     record = Record(command)
     for dep in stage.deps:
         if dep in stage.params:
-            dep.read_params = partial(_chosen, values[dep.def_path], dep.params)
+            dep.read_params = partial(_select_keys, values[dep.def_path], dep.params)
             record.params[dep.def_path] = dep.hash_info.value or {}
             for change in dep.status().values():
                 changes = change if isinstance(change, dict) else dict.fromkeys(dep.params, change)
-                record.reasons += [f"{key} in {dep.def_path} {_words(how)}" for key, how in changes.items()]
+                record.reasons += [f"{key} in {dep.def_path} {_describe_status(how)}" for key, how in changes.items()]
         else:
             dep.get_hash = hashers.setdefault(dep.def_path, cache(dep.get_hash))
             record.deps[dep.def_path] = dep.hash_info.value
-            record.reasons += [f"{dep.def_path} {_words(how)}" for how in dep.status().values()]
+            record.reasons += [f"{dep.def_path} {_describe_status(how)}" for how in dep.status().values()]
     for out in stage.outs:
         record.outs[out.def_path] = out.hash_info.value
         for how in out.status().values():
             record.lost_outs.append(out.def_path)
-            record.reasons.append(f"its output {out.def_path} {_words(how)}")
+            record.reasons.append(f"its output {out.def_path} {_describe_status(how)}")
     if stage.changed_stage() and not record.reasons:
         record.reasons.append("its place in the graph changed")
     if not record.has_run:
@@ -120,9 +120,9 @@ def _record(stage: Any, command: str | None, values: dict[str, dict[str, Any]], 
     return record
 
 
-def _chosen(values: dict[str, Any], keys: Iterable[str]) -> dict[str, Any]:
+def _select_keys(values: dict[str, Any], keys: Iterable[str]) -> dict[str, Any]:
     return {key: value for key in keys if (value := lookup(values, key)) is not ABSENT}
 
 
-def _words(status: str) -> str:
+def _describe_status(status: str) -> str:
     return {"modified": "changed", "deleted": "is missing", "new": "is new"}.get(status, f"is {status}")

@@ -40,10 +40,10 @@ def init(folder: Path, study: str, face_models: str | None) -> None:
     if face_models:
         edit_params(folder / PARAMS, lambda params: params["faces"].update(detector="insightface", models=face_models))
     print(f"Made the {study} study in {folder}.")
-    _say_needs(sync(workspace)[0])
+    _print_next_steps(sync(workspace)[0])
 
 
-def _say_needs(graph: Graph) -> None:
+def _print_next_steps(graph: Graph) -> None:
     study = graph.study
     weights = sorted({recipe.weights for recipe in study.recipes.values() if recipe.weights})
     print(f"Weights, downloaded from Hugging Face when first needed: {', '.join(weights)}")

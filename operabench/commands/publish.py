@@ -22,7 +22,7 @@ def release(dataset: str, folder: Path) -> None:
 
 
 def _up_to_date(dataset: str, kind: str) -> Workspace:
-    """A stale dataset might still hold a clip that was excluded since."""
+    """Returns the workspace, after checking that the dataset is fresh. A stale one might hold an excluded clip."""
     graph, _ = sync(Workspace.find())
     stage = f"{kind}-{dataset}"
     if stage not in graph.stages:

@@ -7,7 +7,7 @@ from assets.study.workspace import Workspace
 from assets.versioning.staleness import Record, read_records
 from assets.versioning.sync import sync
 
-MOST_REASONS = 3
+MAX_REASONS = 3
 
 
 def status() -> None:
@@ -16,8 +16,8 @@ def status() -> None:
     stale = stale_stages(records)
     for name in stale:
         reasons = records[name].reasons
-        more = f"; and {len(reasons) - MOST_REASONS} more" if len(reasons) > MOST_REASONS else ""
-        print(f"{name}: {'; '.join(reasons[:MOST_REASONS])}{more}")
+        more = f"; and {len(reasons) - MAX_REASONS} more" if len(reasons) > MAX_REASONS else ""
+        print(f"{name}: {'; '.join(reasons[:MAX_REASONS])}{more}")
     if waiting := [name for name in graph.with_descendants(stale) if name not in stale]:
         print(f"These rerun if their inputs then change: {', '.join(waiting)}")
     if not stale:

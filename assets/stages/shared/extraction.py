@@ -1,4 +1,4 @@
-"""What the stages that extract have in common."""
+"""Lists the clips and builds the settings for the `extract` and `recompress` stages."""
 
 from collections.abc import Callable, Sequence
 from dataclasses import replace
@@ -18,7 +18,7 @@ from operadata.layouts.inventory import CLIP_LIST, read_inventory
 def clips_to_extract(
     workspace: Workspace, study: Study, dataset: str, lender: str | None
 ) -> tuple[list[Clip], Callable[[Clip], Path], Exclusions]:
-    """The clips after any forging, the folder that each one's path starts from, and what a person has ruled out."""
+    """Returns the clips after any forging, a function that gives each clip's root folder, and the exclusions."""
     clips, root = _own_clips(workspace, study, dataset)
     theirs, their_root = source_clips(workspace, study, lender) if lender else ([], root)
     lent = {clip.clip_id: clip for clip in (_borrowed(clip, lender) for clip in theirs if clip.label == FAKE)}
@@ -39,7 +39,7 @@ def _own_clips(workspace: Workspace, study: Study, dataset: str) -> tuple[list[C
 
 
 def _borrowed(clip: Clip, lender: str | None) -> Clip:
-    """Its names say whose it is, and its `path` stays relative to that dataset."""
+    """Returns another dataset's fake with that dataset's name prefixed to its ids. Its `path` is unchanged."""
     names = {
         key: f"{lender}:{value}"
         for key in ("clip_id", "identity", "donor", "source", "driver")
@@ -56,4 +56,5 @@ def extraction_job(
 
 
 def extraction_version(models_hash: str | None) -> str:
+    """Returns the part of the cache key that covers the code's version and the face models."""
     return digest(VERSIONS["extract"], models_hash)

@@ -9,7 +9,7 @@ from operadata.common.tables import read_table
 
 
 def read_splits(workspace: Workspace, protocol: str, datasets: Iterable[str]) -> pd.DataFrame:
-    """One row per clip and fold, with `dataset`, `label`, `method`, `source` and the columns of `splits`."""
+    """Returns one row per clip and fold, with `dataset`, `label`, `method`, `source` and the columns of `splits`."""
     parts = []
     for dataset in datasets:
         folder = workspace.data(dataset)
