@@ -7,6 +7,7 @@ import tempfile
 from pathlib import Path
 
 JOBS = (
+    "study",
     "extraction",
     "training",
     "scoring",
