@@ -58,7 +58,7 @@ def shortcut_lines(table: pd.DataFrame, transcoded: bool = False) -> list[str]:
         aucs = ", ".join(f"{row.method} {row.auc:.2f}" for row in rows.itertuples())
         lines.append(f"shortcut: {probe} alone tells fakes from real clips (AUC: {aucs})")
     if found["probe"].isin(TRANSCODING_HELPS).any() and not transcoded:
-        lines.append("`transcode: true` on the dataset gives both classes one format and cuts their edges")
+        lines.append("`transcode: true` on the dataset gives both classes one format and trims their starts and ends")
     if found.empty and len(clear := table[table["verdict"] == NONE_FOUND]):
         lines.append(f"no shortcut found in {', '.join(clear['probe'].unique())}")
     for note, rows in unchecked.groupby("note", sort=False):
