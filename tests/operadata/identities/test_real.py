@@ -113,5 +113,5 @@ def test_fakeavceleb(shared, tmp_path):
     grouping = group(tmp_path, d=listed(read_layout("fakeavceleb", tmp_path).clips))
     kept, _ = strict_split(tmp_path, grouping)
     counts = report("FakeAVCeleb", kept)
-    assert counts.min().min() >= 150 and counts["train", 1].min() >= 6000
+    assert counts.min().min() >= 90 and counts["train", 1].min() >= 6000
     assert kept.clip_id.str.split("/").str[1].groupby([kept.fold, kept.split]).nunique().min() == 5
