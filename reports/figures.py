@@ -1,6 +1,7 @@
-"""The papers' figures. Each function lists its panels, and a figure with none is not drawn."""
+"""Draws the report's figures. Each function yields a figure's panels, and a figure with none is not drawn."""
 
-from collections.abc import Callable, Iterator
+import math
+from collections.abc import Callable, Iterator, Mapping
 from dataclasses import dataclass
 from functools import partial
 from pathlib import Path
@@ -12,49 +13,51 @@ from matplotlib.axes import Axes
 from matplotlib.figure import Figure
 
 from reports.metrics.definitions import OUTCOMES
-from reports.metrics.measuring import ROC_GRID
+from reports.metrics.measuring import FRAME, ROC_GRID, VIDEO
 from reports.scores.results import Results, RunFacts
-from reports.tables.base import labelled_rows
-from reports.tables.han import han_fine_tuning, han_perturbations
+from reports.tables.base import BY_DATASET, Table, labelled_rows
 
-Panel = tuple[str, str, Callable[[Axes], None]]
-"""Its dataset, its title, and what draws it."""
-CLASSES = (("real", "#1a9850", "o"), ("fake", "#d73027", "x"))
+type Tables = Mapping[str, Table]
+CLASSES = (("real", "#2166ac", "o"), ("fake", "#d6604d", "x"))
 STYLE = {"font.size": 9, "axes.spines.top": False, "axes.spines.right": False, "legend.frameon": False}
-ACROSS, MOST_PANELS = 4, 40
-SHOWN = ("DeepSVDD", "PatchCore", "DiffusionAD", "SDDA")
+STYLE |= {"text.parse_math": False}
+PANELS_ACROSS, MAX_PANELS, MAX_CURVES = 4, 40, 8
+SDDA_FIGURE_ROWS = ("DeepSVDD", "PatchCore", "DiffusionAD", "SDDA")
+"""The detectors that the SDDA paper shows in its Figures 3 and 4."""
 
 
-def roc_curves(results: Results) -> Iterator[Panel]:
-    def draw(rows: pd.DataFrame, axes: Axes) -> None:
-        for row in rows.itertuples():
-            curve = results.by_name[row.run].measured.curves[row.dataset]
-            axes.plot(np.append(0, ROC_GRID), np.append(0, curve), label=f"{row.row} ({row.frame_auc:.2f})")
-        axes.plot([0, 1], [0, 1], ":", color="grey")
-        axes.set(xlabel="False positive rate", ylabel="True positive rate")
-        axes.legend(loc="lower right", fontsize=7)
+@dataclass(frozen=True)
+class Panel:
+    protocol: str
+    dataset: str
+    draw: Callable[[Axes], None]
+    detector: str = ""
 
+
+def benchmark_roc(results: Results, tables: Tables) -> Iterator[Panel]:
+    rows = results.clean.query("in_domain or role == 'test'").sort_values("video_auc", ascending=False, kind="stable")
+    return _roc_panels(results, rows.assign(row=rows["recipe"].map(results.display_name)), VIDEO)
+
+
+def roc_curves(results: Results, tables: Tables) -> Iterator[Panel]:
     han = results.han
     recipes = han.backbones | {f"{name}, tuned": recipe for name, recipe in han.tuned_backbones.items()}
-    for (_, dataset), rows in (
-        labelled_rows(results.clean, recipes).dropna(subset="frame_auc").groupby(["protocol", "dataset"])
-    ):
-        yield dataset, dataset, partial(draw, rows)
+    return _roc_panels(results, labelled_rows(results.clean, recipes), FRAME)
 
 
-def robustness_bars(results: Results) -> Iterator[Panel]:
-    for (_, dataset), rows in han_perturbations(results).rows.groupby(["protocol", "dataset"]):
+def robustness_bars(results: Results, tables: Tables) -> Iterator[Panel]:
+    for protocol, dataset, rows in _by_dataset(tables["han_perturbations"].rows):
         values = rows.set_index("condition")[["plain_f1", "f1"]].set_axis(["plain", "robust"], axis=1)
-        yield dataset, dataset, partial(_bars, values, "F1")
+        yield Panel(protocol, dataset, partial(_bars, values, "F1"))
 
 
-def fine_tuning(results: Results) -> Iterator[Panel]:
-    for (_, dataset), rows in han_fine_tuning(results).rows.groupby(["protocol", "dataset"]):
+def fine_tuning(results: Results, tables: Tables) -> Iterator[Panel]:
+    for protocol, dataset, rows in _by_dataset(tables["han_fine_tuning"].rows):
         values = rows.set_index("row")[["accuracy", "f1", "frame_auc"]].set_axis(["Accuracy", "F1", "AUC"], axis=1)
-        yield dataset, dataset, partial(_bars, values.T, "")
+        yield Panel(protocol, dataset, partial(_bars, values.T, ""))
 
 
-def confusion_matrices(results: Results) -> Iterator[Panel]:
+def confusion_matrices(results: Results, tables: Tables) -> Iterator[Panel]:
     def draw(counts: np.ndarray, axes: Axes) -> None:
         shares = counts / counts.sum(1, keepdims=True)
         axes.imshow(shares, cmap="Blues", vmin=0, vmax=1)
@@ -68,10 +71,10 @@ def confusion_matrices(results: Results) -> Iterator[Panel]:
     rows = labelled_rows(results.clean.query("in_domain"), {"before": han.before_tuning, "after": han.tuned})
     for _, row in rows.dropna(subset=list(OUTCOMES)).sort_values("dataset", kind="stable").iterrows():
         counts = row[list(OUTCOMES)].to_numpy(float).reshape(2, 2)
-        yield row["dataset"], f"{row['recipe']} on {row['dataset']}", partial(draw, counts)
+        yield Panel(row["protocol"], row["dataset"], partial(draw, counts), results.display_name(row["recipe"]))
 
 
-def embeddings(results: Results) -> Iterator[Panel]:
+def embeddings(results: Results, tables: Tables) -> Iterator[Panel]:
     def draw(rows: pd.DataFrame, axes: Axes) -> None:
         from sklearn.manifold import TSNE
 
@@ -83,12 +86,12 @@ def embeddings(results: Results) -> Iterator[Panel]:
         axes.set(xticks=[], yticks=[])
         axes.legend(fontsize=7)
 
-    for dataset, title, run in _one_class(results):
+    for run, dataset, label in _one_class_runs(results):
         if run.embeddings is not None and len(rows := run.embeddings[run.embeddings["dataset"] == dataset]) > 4:
-            yield dataset, title, partial(draw, rows)
+            yield Panel(run.protocol, dataset, partial(draw, rows), label)
 
 
-def score_histograms(results: Results) -> Iterator[Panel]:
+def score_histograms(results: Results, tables: Tables) -> Iterator[Panel]:
     def draw(rows: pd.DataFrame, axes: Axes) -> None:
         scores = rows["score"].clip(*rows["score"].quantile([0, 0.99]))
         for label, (name, colour, _) in enumerate(CLASSES):
@@ -104,11 +107,11 @@ def score_histograms(results: Results) -> Iterator[Panel]:
         axes.locator_params(axis="x", nbins=4)
         axes.legend(fontsize=7)
 
-    for dataset, title, run in _one_class(results):
-        yield dataset, title, partial(draw, run.measured.first_scores[dataset])
+    for run, dataset, label in _one_class_runs(results):
+        yield Panel(run.protocol, dataset, partial(draw, run.measured.first_scores[dataset]), label)
 
 
-def sensitivity(results: Results) -> Iterator[Panel]:
+def sensitivity(results: Results, tables: Tables) -> Iterator[Panel]:
     def draw(rows: pd.DataFrame, axes: Axes) -> None:
         for metric, name in (("frame_auc", "AUC"), ("ap", "AP")):
             axes.plot(rows["alpha"], rows[metric], "o-", label=name)
@@ -118,49 +121,78 @@ def sensitivity(results: Results) -> Iterator[Panel]:
 
     rows = results.clean.query("seen")
     sweep = {results.sdda.full, *results.sdda.alphas}
-    alphas = {name: getattr(recipe, "alpha", None) for name, recipe in results.recipes.items() if name in sweep}
+    alphas = {run.recipe: getattr(run.settings, "alpha", None) for run in results.runs if run.recipe in sweep}
     rows = rows.assign(alpha=rows["recipe"].map(alphas)).dropna(subset=["alpha", "frame_auc"])
-    for (_, dataset), own in rows.sort_values("alpha").groupby(["protocol", "dataset"]):
+    for protocol, dataset, own in _by_dataset(rows.sort_values("alpha")):
         if len(own) > 1:
-            yield dataset, dataset, partial(draw, own)
+            yield Panel(protocol, dataset, partial(draw, own))
 
 
 @dataclass(frozen=True)
 class Plot:
     section: str
     caption: str
-    panels: Callable[[Results], Iterator[Panel]]
+    panels: Callable[[Results, Tables], Iterator[Panel]]
 
 
 PLOTS = {
+    "benchmark_roc": Plot("main", "ROC curves of videos for the leading detectors, with AUC", benchmark_roc),
     "roc_curves": Plot("han", "ROC curves of crops, averaged over models, with AUC (Figure 3)", roc_curves),
     "robustness_bars": Plot("han", "F1 under perturbation (Figure 4)", robustness_bars),
     "fine_tuning": Plot("han", "Before and after fine-tuning (Figure 5)", fine_tuning),
-    "confusion_matrices": Plot("han", "Verdicts on crops, summed over folds (Figure 6)", confusion_matrices),
+    "confusion_matrices": Plot("han", "Verdicts on test crops, each counted once (Figure 6)", confusion_matrices),
     "embeddings": Plot("sdda", "t-SNE of the first model's embeddings of test crops (Figure 3)", embeddings),
     "score_histograms": Plot(
-        "sdda", "The first model's test scores, the top 1% in the last bar (Figure 4)", score_histograms
+        "sdda", "The first model's test scores, with the top 1% in the last bar (Figure 4)", score_histograms
     ),
     "sensitivity": Plot("sdda", "Sensitivity to the loss weight, with 95% intervals (Figure 5)", sensitivity),
 }
 
 
-def write_figures(results: Results, folder: Path) -> dict[str, int]:
-    """Writes each as PNG and PDF, and returns how many panels wide those are that could be drawn."""
+def write_figures(results: Results, tables: Tables, folder: Path) -> dict[str, int]:
+    """Writes each figure as PNG and PDF. Returns the number of panels across each one that was drawn."""
     drawn = {}
     for name, plot in PLOTS.items():
-        if panels := list(plot.panels(results))[:MOST_PANELS]:
-            across, down = min(ACROSS, len(panels)), -(-len(panels) // ACROSS)
+        if panels := list(plot.panels(results, tables))[:MAX_PANELS]:
+            across, down = min(PANELS_ACROSS, len(panels)), math.ceil(len(panels) / PANELS_ACROSS)
             with matplotlib.rc_context(STYLE):  # type: ignore[arg-type]
                 figure = Figure((3.3 * across, 2.9 * down), layout="constrained")
-                for number, (dataset, title, draw) in enumerate(panels, 1):
-                    rendered = " (rendered)" if results.datasets[dataset].rendered else ""
-                    draw(figure.add_subplot(down, across, number, title=title + rendered))
+                for number, panel in enumerate(panels, 1):
+                    panel.draw(figure.add_subplot(down, across, number, title=_title(results, panel)))
                 figure.savefig(folder / f"{name}.png", dpi=150)
                 figure.set_layout_engine("none")
                 figure.savefig(folder / f"{name}.pdf", metadata={"CreationDate": None})
             drawn[name] = across
     return drawn
+
+
+def _title(results: Results, panel: Panel) -> str:
+    """Returns the panel's title. It names the warnings about the data, since a figure is often shown alone."""
+    title = f"{panel.detector} on {panel.dataset}" if panel.detector else panel.dataset
+    if sum(panel.dataset in roles for roles in results.roles.values()) > 1:
+        title += f", {panel.protocol}"
+    runs = [run.run for run in results.runs if run.protocol == panel.protocol]
+    kinds = {caveat.kind for run in runs for caveat in results.caveats.get((run, panel.dataset), ())}
+    flags = ", ".join(kind for kind in ("rendered", "leak", "shortcut") if kind in kinds)
+    return f"{title}\n({flags})" if flags else title
+
+
+def _by_dataset(rows: pd.DataFrame) -> Iterator[tuple[str, str, pd.DataFrame]]:
+    for (protocol, dataset), own in rows.groupby(list(BY_DATASET)):
+        yield str(protocol), str(dataset), own
+
+
+def _roc_panels(results: Results, rows: pd.DataFrame, level: str) -> Iterator[Panel]:
+    def draw(rows: pd.DataFrame, axes: Axes) -> None:
+        for row in rows[:MAX_CURVES].to_dict("records"):
+            curve = results.by_name[row["run"]].measured.curves[row["dataset"], level]
+            axes.plot(np.append(0, ROC_GRID), np.append(0, curve), label=f"{row['row']} ({row[f'{level}_auc']:.2f})")
+        axes.plot([0, 1], [0, 1], ":", color="grey")
+        axes.set(xlabel="False-positive rate", ylabel="True-positive rate")
+        axes.legend(loc="lower right", fontsize=7)
+
+    for protocol, dataset, own in _by_dataset(rows.dropna(subset=f"{level}_auc")):
+        yield Panel(protocol, dataset, partial(draw, own))
 
 
 def _bars(values: pd.DataFrame, label: str, axes: Axes) -> None:
@@ -172,8 +204,9 @@ def _bars(values: pd.DataFrame, label: str, axes: Axes) -> None:
     axes.legend(ncols=2, fontsize=7, loc="upper center")
 
 
-def _one_class(results: Results) -> Iterator[tuple[str, str, RunFacts]]:
-    recipes = {label: recipe for label, recipe in results.sdda.methods.items() if label in SHOWN}
+def _one_class_runs(results: Results) -> Iterator[tuple[RunFacts, str, str]]:
+    """Yields the run, dataset and label of each panel in SDDA's Figures 3 and 4."""
+    recipes = {label: recipe for label, recipe in results.sdda.methods.items() if label in SDDA_FIGURE_ROWS}
     rows = labelled_rows(results.clean.query("seen"), recipes).dropna(subset="frame_auc")
-    for row in rows.sort_values(["protocol", "dataset"], kind="stable").itertuples():
-        yield row.dataset, f"{row.row} on {row.dataset}", results.by_name[row.run]
+    for row in rows.sort_values(list(BY_DATASET), kind="stable").to_dict("records"):
+        yield results.by_name[row["run"]], row["dataset"], row["row"]

@@ -62,6 +62,10 @@ class SddaRows(Settings):
     def methods(self) -> Rows:
         return self.baselines | {"SDDA": self.full}
 
+    @property
+    def variants(self) -> Rows:
+        return {str(label): recipe for label, recipe in self.ablations.items()} | {"SDDA": self.full}
+
 
 class Papers(Settings):
     """The report has a paper's tables, figures and claims only if the study gives its rows."""

@@ -1,4 +1,4 @@
-"""Reading a file of scores against the workspace's clips."""
+"""Reads a file of imported scores, checking it against the workspace's clips."""
 
 from collections.abc import Sequence
 from pathlib import Path
@@ -11,11 +11,11 @@ from reports.scores.imported import read_scores
 
 
 def scores_in(path: Path, workspace: Workspace, datasets: Sequence[str]) -> pd.DataFrame:
-    """A clip that extraction left out is known too. It is in no split, so its score is in no table."""
+    """Returns the file's rows. It may score clips that extraction rejected, though no table will use those scores."""
     clips = {}
     for name in datasets:
-        both = [
-            read_table(workspace.data(name) / f"{table}.parquet", ["clip_id", "path"]) for table in ("clips", "rejects")
-        ]
-        clips[name] = pd.concat(both).drop_duplicates("clip_id")
+        files = (workspace.data(name) / f"{table}.parquet" for table in ("clips", "rejects"))
+        clips[name] = pd.concat(read_table(file, ["clip_id", "path", "label"]) for file in files).drop_duplicates(
+            "clip_id"
+        )
     return read_scores(path, clips)

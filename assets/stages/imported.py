@@ -1,4 +1,4 @@
-"""Sets scores that were made elsewhere against a protocol's splits, and stores them as a run's are."""
+"""Joins imported scores to a protocol's splits, and stores them in the same form as a trained run's scores."""
 
 import json
 
@@ -12,23 +12,22 @@ from operadata.common.progress import say
 from operadata.common.tables import open_writer, to_arrow, write_table
 from operadata.layouts.listing import examples
 from reports.metrics.measuring import CLEAN
-from reports.scores.imported import missing, placed
+from reports.scores.imported import join_to_splits, unscored_clips
 from reports.scores.results import IMPORTED
 
 
 def run(workspace: Workspace, study: Study, name: str) -> None:
     settings = study.imports[name]
     run = f"{settings.protocol}-{name}"
-    scores = scores_in(workspace.imported(name), workspace, settings.datasets)
-    rows = placed(scores, read_splits(workspace, settings.protocol, settings.datasets))
-    notes = ["its scores were made elsewhere, so nothing here checks what it was trained on"]
-    if absent := missing(rows):
-        notes.append(f"{len(absent)} test clips have no score: {examples(absent)}")
-    say(*notes[1:])
+    path = workspace.imported(name)
+    scores = scores_in(path, workspace, settings.datasets)
+    rows = join_to_splits(scores, read_splits(workspace, settings.protocol, settings.datasets), path)
+    if unscored := unscored_clips(rows):
+        say(f"{len(unscored)} test clips have no score: {examples(unscored)}")
     stated = settings.model_dump(include={"supervision", "pretraining", "trained_on"})
     rows = rows.assign(run=run, recipe=name, detector=IMPORTED, condition=CLEAN, **stated)
     rows = rows.assign(probability=None, first_verdict=None, parts=None)
     with atomic_write(workspace.scores(run)) as out, open_writer(out, SCORES) as writer:
-        writer.add_key_value_metadata({NOTES_KEY: json.dumps({"not_run": [], "notes": notes, "models": []})})
+        writer.add_key_value_metadata({NOTES_KEY: json.dumps({"not_run": [], "notes": [], "models": []})})
         writer.write_table(to_arrow(rows, SCORES))
     write_table(workspace.embeddings(run), [], EMBEDDINGS)

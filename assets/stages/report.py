@@ -8,44 +8,56 @@ import pandas as pd
 
 from assets.stages.report_inputs import as_published, dataset_facts, imported_run, trained_run
 from assets.study.parameters import Study
-from assets.study.runs import Run, present_roles
+from assets.study.runs import Run, plan_runs, present_roles
 from assets.study.workspace import FIGURES, METRICS, PROVENANCE, REPORT, Workspace
 from operadata.common.files import atomic_write, write_json, write_text
 from operadata.common.tables import read_table
 from reports.figures import write_figures
+from reports.formats.grid import grids
+from reports.formats.latex import as_latex
+from reports.formats.text import as_csv, as_markdown
 from reports.names import TITLES
 from reports.page.page import as_page
 from reports.page.provenance import CLIP_COLUMNS, clips_script
+from reports.scores.caveats import NOT_CHECKED
 from reports.scores.results import Results
 from reports.tables import make_tables
-from reports.tables.formats import FORMATS
 
-HEADLINE = ("frame_auc", "video_auc", "f1")
+HEADLINE = ("video_balanced_accuracy", "video_fpr", "video_auc", "frame_auc", "f1")
 
 
 def run(
     workspace: Workspace, study: Study, runs: Sequence[Run], datasets: Sequence[str], imports: Sequence[str]
 ) -> None:
-    results = _gathered(workspace, study, runs, datasets, imports)
+    _delete_orphaned_scores(workspace, study)
+    results = _read_results(workspace, study, runs, datasets, imports)
     tables = make_tables(results)
+    laid_out = {name: grids(table) for name, table in tables.items()}
     for name, table in tables.items():
-        for suffix, as_text in FORMATS.items():
-            write_text(workspace.table(name, suffix), as_text(TITLES[name], table))
+        write_text(workspace.table(name, ".csv"), as_csv(table))
+        write_text(workspace.table(name, ".md"), as_markdown(TITLES[name], table, laid_out[name]))
+        write_text(workspace.table(name, ".tex"), as_latex(name, TITLES[name], table, laid_out[name]))
     with atomic_write(workspace.root / FIGURES) as folder:
         folder.mkdir()
-        figures = write_figures(results, folder)
-    write_text(workspace.root / REPORT, as_page(results, tables, figures))
-    metrics: dict[str, Any] = {}
-    for row in results.clean.round(6).to_dict("records"):
-        if headline := {name: row[name] for name in HEADLINE if not pd.isna(row[name])}:
-            metrics.setdefault(row["run"], {})[row["dataset"]] = headline
-    write_json(workspace.root / METRICS, metrics)
+        figures = write_figures(results, tables, folder)
+    write_text(workspace.root / REPORT, as_page(results, tables, laid_out, figures))
+    write_json(workspace.root / METRICS, _headline_metrics(results))
 
 
-def _gathered(
+def _delete_orphaned_scores(workspace: Workspace, study: Study) -> None:
+    """Deletes the results of runs and imports that were removed from the study. They stay in DVC's cache."""
+    names = {run.name for run in plan_runs(study, study.datasets)}
+    names |= {f"{settings.protocol}-{name}" for name, settings in study.imports.items()}
+    for pattern in (workspace.scores("*"), workspace.embeddings("*"), workspace.costs("*")):
+        for path in pattern.parent.glob(pattern.name):
+            if path.stem not in names:
+                path.unlink()
+
+
+def _read_results(
     workspace: Workspace, study: Study, runs: Sequence[Run], datasets: Sequence[str], imports: Sequence[str]
 ) -> Results:
-    """One run's scores are in memory at a time. What the page needs of them is written as they pass."""
+    """Reads one run's scores at a time, to bound memory, and writes the page's lists of clips along the way."""
     about, found = {}, []
     with atomic_write(workspace.root / PROVENANCE) as folder:
         folder.mkdir()
@@ -61,3 +73,13 @@ def _gathered(
     roles = {protocol: present_roles(study, protocol, datasets) for protocol in study.protocols}
     published = dict(as_published(study, {name: facts.counts["real"] for name, facts in about.items()}))
     return Results(found, about, roles, study.ablations, published, study.papers)
+
+
+def _headline_metrics(results: Results) -> dict[str, Any]:
+    """Returns the content of `metrics.json`: the defined headline metrics and the leak, by run and dataset."""
+    metrics: dict[str, Any] = {}
+    for (name, dataset), row in results.clean_rows.items():
+        if defined := {key: round(row[key], 6) for key in HEADLINE if pd.notna(row[key])}:
+            leak = NOT_CHECKED if pd.isna(row["leak"]) else round(row["leak"], 6)
+            metrics.setdefault(name, {})[dataset] = defined | {"leak": leak}
+    return metrics

@@ -1,12 +1,13 @@
-"""`operabench import-scores`."""
+"""`operabench import-scores`: checks a file of scores, copies it into the workspace and adds it to the study."""
 
 import re
+from itertools import chain, count
 from pathlib import Path
 from typing import Any
 
 from assets.stages.import_inputs import scores_in
 from assets.stages.shared.splits import read_splits
-from assets.study.parameters import NAME_PATTERN, require
+from assets.study.parameters import Study, require
 from assets.study.params_file import edit_params
 from assets.study.runs import present_roles
 from assets.study.workspace import PARAMS, Workspace
@@ -14,7 +15,7 @@ from assets.versioning.sync import sync
 from operadata.common.errors import InputError
 from operadata.common.files import write_text
 from operadata.common.spreadsheets import csv_text
-from reports.scores.imported import missing, placed
+from reports.scores.imported import join_to_splits, unscored_clips
 
 
 def import_scores(
@@ -22,35 +23,51 @@ def import_scores(
 ) -> None:
     graph, _ = sync(Workspace.find())
     workspace, study = graph.workspace, graph.study
-    if not re.fullmatch(NAME_PATTERN, name):
-        raise InputError(f"{name!r} cannot name scores. Start with a letter, then use letters, digits, `-` and `_`.")
+    if not (name := name.strip()):
+        raise InputError("The scores need a name.")
+    key = _key(name, study)
     split = [d for d in study.datasets if (workspace.data(d) / "splits.parquet").exists()]
-    usable = {key: list(roles) for key in study.protocols if (roles := present_roles(study, key, split))}
+    usable = {p: list(roles) for p in study.protocols if (roles := present_roles(study, p, split))}
     if not usable:
         raise InputError("No dataset has been split yet. First: operabench run split")
     try:
-        protocol = protocol or next((key for key in usable if dataset in usable[key]), next(iter(usable)))
+        protocol = protocol or next((p for p in usable if dataset in usable[p]), next(iter(usable)))
         require(protocol, usable, "The protocol")
         require(dataset or usable[protocol][0], usable[protocol], "The dataset")
     except ValueError as error:
         raise InputError(str(error)) from error
     scores = scores_in(file, workspace, [dataset] if dataset else usable[protocol])
     datasets = sorted(scores["dataset"].unique())
-    rows = placed(scores, read_splits(workspace, protocol, datasets))
+    rows = join_to_splits(scores, read_splits(workspace, protocol, datasets), file)
     tested = rows[(rows["split"] == "test") & rows["score"].notna()]
     if tested.empty:
         raise InputError(f"{file} scores no test clip of the protocol {protocol}.")
 
     def register(params: Any) -> None:
-        given = {key: value for key, value in stated.items() if value}
-        params.setdefault("imports", {}).setdefault(name, {}).update(protocol=protocol, datasets=datasets, **given)
+        given = {field: text for field, text in stated.items() if text} | ({"shown_as": name} if name != key else {})
+        params.setdefault("imports", {}).setdefault(key, {}).update(protocol=protocol, datasets=datasets, **given)
 
     edit_params(workspace.root / PARAMS, register)
     cells = scores.astype(object).where(scores.notna(), None).to_numpy().tolist()
-    write_text(workspace.imported(name), csv_text(list(scores.columns), cells))
+    write_text(workspace.imported(key), csv_text(list(scores.columns), cells))
     sync(workspace)
     where = f"{', '.join(datasets)} under {protocol}"
     print(f"{name}: {len(scores)} scores, of {tested['clip_id'].nunique()} test clips of {where}.")
-    if absent := missing(rows):
-        print(f"{len(absent)} test clips have no score, and are counted under `unscored`:", *absent, sep="\n  ")
+    if key != name:
+        print(f"Its key in {PARAMS}, for use in `ablations`, is {key}.")
+    if unscored := unscored_clips(rows):
+        print(f"{len(unscored)} test clips have no score, and are counted under `unscored`:", *unscored, sep="\n  ")
     print("Next: operabench run")
+
+
+def _key(name: str, study: Study) -> str:
+    """Returns the import's key in `params.yaml`. DVC and Dagster allow fewer characters there than the tables do."""
+    keys = {settings.shown_as or key: key for key, settings in study.imports.items()}
+    if name in keys:
+        return keys[name]
+    if name in study.recipes:
+        raise InputError(f"A recipe is already called {name}. Give the scores another name.")
+    stem = re.sub(r"[^A-Za-z0-9_-]+", "-", name)
+    stem = (stem if stem[0].isalpha() else f"scores-{stem}".replace("--", "-"))[:56].rstrip("-")
+    candidates = chain([stem], (f"{stem}-{number}" for number in count(2)))
+    return next(key for key in candidates if key not in study.imports and key not in study.recipes)

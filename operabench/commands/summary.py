@@ -1,6 +1,9 @@
-"""The benchmark table that `operabench run` prints when it ends."""
+"""Prints the ranking of the detectors when `operabench run` ends."""
 
 import csv
+import re
+from collections.abc import Mapping, Sequence
+from itertools import groupby
 
 from rich import box
 from rich.console import Console
@@ -9,32 +12,44 @@ from rich.table import Table
 from assets.graph.graph import Graph
 from assets.study.workspace import REPORT
 
-SHOWN = {"protocol": "protocol", "dataset": "dataset", "recipe": "recipe"}
-FIGURES = {"frame_auc": "frame AUC", "video_auc": "video AUC", "f1": "F1"}
+FIGURES = {"video_balanced_accuracy": "balanced\naccuracy", "video_fpr": "false-positive\nrate", "video_auc": "AUC"}
+type Row = Mapping[str, str]
 
 
 def print_benchmark(graph: Graph) -> None:
-    workspace = graph.workspace
-    with workspace.table("benchmark", ".csv").open(encoding="utf-8", newline="") as file:
-        rows = list(csv.DictReader(file))
-    rendered = any(row["footage"] == "rendered" for row in rows)
-    table = Table(
-        title="Benchmark", caption="Rendered footage: a check of the pipeline" if rendered else None, box=box.SIMPLE
-    )
-    for heading in SHOWN.values():
-        table.add_column(heading, overflow="fold")
-    for heading in FIGURES.values():
-        table.add_column(heading, justify="right")
+    workspace, console = graph.workspace, Console(markup=False, highlight=False, emoji=False)
+    with workspace.table("ranking", ".csv").open(encoding="utf-8", newline="") as file:
+        for (protocol, dataset), rows in groupby(csv.DictReader(file), lambda row: (row["protocol"], row["dataset"])):
+            console.print(f"\nBenchmark on the test videos of {dataset}, protocol {protocol}", style="bold")
+            _print_ranking(console, list(rows))
+    print()
+    # The Markdown file quotes each warning on a line of its own.
+    for warning in re.findall(r"^> (.*)", workspace.table("ranking", ".md").read_text(encoding="utf-8"), re.MULTILINE):
+        console.print(re.sub(r"\\(.)", r"\1", warning), style="yellow", soft_wrap=True)
+    print(f"Tables: {workspace.table('ranking', '').parent}\nReport: {workspace.root / REPORT}")
+
+
+def _print_ranking(console: Console, rows: Sequence[Row]) -> None:
+    """Prints one dataset's rows. Warnings that all runs share go above them, and the others beside their run."""
+    runs = [row for row in rows if row["supervision"] != "shortcut probe"]
+    shared = [label for label in _warnings(runs[0]) if all(label in _warnings(run) for run in runs)]
+    if shared:
+        console.print(f"Warning: {'; '.join(shared)}", style="yellow")
+    table = Table(box=box.SIMPLE_HEAD, show_edge=False, pad_edge=False)
+    table.add_column("recipe", overflow="fold")
+    for heading in (*FIGURES.values(), "95% interval"):
+        table.add_column(heading, justify="right", no_wrap=True)
+    table.add_column("")
     for row in rows:
-        table.add_row(
-            *(row[key] for key in SHOWN),
-            *(
-                f"{float(row[key]):.3f}" if row[key] else "" if row["supervision"] == "shortcut probe" else "undefined"
-                for key in FIGURES
-            ),
+        figures = [f"{float(row[key]):.3f}" if row[key] else "-" for key in FIGURES]
+        interval = (
+            f"{float(row['video_auc_low']):.2f} to {float(row['video_auc_high']):.2f}" if row["video_auc_low"] else ""
         )
-    Console(markup=False).print(table)
-    for line in workspace.table("benchmark", ".md").read_text(encoding="utf-8").splitlines():
-        if line.startswith(("- Shortcut", "- Not run", "- Of ")):
-            print(line.removeprefix("- "))
-    print(f"Tables: {workspace.table('benchmark', '').parent}\nReport: {workspace.root / REPORT}")
+        standing = row["standing"] if len(runs) > 1 else ""
+        remarks = [standing, *(label for label in _warnings(row) if label not in shared)]
+        table.add_row(row["recipe"], *figures, interval, "; ".join(filter(None, remarks)))
+    console.print(table)
+
+
+def _warnings(row: Row) -> list[str]:
+    return row["warnings"].split("; ") if row["warnings"] else []

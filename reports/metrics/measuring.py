@@ -1,56 +1,65 @@
-"""From one run's test scores to its metrics: within each seed and fold, then averaged. Models are never pooled."""
+"""Computes one run's metrics from its test scores: for each seed and fold first, then averaged.
+
+The scores of different models are never pooled.
+"""
 
 from collections import defaultdict
-from collections.abc import Iterator
+from collections.abc import Sequence
 from dataclasses import dataclass, field
 from typing import Any
 
 import numpy as np
 import pandas as pd
 
-from reports.metrics.definitions import METRICS, OUTCOMES, ranking_metrics, roc, verdict_metrics
-from reports.metrics.statistics import Estimate, group_weights
+from detectors.engine.thresholds import is_constant
+from reports.metrics.definitions import METRICS, OUTCOMES, always_fake_f1, ranking_metrics, roc, verdict_metrics
+from reports.metrics.statistics import Estimate, bootstrap_weights
+from reports.metrics.subsets import ALL, Subset, subsets_of
 
-ALL, CLEAN = "all", "clean"
-LEVELS = ("frame", "video")
+CLEAN = "clean"
+FRAME, VIDEO = "frame", "video"
 TEXTS = ["dataset", "condition", "clip_id", "group", "method"]
 COLUMNS = [*TEXTS, "frame_index", "seed", "fold", "leaks", "label", "score", "threshold", "probability"]
-COUNTS = ["seeds", "folds", "groups", "clips", "crops", "unscored", "leak"]
+COUNTS = ["seeds", "folds", "groups", "clips", "crops", "unscored"]
 FIGURES = [f"{metric}{part}" for metric in METRICS for part in ("", "_sd", "_low", "_high")]
-SUMMARY = ["dataset", "condition", "level", "method", *FIGURES, "brier", *OUTCOMES, *COUNTS]
+FIGURES += ["always_fake_f1", "brier", *OUTCOMES, "leak"]
+STATUS = ["unscored_clips", "models", "constant_models", "per_clip", "has_threshold"]
+SUMMARY = ["dataset", "condition", "level", "method", "reals", *FIGURES, *COUNTS, *STATUS]
 BINS = 256
-"""Of the ranked scores, in the resamples only."""
+"""The resamples put the ranked scores in this many bins. The metrics themselves are exact."""
 ROC_GRID = np.linspace(0, 1, 201)
+MAX_HISTOGRAM_CROPS = 20_000
 
 
 @dataclass
 class Measured:
     rows: list[dict[str, Any]] = field(default_factory=list)
-    """With the columns of `SUMMARY`."""
+    """One row per dataset, condition, level and method, with the columns of `SUMMARY`."""
     estimates: dict[tuple[str, str, str], Estimate] = field(default_factory=dict)
-    """By dataset, condition and level, over all methods."""
-    curves: dict[str, np.ndarray] = field(default_factory=dict)
-    """By dataset: the clean crops' true positive rate on `ROC_GRID`, averaged over models."""
+    """The estimates over all methods, by dataset, condition and level."""
+    curves: dict[tuple[str, str], np.ndarray] = field(default_factory=dict)
+    """The mean true-positive rate on `ROC_GRID` in the clean condition, by dataset and level."""
     first_scores: dict[str, pd.DataFrame] = field(default_factory=dict)
-    """By dataset: the `label` and `score` of a sample of the first model's clean crops."""
+    """The `label` and `score` of a sample of the first model's clean crops, by dataset."""
 
 
 @dataclass(frozen=True)
-class _Part:
+class _ModelMetrics:
     """One model's metrics on one test set."""
 
     seed: int
     fold: int
     values: np.ndarray
     outcomes: np.ndarray
+    always_fake_f1: float
     resampled: np.ndarray | None
-    share: np.ndarray
-    """How much of the test set each resample drew."""
+    weight: np.ndarray
+    """The mean weight that each resample gives to this model's test people."""
     curve: np.ndarray
 
 
 def clip_scores(scores: pd.DataFrame) -> pd.DataFrame:
-    """One row per model, condition and clip. A video's score and threshold are the means of its crops'."""
+    """Returns one row per model, condition and clip. A clip's score and threshold are the means of its crops'."""
     keys = ["dataset", "condition", "seed", "fold", "clip_id"]
     firsts = {name: (name, "first") for name in ("group", "method", "label")}
     counted = scores.assign(threshold=scores["threshold"].mask(scores["score"].isna()))
@@ -59,94 +68,118 @@ def clip_scores(scores: pd.DataFrame) -> pd.DataFrame:
 
 
 def measure(scores: pd.DataFrame, clips: pd.DataFrame) -> Measured:
-    """From a run's test rows, with `COLUMNS` and categorical `TEXTS`, and their `clip_scores`."""
-    measured, videos = Measured(), clips.groupby(["dataset", "condition"], observed=True).indices
-    weights, bundles = group_weights(scores["group"].cat.categories) if len(scores) else (np.zeros(0),) * 2
-    for key, places in scores.groupby(["dataset", "condition"], observed=True, sort=False).indices.items():
-        cell, (dataset, condition) = scores.take(places), key
-        methods = sorted(cell["method"].dropna().unique())
-        subsets = {ALL: cell} | {
-            m: cell[(cell["label"] == 0) | (cell["method"] == m)] for m in methods if len(methods) > 1
-        }
-        counts = {method: _counts(rows) for method, rows in subsets.items()}
-        for level, rows in zip(LEVELS, (cell.dropna(subset="frame_index"), clips.take(videos[key])), strict=True):
-            parts = defaultdict(list)
-            for method, part in _parts(
-                rows.dropna(subset="score"), list(subsets), condition == CLEAN, weights, bundles
-            ):
-                parts[method].append(part)
-            for method, (facts, groups) in counts.items():
-                row, estimate = _averaged(parts[method], groups)
-                brier = _brier(cell) if (level, method) == ("frame", ALL) and estimate else np.nan
-                measured.rows.append(dict(zip(SUMMARY, (*key, level, method), strict=False), brier=brier) | facts | row)
-                if estimate and method == ALL:
+    """Measures a run. `scores` has its test rows, with `COLUMNS` and categorical `TEXTS`; `clips` is `clip_scores`."""
+    measured = Measured()
+    if scores.empty:
+        return measured
+    bootstrap = bootstrap_weights(list(scores["group"].cat.categories))
+    clip_rows = clips.groupby(["dataset", "condition"], observed=True).indices
+    constant = _constant_models(scores[scores["condition"] == CLEAN])
+    for key, indices in scores.groupby(["dataset", "condition"], observed=True, sort=False).indices.items():
+        (dataset, condition), crops, videos = key, scores.take(indices), clips.take(clip_rows[key])
+        subsets, flags = subsets_of(videos), constant.get(dataset, [])
+        counts = [_counts(crops[subset.mask(crops)]) for subset in subsets]
+        shared = {"dataset": dataset, "condition": condition, "models": len(flags), "constant_models": sum(flags)}
+        for level, rows in (
+            (FRAME, crops.dropna(subset=["frame_index", "score"])),
+            (VIDEO, videos.dropna(subset="score")),
+        ):
+            # Constant scores are no result. Where only some models give them, they count as chance in the mean.
+            by_subset = {} if flags and all(flags) else _by_model(rows, subsets, condition == CLEAN, *bootstrap)
+            for subset, (facts, groups) in zip(subsets, counts, strict=True):
+                row = shared | facts | {"level": level, "method": subset.name, "reals": subset.reals, "folds": 0}
+                measured.rows.append(row)
+                if not (models := by_subset.get(subset.name)):
+                    continue
+                figures, estimate = _averaged(models, groups)
+                row |= figures
+                if estimate and subset.name == ALL:
                     measured.estimates[dataset, condition, level] = estimate
-            if (condition, level) == (CLEAN, "frame") and parts[ALL]:
-                first = rows[(rows["seed"] == parts[ALL][0].seed) & (rows["fold"] == parts[ALL][0].fold)]
-                measured.curves[dataset] = np.mean([part.curve for part in parts[ALL]], 0)
-                measured.first_scores[dataset] = first[["label", "score"]].dropna().iloc[:: 1 + len(first) // 20_000]
+                if (subset.name, condition) == (ALL, CLEAN):
+                    measured.curves[dataset, level] = np.mean([model.curve for model in models], 0)
+                if (subset.name, condition, level) == (ALL, CLEAN, FRAME):
+                    row |= {"brier": _brier(rows)} | _confusion(models, len(rows) / facts["crops"])
+                    measured.first_scores[dataset] = _sample(rows, models[0])
     return measured
 
 
-def _parts(
-    rows: pd.DataFrame, methods: list[str], resample_each: bool, weights: np.ndarray, bundles: np.ndarray
-) -> Iterator[tuple[str, _Part]]:
-    """For each method and each model whose test set holds both classes."""
-    columns = [rows[name].to_numpy(float) for name in ("score", "threshold")]
-    columns += [rows["label"].to_numpy(int), bundles[rows["group"].cat.codes], rows["method"].cat.codes.to_numpy()]
-    codes = rows["method"].cat.categories.get_indexer(methods)
-    for (seed, fold), places in rows.groupby(["seed", "fold"]).indices.items():
-        score, threshold, label, bundle, made_by = (column[places] for column in columns)
-        values, rank = np.unique(-score, return_inverse=True)
-        drawn, bundle = np.unique(bundle, return_inverse=True)
-        outcome, bins, mine = 2 * label + (score >= threshold), min(BINS, len(values)), weights[drawn].T
-        decided = np.nan if np.isnan(threshold).any() else 1
-        for method, code in zip(methods, codes, strict=True):
-            kept = np.s_[:] if method == ALL else (label == 0) | (made_by == code)
-            reals, fakes = counts = _tally(label[kept], rank[kept], 2, len(values))
-            if not counts.any(1).all():
+def _constant_models(clean: pd.DataFrame) -> dict[str, list[bool]]:
+    """Returns, for each dataset, whether each model gave the same score to all its test crops."""
+    found = defaultdict(list)
+    for (dataset, _, _), rows in (
+        clean[["dataset", "seed", "fold", "label", "score"]]
+        .dropna()
+        .groupby(["dataset", "seed", "fold"], observed=True)
+    ):
+        if rows["label"].nunique() == 2:
+            found[str(dataset)].append(is_constant(rows["score"].to_numpy()))
+    return found
+
+
+def _by_model(
+    rows: pd.DataFrame, subsets: Sequence[Subset], resample_methods: bool, weights: np.ndarray, units: np.ndarray
+) -> dict[str, list[_ModelMetrics]]:
+    """Returns the metrics of each model on each subset. A model whose subset lacks a class is left out."""
+    columns = [rows["score"].to_numpy(float), rows["threshold"].to_numpy(float), rows["label"].to_numpy(int)]
+    columns.append(units[rows["group"].cat.codes])
+    masks = {subset.name: subset.mask(rows) for subset in subsets}
+    # If any model lacks a threshold, a mean over the others would hide it.
+    verdict_factor = np.nan if rows["threshold"].isna().any() else 1
+    found = defaultdict(list)
+    for (seed, fold), indices in rows.groupby(["seed", "fold"]).indices.items():
+        score, threshold, label, unit = (column[indices] for column in columns)
+        distinct, rank = np.unique(-score, return_inverse=True)
+        present, unit = np.unique(unit, return_inverse=True)
+        outcome, bins, own_weights = 2 * label + (score >= threshold), min(BINS, len(distinct)), weights[present].T
+        label_and_bin = label * bins + rank * bins // len(distinct)
+        for name, mask in masks.items():
+            kept = mask[indices]
+            reals, fakes = _crosstab(label[kept], rank[kept], 2, len(distinct))
+            if not (reals.any() and fakes.any()):
                 continue
-            outcomes, resampled = np.bincount(outcome[kept], minlength=4) * decided, None
-            if method == ALL or resample_each:
-                coarse = _tally(bundle[kept], (label * bins + rank * bins // len(values))[kept], len(drawn), 2 * bins)
-                ranking = ranking_metrics(*np.split(mine @ coarse.astype(np.float32), 2, 1))
-                verdicts = verdict_metrics(mine @ _tally(bundle[kept], outcome[kept], len(drawn), 4) * decided)
-                resampled = np.hstack([ranking, verdicts]).astype(np.float32)
-            exact = np.concatenate([ranking_metrics(reals, fakes), verdict_metrics(outcomes)])
+            outcomes, resampled = np.bincount(outcome[kept], minlength=4) * verdict_factor, None
+            if name == ALL or resample_methods:
+                binned = _crosstab(unit[kept], label_and_bin[kept], len(present), 2 * bins).astype(np.float32)
+                ranking = ranking_metrics(*np.split(own_weights @ binned, 2, 1))
+                verdicts = verdict_metrics(own_weights @ _crosstab(unit[kept], outcome[kept], len(present), 4))
+                resampled = np.hstack([ranking, verdicts * verdict_factor]).astype(np.float32)
+            values = np.concatenate([ranking_metrics(reals, fakes), verdict_metrics(outcomes)])
             fpr, tpr = roc(reals, fakes)
             curve = np.interp(ROC_GRID, np.append(0, fpr), np.append(0, tpr))
-            yield method, _Part(seed, fold, exact, outcomes, resampled, mine.mean(1), curve)
+            baseline, weight = always_fake_f1(reals.sum(), fakes.sum()), own_weights[:, np.unique(unit[kept])].mean(1)
+            found[name].append(_ModelMetrics(seed, fold, values, outcomes, baseline, resampled, weight, curve))
+    return found
 
 
-def _tally(rows: np.ndarray, columns: np.ndarray, height: int, width: int) -> np.ndarray:
+def _crosstab(rows: np.ndarray, columns: np.ndarray, height: int, width: int) -> np.ndarray:
     return np.bincount(rows * width + columns, minlength=height * width).reshape(height, width)
 
 
-def _averaged(parts: list[_Part], groups: int) -> tuple[dict[str, Any], Estimate | None]:
-    if not parts:
-        return {"folds": 0}, None
-    seeds = sorted({part.seed for part in parts})
-    by_seed = np.stack([_mean([part.values for part in parts if part.seed == seed]) for seed in seeds])
-    figures = {"": _mean(by_seed), "_sd": by_seed.std(0, ddof=1) if len(seeds) > 1 else np.full(len(METRICS), np.nan)}
-    estimate = None
-    if resampled := [part.resampled for part in parts if part.resampled is not None]:
-        # A fold counts for as much of it as was drawn.
-        estimate = Estimate(by_seed, _mean(resampled, np.stack([part.share for part in parts])[..., None]), groups)
+def _averaged(models: Sequence[_ModelMetrics], groups: int) -> tuple[dict[str, Any], Estimate | None]:
+    """Returns the columns of a summary row, averaged over folds and then seeds, and the estimate behind them."""
+    seeds = sorted({model.seed for model in models})
+    by_seed = np.stack([_nanmean([model.values for model in models if model.seed == seed]) for seed in seeds])
+    figures, estimate = {"": _nanmean(by_seed)}, None
+    if len(seeds) > 1:
+        figures["_sd"] = by_seed.std(0, ddof=1)
+    if resampled := [model.resampled for model in models if model.resampled is not None]:
+        fold_weights = np.stack([model.weight for model in models])[..., None]
+        estimate = Estimate(by_seed, _nanmean(resampled, fold_weights), groups)
         figures["_low"], figures["_high"] = estimate.bounds()
     row = {f"{metric}{part}": values[n] for part, values in figures.items() for n, metric in enumerate(METRICS)}
-    outcomes = np.sum([part.outcomes for part in parts], 0) / len(seeds)
-    return row | dict(zip(OUTCOMES, outcomes, strict=True), folds=len({part.fold for part in parts})), estimate
+    row["always_fake_f1"] = np.mean([model.always_fake_f1 for model in models])
+    return row | {"folds": len({model.fold for model in models})}, estimate
 
 
-def _mean(values: Any, weights: Any = 1) -> np.ndarray:
-    """Over the first axis, of the values that are defined."""
+def _nanmean(values: Any, weights: Any = 1) -> np.ndarray:
+    """Returns the weighted mean over the first axis, ignoring NaN."""
     values = np.asarray(values)
     with np.errstate(invalid="ignore"):
         return (np.nan_to_num(values) * weights).sum(0) / (np.isfinite(values) * weights).sum(0)
 
 
 def _counts(rows: pd.DataFrame) -> tuple[dict[str, Any], int]:
-    """What lies behind a row, and how many groups the class with fewer has."""
+    """Returns the counts of a summary row, and the number of groups in the class that has fewer."""
     clip, group = (rows[name].cat.codes.to_numpy(np.int64) for name in ("clip_id", "group"))
     crop = clip << 32 | rows["frame_index"].fillna(0).to_numpy(np.int64)
     scored, fake = rows["score"].notna().to_numpy(), rows["label"].to_numpy(bool)
@@ -154,13 +187,28 @@ def _counts(rows: pd.DataFrame) -> tuple[dict[str, Any], int]:
     def distinct(values: np.ndarray) -> int:
         return len(pd.unique(values))
 
-    facts = {"seeds": rows["seed"].nunique(), "groups": distinct(group[scored]), "clips": distinct(clip[scored])}
-    facts |= {"crops": distinct(crop[scored]), "unscored": distinct(crop) - distinct(crop[scored])}
-    facts["leak"] = distinct(clip[rows["leaks"].to_numpy(bool)]) / distinct(clip)
+    facts: dict[str, Any] = {"seeds": rows["seed"].nunique(), "groups": distinct(group[scored])}
+    facts |= {"clips": distinct(clip[scored]), "crops": distinct(crop[scored])}
+    facts |= {"unscored": distinct(crop) - facts["crops"], "unscored_clips": distinct(clip) - facts["clips"]}
+    facts["per_clip"] = bool(rows["frame_index"].isna().all())
+    facts["has_threshold"] = bool(rows["threshold"][scored].notna().all())
+    leaks = rows["leaks"].astype("boolean")
+    leaking = distinct(clip[leaks.fillna(False).to_numpy(bool)])
+    facts["leak"] = np.nan if not leaking and leaks.isna().any() else leaking / distinct(clip)
     return facts, min(distinct(group[scored & side]) for side in (fake, ~fake))
 
 
+def _confusion(models: Sequence[_ModelMetrics], models_per_crop: float) -> dict[str, float]:
+    """Returns the counts of `OUTCOMES`. A crop counts once, however many seeds and folds scored it."""
+    return dict(zip(OUTCOMES, np.sum([model.outcomes for model in models], 0) / models_per_crop, strict=True))
+
+
 def _brier(rows: pd.DataFrame) -> float:
-    """Both classes weigh the same."""
+    """Returns the Brier score, with both classes weighted equally."""
     errors = ((rows["probability"] - rows["label"]) ** 2).groupby([rows["seed"], rows["fold"], rows["label"]]).mean()
     return errors.unstack().mean(axis=1, skipna=False).groupby("seed").mean().mean()
+
+
+def _sample(rows: pd.DataFrame, model: _ModelMetrics) -> pd.DataFrame:
+    own = rows.loc[(rows["seed"] == model.seed) & (rows["fold"] == model.fold), ["label", "score"]]
+    return own.iloc[:: 1 + len(own) // MAX_HISTOGRAM_CROPS]

@@ -1,4 +1,4 @@
-"""All that the tables, the figures and the page are made from."""
+"""Holds everything that the tables, the figures and the page are made from."""
 
 from collections.abc import Callable, Mapping, Sequence
 from dataclasses import dataclass, field
@@ -7,14 +7,22 @@ from typing import Any
 
 import pandas as pd
 
-from detectors.deploy.cards import training_datasets
 from detectors.recipe import Recipe
-from reports.metrics.measuring import ALL, CLEAN, SUMMARY, Measured
-from reports.metrics.statistics import Estimate
+from reports.metrics.measuring import CLEAN, FIGURES, FRAME, SUMMARY, VIDEO, Measured
+from reports.metrics.subsets import ALL
 from reports.paper_rows import HanRows, Papers, SddaRows
+from reports.scores.caveats import Caveat, dataset_caveats, run_caveats
+from reports.scores.training_data import was_trained_on
 
 IMPORTED = "imported"
-ABOUT = ["run", "protocol", "recipe", "detector", "supervision", "pretraining", "trained_on"]
+"""The `detector` of scores that were made elsewhere."""
+RUN_COLUMNS = ["run", "protocol", "recipe", "detector", "supervision", "pretraining", "trained_on", "val_auc"]
+SPREAD = ("_sd", "_low", "_high")
+"""The suffixes of a metric's standard deviation over seeds, and of its 95% interval."""
+
+
+def with_spread(*metrics: str) -> list[str]:
+    return [f"{metric}{part}" for metric in metrics for part in ("", *SPREAD)]
 
 
 @dataclass(frozen=True)
@@ -28,18 +36,25 @@ class RunFacts:
     settings: Recipe | None = None
     measured: Measured = field(default_factory=Measured)
     not_run: Sequence[str] = ()
-    """Why, if so."""
+    """The reasons why it has no scores."""
     notes: Sequence[str] = ()
     models: Sequence[Mapping[str, Any]] = ()
     costs: Sequence[Mapping[str, Any]] = ()
     embeddings: pd.DataFrame | None = None
     errors: pd.DataFrame | None = None
-    """Its worst clips."""
+    """The test clips that it got most wrong."""
     provenance: Mapping[str, Any] = field(default_factory=dict)
+    shown_as: str | None = None
+    """Its name in the tables, if that is not `recipe`."""
 
     @property
     def run(self) -> str:
         return f"{self.protocol}-{self.recipe}"
+
+    @property
+    def versions(self) -> set[tuple[str, str]]:
+        """Each library and version that one of its models was trained with."""
+        return {pair for model in self.costs for pair in model.get("versions", {}).items()}
 
     @property
     def val_auc(self) -> float:
@@ -50,16 +65,16 @@ class RunFacts:
 class DatasetFacts:
     rendered: bool
     counts: Mapping[str, int]
-    """`identities`, `real`, `fake`, `methods`, `crops` and `rejects`."""
+    """The numbers of `identities`, `real` and `fake` clips, `methods`, `crops` and `rejects`."""
     probes: pd.DataFrame
     card: str = ""
     face: Callable[[str], bytes] | None = None
-    """A clip's crop as PNG, if the dataset's faces may be shown."""
+    """Returns a crop of a clip as PNG. None if the dataset's faces may not be shown."""
+    layout: str = ""
 
     @property
-    def shortcuts(self) -> str:
-        best = self.probes[self.probes["verdict"] == "shortcut"].groupby("probe", sort=False)["auc"].max()
-        return ", ".join(f"{probe} reaches AUC {auc:.2f}" for probe, auc in best.items())
+    def footage(self) -> str:
+        return "rendered" if self.rendered else "recorded"
 
 
 @dataclass(frozen=True)
@@ -67,10 +82,10 @@ class Results:
     runs: Sequence[RunFacts]
     datasets: Mapping[str, DatasetFacts]
     roles: Mapping[str, Mapping[str, str]]
-    """Of each protocol's datasets."""
+    """Each dataset's role, by protocol."""
     ablations: Mapping[str, Sequence[str]] = field(default_factory=dict)
     as_published: Mapping[tuple[str, str, str], str] = field(default_factory=dict)
-    """By paper, protocol and dataset: the public dataset's layout, where all of it is used as that paper uses it."""
+    """Maps (paper, protocol, dataset) to the layout, for public datasets that are used as in that paper."""
     papers: Papers = field(default_factory=Papers)
 
     @property
@@ -86,42 +101,57 @@ class Results:
         return {run.run: run for run in self.runs}
 
     @cached_property
-    def recipes(self) -> dict[str, Any]:
-        return {run.recipe: run.settings for run in self.runs if run.settings}
+    def _display_names(self) -> dict[str, str]:
+        return {run.recipe: run.shown_as for run in self.runs if run.shown_as}
+
+    def display_name(self, recipe: str) -> str:
+        return self._display_names.get(recipe, recipe)
 
     @cached_property
     def summary(self) -> pd.DataFrame:
-        """One row per run, dataset, condition, level and method. `seen` says whether the run trained on the dataset."""
-        records = [
-            {key: getattr(run, key) for key in (*ABOUT, "val_auc")} | row | self._placed(run, row["dataset"])
-            for run in self.runs
-            for row in run.measured.rows
-        ]
-        columns = [*ABOUT, "val_auc", *SUMMARY, "role", "seen", "in_domain", "rejects"]
-        return pd.DataFrame(records, columns=columns).astype({"seen": bool, "in_domain": bool})
+        """One row per run, dataset, condition, level and method.
+
+        `seen` and `unseen` say whether the run was trained on the dataset. Both are false if that is unknown.
+        """
+        records = []
+        for run in self.runs:
+            about = {key: getattr(run, key) for key in RUN_COLUMNS}
+            relations = {name: self._relation(run, name) for name in self.roles[run.protocol]}
+            records += [about | row | relations[row["dataset"]] for row in run.measured.rows]
+        flags = ["seen", "unseen", "in_domain"]
+        rows = pd.DataFrame(records, columns=[*RUN_COLUMNS, *SUMMARY, "role", *flags, "rejects"])
+        return rows.astype(dict.fromkeys([*flags, "per_clip", "has_threshold"], bool) | dict.fromkeys(FIGURES, float))
 
     @cached_property
-    def cells(self) -> pd.DataFrame:
-        """One row per run, dataset and condition: the metrics of crops, with the AUC of videos beside them."""
+    def overall(self) -> pd.DataFrame:
+        """One row per run, dataset and condition. A metric counts crops unless its name starts with `video_`."""
         rows, keys = self.summary[self.summary["method"] == ALL], ["run", "dataset", "condition"]
-        aucs = [column for column in rows if column.startswith("auc")]
-        frames, videos = (
-            rows[rows["level"] == level].rename(columns={name: f"{level}_{name}" for name in aucs})
-            for level in ("frame", "video")
-        )
-        return frames.merge(videos[[*keys, *(f"video_{name}" for name in aucs)]], on=keys)
+        frames = rows[rows["level"] == FRAME].rename(columns={name: f"frame_{name}" for name in with_spread("auc")})
+        metrics = with_spread("auc", "balanced_accuracy", "fpr")
+        videos = rows.loc[rows["level"] == VIDEO, [*keys, "folds", *metrics]]
+        return frames.drop(columns="folds").merge(videos.rename(columns={m: f"video_{m}" for m in metrics}), on=keys)
 
     @cached_property
     def clean(self) -> pd.DataFrame:
-        return self.cells[self.cells["condition"] == CLEAN]
+        return self.overall[self.overall["condition"] == CLEAN]
 
-    def estimate(self, protocol: str, recipe: str, dataset: str, condition: str = CLEAN) -> Estimate | None:
-        """Of crops."""
-        run = self.by_name.get(f"{protocol}-{recipe}")
-        return run.measured.estimates.get((dataset, condition, "frame")) if run else None
+    @cached_property
+    def clean_rows(self) -> dict[tuple[str, str], dict[Any, Any]]:
+        """The rows of `clean`, by run and dataset."""
+        return {(row["run"], row["dataset"]): row for row in self.clean.to_dict("records")}
 
-    def _placed(self, run: RunFacts, dataset: str) -> dict[str, Any]:
-        role = self.roles[run.protocol][dataset]
-        seen = any(dataset in stage for stage in training_datasets(run.trained_on))
-        in_domain = seen or role == "target" or run.detector == IMPORTED
-        return {"role": role, "seen": seen, "in_domain": in_domain, "rejects": self.datasets[dataset].counts["rejects"]}
+    @cached_property
+    def caveats(self) -> dict[tuple[str, str], tuple[Caveat, ...]]:
+        """The warnings by run and dataset. The run `""` has those that apply to the dataset alone."""
+        found = {("", name): tuple(dataset_caveats(name, d.probes, d.rendered)) for name, d in self.datasets.items()}
+        for (run, dataset), row in self.clean_rows.items():
+            found[run, dataset] = (*run_caveats(row, row["detector"] == IMPORTED), *found["", dataset])
+        return found
+
+    def _relation(self, run: RunFacts, dataset: str) -> dict[str, Any]:
+        """Returns the columns that say how a run relates to a dataset."""
+        role, facts = self.roles[run.protocol][dataset], self.datasets[dataset]
+        seen = was_trained_on(run.trained_on, dataset, facts.layout, self.datasets)
+        in_domain = seen is not False or role == "target" or (run.detector == IMPORTED and role != "test")
+        columns = {"seen": seen is True, "unseen": seen is False, "in_domain": in_domain}
+        return columns | {"role": role, "rejects": facts.counts["rejects"]}

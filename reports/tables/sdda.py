@@ -1,48 +1,53 @@
-"""SDDA's Tables 5 to 9, with a column per dataset, and our checks of it."""
+"""Builds SDDA's Tables 5 to 9, which have one column per dataset, and a table of controls."""
+
+from collections.abc import Mapping
+from dataclasses import replace
 
 import pandas as pd
 
-from reports.paper_rows import Rows
-from reports.scores.results import Results
+from reports.scores.caveats import Caveat
+from reports.scores.results import SPREAD, Results, with_spread
 from reports.tables.base import (
-    BEHIND,
-    LINK,
-    SPREAD,
-    STATED,
+    BY_DATASET,
+    CAVEATS,
+    SIZES,
+    SOURCE,
+    TRAINING,
     Table,
-    annotations,
+    distinct,
     labelled_rows,
-    links,
     not_run,
     table,
-    with_spread,
+    training_warnings,
+    with_sources,
 )
-from reports.tables.general import TEST, tested
-from reports.tables.published import beside
+from reports.tables.pairs import TEST, with_tests
+from reports.tables.published import with_published
 
-ABSENT = "The study has trained none of these recipes."
+IF_EMPTY = "This table needs its rows under `papers.sdda`, with scores."
+NOT_RUN = "not run"
+RESERVED = ("detector", "warnings", *TRAINING)
+"""A dataset with one of these names gets another heading."""
 
 
 def sdda_auc(results: Results) -> Table:
-    return _by_dataset(results, results.sdda.methods, "frame_auc", published=5)
+    return _by_dataset(results, results.sdda.methods, "frame_auc", published_table=5)
 
 
 def sdda_ap(results: Results) -> Table:
-    return _by_dataset(results, results.sdda.methods, "ap", published=6)
+    return _by_dataset(results, results.sdda.methods, "ap", published_table=6)
 
 
 def sdda_ablation_auc(results: Results) -> Table:
-    sdda = results.sdda
-    return _by_dataset(results, sdda.ablations | {"SDDA": sdda.full}, "frame_auc")
+    return _by_dataset(results, results.sdda.variants, "frame_auc")
 
 
 def sdda_ablation_ap(results: Results) -> Table:
-    sdda = results.sdda
-    return _by_dataset(results, sdda.ablations | {"SDDA": sdda.full}, "ap")
+    return _by_dataset(results, results.sdda.variants, "ap")
 
 
 def sdda_transfer(results: Results) -> Table:
-    return _by_dataset(results, results.sdda.methods, "frame_auc", seen=False)
+    return _by_dataset(results, results.sdda.methods, "frame_auc", transfer=True)
 
 
 def sdda_supervised(results: Results) -> Table:
@@ -51,37 +56,61 @@ def sdda_supervised(results: Results) -> Table:
 
 def sdda_diagnostics(results: Results) -> Table:
     rows = results.clean.query("detector == 'sdda' and seen").assign(against=results.sdda.untrained)
+    rows = rows if results.papers.sdda else rows[:0]
     spreads = ["embedding_spread", "descriptors_spread"]
     for name in spreads:
-        least = {
-            run.run: pd.Series([m["watched"].get(name) for m in run.models], dtype=float).min() for run in results.runs
-        }
-        rows[name] = rows["run"].map(least)
-    columns = ["protocol", "dataset", "recipe", *with_spread("frame_auc"), *TEST, "val_auc", *spreads, *BEHIND, *STATED]
-    notes = (
+        by_model = ([model["watched"].get(name) for model in results.by_name[run].models] for run in rows["run"])
+        rows[name] = pd.Series([pd.Series(values, dtype=float).min() for values in by_model], rows.index, float)
+    columns = [*BY_DATASET, "recipe", *with_spread("frame_auc"), *TEST, "val_auc", *spreads, *SIZES, *TRAINING]
+    notes = [
         "The change is from the untrained encoder.",
-        "A spread is the deviation over validation reals, as a share of the first. Under 0.01 is a collapse.",
+        "A spread is the standard deviation over real validation crops, relative to its value before training. "
+        "Under 0.01, the model has collapsed.",
+    ]
+    return table(results, with_tests(results, rows, list(BY_DATASET)), columns, IF_EMPTY, notes)
+
+
+def _by_dataset(
+    results: Results, recipes: Mapping[str, str], metric: str, transfer: bool = False, published_table: int = 0
+) -> Table:
+    """Returns a table with one row per recipe and one column per dataset, or per pair of datasets if `transfer`."""
+    rows = labelled_rows(results.clean.query("unseen" if transfer else "seen"), recipes)
+    missing = not_run(results, recipes.values())
+    if rows.empty:
+        why = "No one-class run was tested on a dataset that it was not trained on." if transfer else IF_EMPTY
+        return Table(pd.DataFrame(columns=["detector", *TRAINING]), [why], missing)
+    rows = with_sources(results, with_published(rows, results, "sdda", published_table))
+    rows["heading"] = _headings(rows, transfer)
+    untrained = {run.recipe for run in results.runs if run.not_run}
+    labels = [label for label, recipe in recipes.items() if label in set(rows["row"]) or recipe in untrained]
+    wide, sizes = pd.DataFrame(index=pd.Index(labels, name="detector")), []
+    for heading, column in rows.set_index("row").groupby("heading", sort=False):
+        wide[heading], wide[f"{SOURCE}{heading}"] = column[metric], column[SOURCE]
+        wide[[f"{heading}{part}" for part in SPREAD]] = column[[f"{metric}{part}" for part in SPREAD]]
+        if f"published_{metric}" in column and column[f"published_{metric}"].notna().any():
+            wide[f"published_{heading}"] = column[f"published_{metric}"]
+        groups, clips, rejects = column[SIZES].max()
+        sizes.append(f"{heading}: {groups} people, {clips} clips, {rejects} rejects")
+    wide[TRAINING] = rows.groupby("row")[TRAINING].first().reindex(labels).fillna(NOT_RUN)
+    wide[CAVEATS] = [_caveats(rows[rows["row"] == label]) for label in labels]
+    notes = [f"The figures are on crops. The test sets are {'; '.join(sizes)}."]
+    warnings = [*training_warnings(results, rows), *missing]
+    return Table(
+        wide.reset_index(), notes, warnings, sections=(), dataset_columns=dict.fromkeys(rows["heading"], metric)
     )
-    return table(results, tested(results, rows, ["protocol", "dataset"]), columns, ABSENT, *notes)
 
 
-def _by_dataset(results: Results, recipes: Rows, metric: str, seen: bool = True, published: int = 0) -> Table:
-    rows = beside(labelled_rows(results.clean[results.clean["seen"] == seen], recipes), results, "sdda", published)
-    names = rows["dataset"] if seen else rows["trained_on"] + " to " + rows["dataset"]
+def _headings(rows: pd.DataFrame, transfer: bool) -> pd.Series:
+    """Returns each row's column heading: its dataset, with the protocol if several protocols use that dataset."""
+    names = rows["trained_on"] + " to " + rows["dataset"] if transfer else rows["dataset"]
     ambiguous = rows.groupby(names)["protocol"].transform("nunique") > 1
-    rows = rows.assign(column=names.mask(ambiguous, names + " in " + rows["protocol"]), **{LINK: links(rows)})
-    unrun = {label for label, recipe in recipes.items() if any(r.recipe == recipe and r.not_run for r in results.runs)}
-    labels = [label for label in recipes if label in {*rows["row"], *unrun}] if len(rows) else []
-    wide, behind = pd.DataFrame(index=pd.Index(labels, name="detector")), []
-    for name, own in rows.set_index("row").groupby("column", sort=False):
-        name = f"{name} (dataset)" if name in ("detector", *STATED) else str(name)
-        wide[name], wide[f"{LINK}{name}"] = own[metric], own[LINK]
-        wide[[f"{name}{part}" for part in SPREAD]] = own[[f"{metric}{part}" for part in SPREAD]]
-        if own.get(f"published_{metric}", own[metric][:0]).notna().any():
-            wide[f"published_{name}"] = own[f"published_{metric}"]
-        groups, clips, rejects = own[BEHIND].max()
-        behind.append(f"{name}: {groups} people, {clips} clips, {rejects} rejects")
-    wide[STATED] = rows.groupby("row")[STATED].first().reindex(labels).fillna("not run")
-    notes = [f"Of crops. Tested on {'; '.join(behind)}.", *not_run(results, list(recipes.values()))]
-    absent = ABSENT if seen else "No one-class run has a dataset that it never saw."
-    return Table(wide.reset_index(), annotations(results, rows, wide, absent, notes))
+    names = names.mask(ambiguous, names + " in " + rows["protocol"])
+    return names.mask(names.isin(RESERVED), names + " (dataset)")
+
+
+def _caveats(rows: pd.DataFrame) -> tuple[Caveat, ...]:
+    """Returns one recipe's warnings on all datasets. Each label names its column."""
+    return distinct(
+        [replace(caveat, label=f"{heading}: {caveat.label}") for caveat in caveats]
+        for heading, caveats in zip(rows["heading"], rows[CAVEATS], strict=True)
+    )

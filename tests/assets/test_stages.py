@@ -102,7 +102,7 @@ def test_every_kind_of_condition_is_scored(workspace):
     ]
     assert sharpness[0] > sharpness[1]
     gains = pd.read_csv(workspace.table("robustness", ".csv"))
-    assert gains["conditions"].tolist() == ["Han's five", "held out", "PGD"]
+    assert gains["kind"].tolist() == ["used in augmentation", "held out", "attack"]
 
 
 def test_a_dataset_without_sound_disables_only_the_audio_models(workspace):
@@ -111,7 +111,7 @@ def test_a_dataset_without_sound_disables_only_the_audio_models(workspace):
     run_here(workspace, "train", "score", "report")
     benchmark = workspace.table("benchmark", ".md").read_text()
     assert "Not run: main-sync, because its training or validation split has no real clip with audio" in benchmark
-    assert "Of main-han: its audio branch is off" in benchmark
+    assert "main-han: its audio branch is off" in benchmark
     assert pd.read_csv(workspace.table("benchmark", ".csv")).dropna(subset="seeds")["recipe"].tolist() == [
         "visual",
         "han",

@@ -1,11 +1,11 @@
-"""The metrics once more, by scikit-learn."""
+"""Recomputes the metrics with scikit-learn, as a reference."""
 
 import numpy as np
 import pandas as pd
 from sklearn import metrics
 
 
-def of_one_model(rows):
+def model_metrics(rows):
     labels, scores, verdicts = rows["label"], rows["score"], rows["score"] >= rows["threshold"]
     fpr, tpr, _ = metrics.roc_curve(labels, scores, drop_intermediate=False)
     return pd.Series(
@@ -19,14 +19,15 @@ def of_one_model(rows):
             "precision": metrics.precision_score(labels, verdicts, zero_division=np.nan),
             "recall": metrics.recall_score(labels, verdicts),
             "f1": metrics.f1_score(labels, verdicts),
+            "fpr": 1 - metrics.recall_score(labels, verdicts, pos_label=0),
         }
     )
 
 
 def by_seed(scores, level="frame", method="all"):
-    """Each seed's mean over its folds."""
+    """Returns each seed's metrics, averaged over its folds."""
     rows = scores if method == "all" else scores[(scores["label"] == 0) | (scores["method"] == method)]
     rows = rows.dropna(subset="score")
     if level == "video":
         rows = rows.groupby(["seed", "fold", "clip_id"], as_index=False)[["label", "score", "threshold"]].mean()
-    return rows.groupby(["seed", "fold"]).apply(of_one_model).groupby("seed").mean()
+    return rows.groupby(["seed", "fold"]).apply(model_metrics).groupby("seed").mean()

@@ -1,14 +1,16 @@
-"""Scores whose truth is known."""
+"""Simulates scores whose true metrics are known."""
 
 import pandas as pd
 
-from detectors.recipe import recipe_types
 from reports.metrics.measuring import TEXTS, clip_scores, measure
 from reports.scores.results import DatasetFacts, Results, RunFacts
 
-PROBES = pd.DataFrame({"probe": ["metadata"], "method": "all", "auc": 0.99, "n_clips": 30, "verdict": "shortcut"})
+NO_SHORTCUT = pd.DataFrame(
+    {"probe": ["metadata"], "method": "all", "auc": 0.55, "n_clips": 30, "verdict": "none found"}
+)
+SHORTCUT = pd.concat([NO_SHORTCUT, NO_SHORTCUT.assign(method="a", auc=0.99, verdict="shortcut")], ignore_index=True)
 PERSON, CLIP, CROP = 0.5, 0.5, 0.7
-"""The deviations of a score's three parts."""
+"""The standard deviations of the noise that each person, clip and crop adds to a score."""
 
 
 def simulated(rng, gap, people=10, folds=5, crops=6, seeds=1, conditions=("clean",), methods=("a", "b")):
@@ -30,12 +32,13 @@ def measured(scores):
     return measure(scores, clip_scores(scores))
 
 
-def results_of(runs, role="target", rendered=False, **more):
-    """`runs` holds each recipe's parameters and scores."""
+def results_of(runs, role="target", rendered=False, probes=NO_SHORTCUT, about=None, **more):
+    """Returns the results of one protocol. `runs` holds each recipe's scores, and `about` other facts of its run."""
+    defaults = {"detector": "mesonet", "supervision": "true fakes", "pretraining": "none", "trained_on": "d"}
     facts = [
-        RunFacts(
-            "p", name, values["detector"], "", "", "d", recipe_types()[values["detector"]](**values), measured(scores)
-        )
-        for name, (values, scores) in runs.items()
+        RunFacts("p", name, measured=measured(scores), **defaults | (about or {}).get(name, {}))
+        for name, scores in runs.items()
     ]
-    return Results(facts, {"d": DatasetFacts(rendered, {"rejects": 2}, PROBES)}, {"p": {"d": role}}, **more)
+    names = {name for scores in runs.values() for name in scores["dataset"].unique()}
+    datasets = {name: DatasetFacts(rendered, {"rejects": 2}, probes) for name in sorted(names)}
+    return Results(facts, datasets, {"p": dict.fromkeys(datasets, role)}, **more)
