@@ -72,9 +72,3 @@ def _syntax_tree(file: Path) -> str:
         if isinstance(body := getattr(node, "body", None), list):
             body[:] = [s for s in body if not (isinstance(s, ast.Expr) and isinstance(s.value, ast.Constant))]
     return ast.unparse(tree)
-
-
-def code_of(*modules: str):  # type: ignore[no-untyped-def]  # noqa: ANN201
-    from types import SimpleNamespace
-
-    return SimpleNamespace(fingerprint=lambda: digest(VERSIONS), libraries=provenance())
