@@ -17,7 +17,8 @@ def paint_eyes(looks: Looks, closed: float, gaze: float) -> Canvas:
     raised = np.column_stack([x, level - 1.1 * looks.eye_height * arch * (1 - 0.25 * ALONG)])
     upper = raised + closed * (lower - raised)
 
-    lid = {"dan": (214, 96, 116), "sheng": (200, 104, 92), "jing": INK * 2}.get(looks.role, looks.skin * 0.7)
+    painted_lids = {"dan": np.array([214, 96, 116]), "sheng": np.array([200, 104, 92]), "jing": INK * 2}
+    lid = painted_lids.get(looks.role, looks.skin * 0.7)
     eyes.fill_mirrored([*raised, *lower[::-1]], lid, 1, 0.01)
     eyes.fill_mirrored(stroke(raised - [0, 0.05], 0, 0.016, 0), (50, 26, 24), 0.4, 0.01)
     if closed < 1:

@@ -1,5 +1,8 @@
 """A cache of folders, keyed by content, that several processes and machines can share."""
 
+import fcntl
+import os
+import re
 from collections.abc import Callable
 from contextlib import suppress
 from dataclasses import dataclass
@@ -8,9 +11,11 @@ from pathlib import Path
 from operadata.clips import is_system_file
 from operadata.common.errors import InputError
 from operadata.common.files import digest, move_into_place, sha256
-from operadata.common.scratch import locked, scratch_folder
+from operadata.common.scratch import locked, remove_abandoned, scratch_folder
 
 CHECKSUM = ".checksum"
+"""The file in each entry that holds its checksum. Its modification time is the entry's last use."""
+NAMED_BY_KEY = re.compile(r"([0-9a-f]{64})(\.\w+)?")
 
 
 @dataclass(frozen=True)
@@ -22,6 +27,7 @@ class Cache:
     def get(self, key: str) -> Path | None:
         """Returns the entry's folder after checking every file in it, or None if it is missing or damaged."""
         entry = self._path(key)
+        _record_use(entry)
         with suppress(OSError):
             if (entry / CHECKSUM).read_bytes() == _checksum(key, entry):
                 return entry
@@ -32,9 +38,10 @@ class Cache:
 
         Nothing is stored if `build` raises. Other processes that want the same entry wait for this one.
         """
-        if found := self.get(key):
-            return found
         entry = self._path(key)
+        _record_use(entry)
+        if self.get(key):
+            return entry
         with locked(entry.with_suffix(".lock")):
             if not self.get(key):
                 with scratch_folder(self.root) as scratch:
@@ -50,8 +57,43 @@ class Cache:
             return found
         raise InputError(f"{self._path(key)} was deleted or damaged during the run. Run again to rebuild it.")
 
+    def prune(self, unused_since: float) -> None:
+        """Removes the entries last used before that time, and older files named after a key, such as checkpoints.
+
+        Whatever belongs to an entry that is being built is kept.
+        """
+        for path in [*self.root.glob("*"), *self.root.glob("??/*")]:
+            if name := NAMED_BY_KEY.fullmatch(path.name):
+                with (
+                    suppress(BlockingIOError, FileNotFoundError),
+                    scratch_folder(self.root) as trash,
+                    locked(self._path(name[1]).with_suffix(".lock"), wait=False),
+                ):
+                    _move_if_unused(path, unused_since, trash / path.name)
+        for folder in self.root.glob("??"):
+            with suppress(OSError):  # It is not empty.
+                folder.rmdir()
+        remove_abandoned(self.root)
+
     def _path(self, key: str) -> Path:
         return self.root / key[:2] / key
+
+
+def _record_use(entry: Path) -> None:
+    with suppress(OSError), (entry / CHECKSUM).open("rb") as file:  # The entry may be missing or read-only.
+        fcntl.flock(file, fcntl.LOCK_SH)
+        os.utime(file.fileno())
+
+
+def _move_if_unused(path: Path, since: float, target: Path) -> None:
+    if not (path / CHECKSUM).exists():
+        if path.suffix != ".lock" and path.stat().st_mtime < since:
+            path.rename(target)
+        return
+    with (path / CHECKSUM).open("r+b") as file:
+        fcntl.flock(file, fcntl.LOCK_EX)  # So that no use is recorded between the check and the move.
+        if os.fstat(file.fileno()).st_mtime < since:
+            path.rename(target)
 
 
 def _checksum(key: str, folder: Path) -> bytes:

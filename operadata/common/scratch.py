@@ -5,6 +5,7 @@ whose lock is free has been abandoned.
 """
 
 import fcntl
+import math
 import os
 import secrets
 import shutil
@@ -60,6 +61,15 @@ def remove_abandoned(parent: Path) -> None:
                     shutil.rmtree(path.with_suffix(""), ignore_errors=True)
     with suppress(OSError):  # It is not empty.
         area.rmdir()
+
+
+def oldest_start(parent: Path) -> float:
+    """Returns when the oldest temporary folder under `parent`, of any user, was made. Infinity if there is none."""
+    times = [math.inf]
+    for lock in parent.glob(".partial-*/*.lock"):
+        with suppress(FileNotFoundError):
+            times.append(lock.stat().st_mtime)
+    return min(times)
 
 
 def _area(parent: Path) -> Path:
