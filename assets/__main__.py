@@ -4,6 +4,7 @@ import importlib
 import sys
 
 from assets.graph.graph import Graph
+from assets.study.caches import using_caches
 from assets.study.workspace import Workspace
 from assets.versioning.guard import checked_stage, snapshot
 from assets.versioning.supervision import stop_when_launcher_ends
@@ -16,7 +17,7 @@ def run_stage(workspace: Workspace, name: str, shape: str) -> None:
     graph = Graph.of(workspace)
     stage = checked_stage(graph, name, shape)
     before = snapshot(graph, stage)
-    with cluster.using(graph.study.compute.ray_address):
+    with using_caches(workspace), cluster.using(graph.study.compute.ray_address):
         importlib.import_module(stage.module).run(workspace, graph.study, **stage.args)
     graph = Graph.of(workspace)
     if snapshot(graph, checked_stage(graph, name, shape)) != before:

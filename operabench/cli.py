@@ -126,6 +126,17 @@ def sync() -> None:
 
 
 @app.command()
+def cache(
+    prune: Annotated[bool, Option("--prune", help="Remove decoded crops, and entries unused for 30 days.")] = False,
+    older_than: Annotated[float | None, Option(metavar="DAYS", min=0, help="Prune by this age instead.")] = None,
+) -> None:
+    """Show the size of each cache, or prune them."""
+    from operabench.commands.cache import cache
+
+    cache(prune, older_than)
+
+
+@app.command()
 def ui(port: Annotated[int, Option(min=1, max=65535)] = 3000) -> None:
     """Serve Dagster's web interface for this workspace, on loopback."""
     from operabench.commands.ui import ui
