@@ -72,7 +72,7 @@ def _read_results(
                 write_text(folder / f"scores-{facts.run}.js", script)
     roles = {protocol: present_roles(study, protocol, datasets) for protocol in study.protocols}
     published = dict(as_published(study, {name: facts.counts["real"] for name, facts in about.items()}))
-    return Results(found, about, roles, study.ablations, published, study.papers)
+    return Results(found, about, roles, study.ablations, published, study.papers, study.note)
 
 
 def _headline_metrics(results: Results) -> dict[str, Any]:

@@ -22,7 +22,7 @@ def print_benchmark(graph: Graph) -> None:
         for (protocol, dataset), rows in groupby(csv.DictReader(file), lambda row: (row["protocol"], row["dataset"])):
             console.print(f"\nBenchmark on the test videos of {dataset}, protocol {protocol}", style="bold")
             _print_ranking(console, list(rows))
-    print()
+    print(f"\n{graph.study.note}" if graph.study.note else "")
     # The Markdown file quotes each warning on a line of its own.
     for warning in re.findall(r"^> (.*)", workspace.table("ranking", ".md").read_text(encoding="utf-8"), re.MULTILINE):
         console.print(re.sub(r"\\(.)", r"\1", warning), style="yellow", soft_wrap=True)

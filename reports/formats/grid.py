@@ -16,9 +16,9 @@ from reports.tables.base import CAVEATS, SOURCE, Source, Table, distinct, labels
 from reports.tables.sdda import NOT_RUN
 
 DESCRIPTIONS = ("supervision", "pretraining", "trained_on", "hardware")
-CONTEXT = ("groups", "clips", "seeds", "folds", "leak", *DESCRIPTIONS, "reals", "tested_on", "as_in_paper")
+CONTEXT = ("groups", "clips", "seeds", "folds", "rejects", "leak", *DESCRIPTIONS, "reals", "tested_on", "as_in_paper")
 """If one of these columns has the same value in every row, it is stated once, above the grid."""
-SECONDARY = (*COUNTS, "rejects", "leak", "footage", "pretraining", "trained_on", "p", "reals", "tested_on")
+SECONDARY = (*COUNTS, "rejects", "leak", "pretraining", "trained_on", "p", "reals", "tested_on")
 FRAME_METRICS = ("frame_auc", "ap", "accuracy", "balanced_accuracy", "f1")
 type Row = Mapping[Any, Any]
 
@@ -83,10 +83,12 @@ def format_cell(row: Row, key: str, metric: str = "") -> Cell:
         return Cell(NOT_RUN if row.get("supervision") == NOT_RUN else "")
     if not isinstance(value, float):
         return Cell(str(value), source=source if key == "evidence" else None)
+    if metric == "change" and value == 0 and pd.isna(row["p"]):
+        return Cell("reference")
     form = f"{'+z' if metric.endswith('change') else ''}.{DIGITS.get(metric, 3)}f"
     deviation, low, high = (row.get(f"{key}{part}") for part in SPREAD)
-    short = form.replace("3", "2") if not metric.endswith("change") else form
-    interval = "" if pd.isna(low) else f"[{low:{short}}, {high:{short}}]"
+    bound_form = form if metric.endswith("change") else ".2f"
+    interval = "" if pd.isna(low) else f"[{low:{bound_form}}, {high:{bound_form}}]"
     return Cell(f"{value:{form}}", value, "" if pd.isna(deviation) else f"± {deviation:.3f}", interval, source)
 
 
@@ -110,7 +112,8 @@ def _columns(table: Table) -> Iterator[Column]:
     rows = table.linked
     for key in rows:
         is_spread = any(key.endswith(part) and key.removesuffix(part) in rows for part in SPREAD)
-        if is_spread or key.startswith(SOURCE) or key in table.sections:
+        among_warnings = key == "footage" and key not in table.dataset_columns
+        if is_spread or among_warnings or key.startswith(SOURCE) or key in table.sections:
             continue
         if key in table.dataset_columns:
             yield Column(key, key, numeric=True, metric=table.dataset_columns[key])

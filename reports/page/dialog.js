@@ -68,12 +68,12 @@ function showClips() {
   const found = clips.filter((clip) => [clip.clip_id, clip.method, clip.identity, clip.sha256].join(" ").toLowerCase().includes(wanted));
   const file = (clip) => [clip.path, element("small", clip.sha256, { className: "hash", title: clip.sha256 })];
   const columns = {
-    "File and SHA-256": file,
-    Truth: (clip) => [clip.label ? "fake" : "real", element("small", clip.method)],
     Score: (clip) => [
       element("span", rounded(clip.score), { className: clip.wrong ? "bad" : "" }),
       element("small", `threshold ${rounded(clip.threshold)}`),
     ],
+    Truth: (clip) => [clip.label ? "fake" : "real", element("small", clip.method)],
+    "File and SHA-256": file,
     Model: (clip) => [`seed ${clip.seed}, fold ${clip.fold}`, element("small", `${clip.condition}, ${clip.crops} scores`)],
     Person: (clip) => [clip.identity ?? "", element("small", clip.donor && `donor ${clip.donor}`)],
     "Made from": (clip) => (clip.original ? file(clip.original) : clip.source),

@@ -61,8 +61,8 @@ class Ranking:
         verb = "leads with" if tied or names[BEHIND] else "reaches"
         sentences = [f"{best['recipe']} {verb} video AUC {best['video_auc']:.2f}."]
         if tied:
-            who = ", ".join(tied) if len(tied) <= MAX_NAMED_TIES else f"{len(tied)} others"
-            sentences.append(f"This test set cannot separate it from {who}.")
+            who = " or ".join(tied) if len(tied) <= MAX_NAMED_TIES else f"{len(tied)} others"
+            sentences.append(f"With {best['groups']} test people, it is not significantly ahead of {who}.")
         elif names[BEHIND]:
             sentences.append("Every other detector is significantly behind.")
         floor, rival = CHANCE_AUC, "chance"

@@ -87,6 +87,8 @@ class Results:
     as_published: Mapping[tuple[str, str, str], str] = field(default_factory=dict)
     """Maps (paper, protocol, dataset) to the layout, for public datasets that are used as in that paper."""
     papers: Papers = field(default_factory=Papers)
+    note: str = ""
+    """The study's own note, for the top of the page."""
 
     @property
     def han(self) -> HanRows:

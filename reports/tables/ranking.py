@@ -19,10 +19,11 @@ RULE = (
 
 def ranking(results: Results) -> Table:
     keys = list(BY_DATASET)
-    rows = results.clean.query("in_domain or role == 'test'").sort_values("video_auc", ascending=False, kind="stable")
+    rows = results.clean.query("in_domain or role == 'test'")
+    rows = rows.round({"video_auc": 9}).sort_values(["video_auc", "video_balanced_accuracy"], ascending=False)
     rows = rows.assign(against=rows.groupby(keys)["recipe"].transform("first"))
     rows = with_tests(results, rows, keys, levels=[VIDEO])
-    rows["rank"] = rows["video_auc"].round(9).groupby([rows[key] for key in keys]).rank("min", ascending=False)
+    rows["rank"] = rows.groupby(keys)["video_auc"].rank("min", ascending=False)
     standing = np.select([rows["recipe"] == rows["against"], rows["p_holm"] < SIGNIFICANCE], [BEST, BEHIND], TIED)
     rows["standing"] = pd.Series(standing, dtype=str).where(rows["rank"].notna())
     columns = [*keys, "recipe", "rank", "standing", *HEADLINE, *with_spread("frame_auc"), *TEST]

@@ -143,11 +143,11 @@ def test_a_page_has_faces_and_the_papers_tables_only_if_the_study_asks(workspace
     page = workspace.root / "results/index.html"
     assert all(text in page.read_text() for text in ("data:image/png", 'id="claims"', 'id="sdda_auc"'))
     datasets = {"plain": studied_params["datasets"]["plain"] | {"show_faces": False}}
-    write_params(workspace.root, studied_params | {"datasets": datasets, "papers": {}})
+    write_params(workspace.root, studied_params | {"datasets": datasets, "papers": {}, "note": "A <b>short</b> study"})
     before = contents(workspace.root, "results/tables")
     run_here(workspace, "report")
     assert not any(text in page.read_text() for text in ("data:image/png", 'id="claims"', 'id="sdda_', 'id="han_'))
-    assert "figures/benchmark_roc.png" in page.read_text()
+    assert all(text in page.read_text() for text in ("figures/benchmark_roc.png", "A &lt;b&gt;short&lt;/b&gt; study"))
     assert workspace.table("benchmark", ".csv").read_bytes() == before["results/tables/benchmark.csv"]
 
 
