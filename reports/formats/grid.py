@@ -13,6 +13,7 @@ from reports.metrics.measuring import COUNTS
 from reports.scores.caveats import Caveat, leak_text
 from reports.scores.results import SPREAD
 from reports.tables.base import CAVEATS, SOURCE, Source, Table, distinct, labels
+from reports.tables.general import PROBE
 from reports.tables.sdda import NOT_RUN
 
 DESCRIPTIONS = ("supervision", "pretraining", "trained_on", "hardware")
@@ -152,10 +153,8 @@ def _matrices(pivot: str, title: str, rows: Sequence[Row], columns: Sequence[Col
 
 
 def _runs(rows: Sequence[Row]) -> Sequence[Row]:
-    """Returns the rows that have scores, which leaves out probes. If none has, returns them all."""
-    return [
-        row for row in rows if isinstance(row.get(SOURCE), Source) or (row.get(CAVEATS) and SOURCE not in row)
-    ] or rows
+    """Returns the rows other than probes and detectors that were not run."""
+    return [row for row in rows if row.get("supervision") not in (PROBE, NOT_RUN)]
 
 
 def _context(rows: Sequence[Row], columns: Sequence[Column]) -> dict[str, str]:

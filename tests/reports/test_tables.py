@@ -122,6 +122,12 @@ def test_a_constant_score_is_no_result():
     assert ranking(results).rows.dropna(subset="rank")["recipe"].tolist() == ["good"]
 
 
+def test_a_warning_about_one_run_stays_on_its_row():
+    results = results_of({"sdda": scores_of(1.0), "ae-cnn": scores_of(1.0).assign(score=0.3)}, papers=SDDA)
+    rows = cells(sdda_auc(results))
+    assert (rows["AE-CNN"]["warnings"], rows["SDDA"]["warnings"]) == ("d: constant scores", "")
+
+
 def test_a_leak_that_was_not_checked_says_so():
     table = benchmark(results_of({"one": scores_of(1.0).assign(leaks=None)}))
     row = next(csv.DictReader(io.StringIO(as_csv(table))))
