@@ -63,4 +63,4 @@ def decoded(stream: Stream, source: Iterator[av.Packet]) -> Iterator:
     """Yields the decoded frames, skipping packets that fail to decode."""
     for packet in chain(source, [None]):
         with suppress(av.FFmpegError):
-            yield from stream.decode(packet)  # type: ignore[attr-defined]
+            yield from stream.decode(packet)

@@ -2,7 +2,6 @@
 
 import re
 from contextlib import suppress
-from functools import partial
 from pathlib import Path
 from typing import Literal
 
@@ -71,7 +70,7 @@ def _has_video_stream(path: Path) -> bool:
     from operadata.media.container import open_container, video_streams
 
     try:
-        with open_container(partial(path.open, "rb")) as container:
+        with open_container(lambda: path.open("rb")) as container:
             return bool(video_streams(container))
     except (ClipError, OSError):
         return False
