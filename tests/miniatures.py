@@ -1,4 +1,4 @@
-"""The paper study on rendered copies of its datasets."""
+"""Builds the paper study on tiny rendered datasets that have the public datasets' layouts."""
 
 import shutil
 import sys
@@ -29,7 +29,7 @@ def film(path, number, seconds, fake=False, sound=True):
 
 
 def han_workspace(folder, shrink, conditions):
-    """In `folder/study`, which must then be the current directory for `add_miniatures`."""
+    """Makes a workspace for Han's half of the study in `folder/study`. Change into it to call `add_miniatures`."""
     checkout = folder / "generator"
     (checkout / "gfpgan/weights").mkdir(parents=True)
     trees.put(checkout / "checkpoints", ["wav2lip_gan.pth", "SadTalker_V0.0.2_256.safetensors"])
@@ -66,7 +66,7 @@ def add_miniatures(folder):
 
 
 def sdda_workspace(folder, monkeypatch, recipes=None):
-    """The second half, with all its recipes or with these, and its five datasets added."""
+    """Makes a workspace for SDDA's half of the study, with these recipes or all, and adds its five datasets."""
     params = template("paper")
     recipes = recipes or params["runs"]["sdda-ff"]
     protocols = {name: protocol | {"seeds": [0]} for name, protocol in params["protocols"].items() if name != "han"}
@@ -81,6 +81,7 @@ def sdda_workspace(folder, monkeypatch, recipes=None):
             return recipe | {"clip_weights": "absent.safetensors"}
         return recipe_of(recipe["detector"], epoch_size=4, batch=4).model_dump() | own
 
+    del params["datasets"]["forgerynet"]["options"]["one_in"]  # The miniature has too few images to thin.
     params |= {
         "faces": {"detector": "given"},
         "protocols": protocols,

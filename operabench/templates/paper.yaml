@@ -1,5 +1,5 @@
-# The paper study: the settings of Han 2026 and of SDDA, for a GPU and the gated datasets.
-# A dataset joins when `operabench add` says where it is. The tables list the runs that lack theirs.
+# The paper study: the settings of Han 2026 and of SDDA, for many GPUs and the gated datasets.
+# `operabench add` says where each dataset is. A run whose datasets have not been added is listed as not run.
 faces:
   detector: insightface
   models: buffalo_l
@@ -15,7 +15,7 @@ datasets:
   wilddeepfake: {layout: wilddeepfake, role: test}
   deeperforensics: {layout: deeperforensics, role: test}
   ffhq: {layout: ffhq, fakes_from: faceforensics}
-  forgerynet: {layout: forgerynet}
+  forgerynet: {layout: forgerynet, options: {media: image, one_in: "10"}}
   opera: {forge: [wav2lip, sadtalker]}  # Your own footage: OperaDeepfake is not published.
 
 protocols:
@@ -97,7 +97,7 @@ recipes:
   sdda-wo-td: {<<: *sdda, without: tcd}
   sdda-frozen: {<<: *sdda, targets: frozen}
   sdda-untrained: {<<: *sdda, epochs: 0}
-  sdda-last: {<<: *sdda, choose_epoch: false}  # No validation fake has a bearing on it.
+  sdda-last: {<<: *sdda, choose_epoch: false}  # It keeps the last epoch, so validation fakes cannot affect it.
   sdda-alpha-1: {<<: *sdda, alpha: 0.1}
   sdda-alpha-2: {<<: *sdda, alpha: 0.2}
   sdda-alpha-3: {<<: *sdda, alpha: 0.3}

@@ -1,6 +1,7 @@
 """The layout of ForgeryNet, unpacked or in archives. Labels come from its lists, not from folder numbers."""
 
 import re
+import zlib
 from collections.abc import Iterator
 from pathlib import Path
 
@@ -47,7 +48,7 @@ def _recognise(root: Path) -> bool:
     expects="Training, Validation or Test with video_list.txt or image_list.txt, or the .tar files and train_list.tar",
     recognise=_recognise,
     terms="For non-commercial research and education only.",
-    options={"media": MEDIA},
+    options={"media": MEDIA, "one_in": ("1", "10")},
 )
 def read_forgerynet(root: Path, options: Options) -> Listing:
     listing = Listing()
@@ -55,10 +56,12 @@ def read_forgerynet(root: Path, options: Options) -> Listing:
     if not (present := {media for media, _ in lists}):
         return listing
     media = choose(root, "media", options.get("media"), present, "video")
+    one_in = int(options.get("one_in", "1"))
     for split in ("train", "val", "test"):
         footage = _footage(root, split, media, listing)
         entries = dict(_entries(*lists[media, split], media)) if (media, split) in lists else {}
-        for key in entries.keys() & footage.keys():
+        # A hash of the name decides, so that the choice is the same in a partial download.
+        for key in (key for key in entries.keys() & footage.keys() if zlib.crc32(key.encode()) % one_in == 0):
             (label, method, problem), (path, member) = entries[key], footage[key]
             # The top folder holds a whole class, so only a deeper folder identifies a recording.
             origin = join(split, parent(key)) if key.count("/") > 1 else ""
@@ -70,6 +73,8 @@ def read_forgerynet(root: Path, options: Options) -> Listing:
     partly = [clip.clip_id for clip in listing.clips if clip.problem == PARTLY_FAKE]
     note(listing, "Videos left out because some of their frames are real and some fake", partly)
     note(listing, f"Read with media={media}. Other media listed", present - {media})
+    if one_in > 1:
+        listing.notes.append(f"One {media} in {one_in} is kept, chosen by its name.")
     return listing
 
 

@@ -150,6 +150,20 @@ def test_forgerynet(tmp_path, packed):
     assert fields(clips, "path", "member") == places and fields(clips, "method") == [("",), ("StyleGAN2",)]
 
 
+def test_forgerynet_keeps_the_same_tenth_of_a_partial_download(tmp_path):
+    names = [f"17/{number // 20}/frame{number}.jpg" for number in range(600)]
+    put_text(tmp_path / "Training/image_list.txt", "".join(f"{name} 0 0 0\n" for name in names))
+
+    def kept(downloaded):
+        trees.put(tmp_path / "Training/image/train_release", downloaded)
+        clips, notes = read("forgerynet", tmp_path, one_in="10")
+        assert "One image in 10 is kept" in notes
+        return {clip_id.removeprefix("train/image/") for clip_id in clips}
+
+    partial, whole = kept(names[1::2]), kept(names)
+    assert 45 <= len(whole) <= 75 and partial == whole & set(names[1::2])
+
+
 def test_forgerynet_lists_that_differ_from_the_footage(tmp_path):
     file = trees.forgerynet(tmp_path) / "Training/video_list.txt"
     put_text(file, "1 1/bb/fake.mp4 30 60 1 1 1 3\n1 16/aa/real.mp4 0 9 0 0 0 0\n1 ../../x.mp4 0 9 0 0 0 0")
