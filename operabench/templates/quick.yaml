@@ -42,7 +42,7 @@ recipes:
   han-neither: {<<: *stage-b, augment: false, adversarial_weight: 0.0}
   han-augmented: {<<: *stage-b, adversarial_weight: 0.0}
   han-pgd: {<<: *stage-b, augment: false}
-  # The synchrony encoders, which are a detector too.
+  # The encoders of Han's audio branch, which also work as a detector.
   av-sync-pretrained:
     detector: av-sync
     train_on: pretrain
@@ -93,7 +93,7 @@ recipes:
     epoch_size: 512
     batch: 16
     lr: 0.005
-  # Our own: each with true fakes, and without ever seeing one.
+  # OperaBench's own detectors. Those named -blends train without true fakes.
   mouth-blends: &mouth {detector: mouth, train_on: both, epochs: 1, epoch_size: 1152}
   dynamics-blends: &dynamics {detector: dynamics, train_on: both, epochs: 1, epoch_size: 640}
   mouth-dynamics-blends: &both
@@ -101,7 +101,7 @@ recipes:
   mouth: {<<: *mouth, true_fakes: true}
   dynamics: {<<: *dynamics, true_fakes: true}
   mouth-dynamics: {<<: *both, true_fakes: true, start_from: mouth, dynamics_from: dynamics}
-  # SDDA, and the variants of it. All one-class recipes get 40 updates of 16 crops.
+  # SDDA and its variants. All one-class recipes get 40 updates of 16 crops.
   ae-cnn: &baseline
     detector: ae-cnn
     train_on: both
@@ -122,7 +122,7 @@ recipes:
   sdda-untrained: {<<: *sdda, epochs: 0}
   sdda-alpha-1: {<<: *sdda, alpha: 0.1}
   sdda-alpha-9: {<<: *sdda, alpha: 0.9}
-  # Its other baselines.
+  # SDDA's other baselines.
   deep-svdd: {<<: *baseline, detector: deep-svdd, width: 16, warm_up_steps: 20}
   ganomaly: {<<: *baseline, detector: ganomaly, width: 16}
   anogan: {<<: *baseline, detector: anogan, size: 32, width: 16, search_steps: 20}

@@ -1,4 +1,4 @@
-# The sample study: rendered footage and small budgets. Its tables check the pipeline, and nothing more.
+# The sample study: rendered footage and small budgets. Its tables show only that the pipeline works.
 faces:
   detector: cascade  # For footage that you add. Rendered clips bring their own keypoints.
 forging:
