@@ -18,6 +18,8 @@ JOBS = (
     "splitting",
     "growth",
     "cluster",
+    "operations",
+    "schedule",
 )
 
 if __name__ == "__main__":
