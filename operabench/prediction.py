@@ -63,7 +63,7 @@ class Predictor:
         self._rules = self.model.usable_rules()
         self._preprocessing = self.model.preprocessing.model_copy(update={"transcode_crf": None} if as_is else {})
         self._face_models = cache(lambda: self.model.face_models(face_models))
-        self._crops_scored = 0
+        self._crops_scored = self._files_left = 0
 
     def predict(self, path: str | PathLike[str], explain: bool = False) -> Prediction:
         """Score one image or video. A file that cannot be read gives a prediction with an `error`."""
@@ -74,7 +74,8 @@ class Predictor:
         with ThreadPoolExecutor(1) as reader:
             readings = (reader.submit(self._read, Path(path)) for path in paths)
             ahead = next(readings, None)
-            for path in paths:
+            for done, path in enumerate(paths):
+                self._files_left = len(paths) - done
                 assert ahead and self._detectors  # Loads the weights while the first file is read.
                 cast, ahead = ahead.result(), next(readings, None)
                 prediction = Prediction(str(path), model=str(self.model.folder), model_notes=self.model.notes())
@@ -178,8 +179,10 @@ class Predictor:
         from detectors.engine.onnx_runtime import accelerate
         from detectors.engine.scoring import score_crops
 
+        # Counting the files still to come lets a folder use ONNX Runtime from its first file.
+        expected_crops = self._crops_scored + len(crops) * self._files_left
         self._crops_scored += len(crops)
-        scores = (score_crops(accelerate(detector, self._crops_scored), crops) for detector in self._detectors)
+        scores = (score_crops(accelerate(detector, expected_crops), crops) for detector in self._detectors)
         return [own.set_index(crops.rows["frame_index"]).dropna(subset="score") for own in scores]
 
     def _explain(self, verdict: Verdict, counted: Crops, worst: Crops) -> None:
