@@ -62,6 +62,10 @@ class Model:
         notes = []
         if any(card.get("rendered") for card in self.cards.values()):
             notes.append("it was trained on rendered footage, so its verdicts say nothing about real footage")
+        if any(card["rules"]["score"].get("basis") == "best validation F1" for card in self.cards.values()):
+            notes.append(
+                "its threshold maximises F1, which can flag most real clips; training it again sets a fairer one"
+            )
         if constant := [member.name for member, card in self.cards.items() if _is_constant(card)]:
             notes.append(f"it leaves out {', '.join(constant)}, whose scores are constant")
         return notes + sorted({note for card in self.cards.values() for note in card.get("notes", [])})

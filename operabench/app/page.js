@@ -7,7 +7,7 @@ document.addEventListener("click", (event) => {
   if (!video) return;
   const { left, width } = control.getBoundingClientRect();
   video.currentTime = control.dataset.time ?? ((event.clientX - left) / width) * control.viewBox.baseVal.width;
-  video.play();
+  video.play().catch(() => {}); // Pausing at once, or a damaged file, rejects the promise. The player shows both.
 });
 
 // Media events do not bubble, so this one is captured.

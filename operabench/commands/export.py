@@ -11,6 +11,7 @@ import torch
 from sklearn.metrics import roc_auc_score
 
 from assets.stages.shared.splits import read_splits
+from assets.study.caches import using_caches
 from assets.study.workspace import CURVES, NOT_RUN, Workspace
 from detectors.base import Detector
 from detectors.data.crop_store import open_crops
@@ -102,7 +103,10 @@ def _validation_crops(workspace: Workspace, model: Model, card: Mapping[str, Any
     clips = read_splits(workspace, card["protocol"], names)
     clips = clips[(clips["fold"] == (card["fold"] or 0)) & (clips["split"] == "val")]
     folders, sampling = {name: workspace.data(name) for name in names}, model.preprocessing.frames.name
-    with open_crops(folders, clips, sampling, workspace.cache("crops"), model.recipe.reads_windows) as crops:
+    with (
+        using_caches(workspace),
+        open_crops(folders, clips, sampling, workspace.cache("crops"), model.recipe.reads_windows) as crops,
+    ):
         scored = crops.of_clips(clips).eval_subset(model.preprocessing.scored_crops, balanced=False)
         yield scored.at_most(MAX_VALIDATION_CROPS)
 

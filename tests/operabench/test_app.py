@@ -105,3 +105,6 @@ def test_a_format_that_browsers_cannot_play_gets_a_preview_of_the_same_length(sh
     playback = Upload(Path(shutil.copy(shared / "cases/AVSEQ01.DAT", tmp_path))).playback
     preview, _ = open_footage(playback.file)
     assert preview.codec == "h264" and preview.decoded_s == pytest.approx(playback.duration_s, abs=0.05)
+    original, _ = open_footage(shared / "cases/AVSEQ01.DAT")
+    (_, shown), (_, expected) = (next(video.frames([video.times.searchsorted(1.99)])) for video in (preview, original))
+    assert shown.mean() == pytest.approx(expected.mean(), abs=3) and shown.std() > 20

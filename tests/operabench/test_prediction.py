@@ -163,6 +163,13 @@ def test_a_model_with_constant_scores_gives_no_verdict(studied, clips, tmp_path)
     assert found.verdict and "it leaves out seed-0, whose scores are constant" in found.model_notes
 
 
+def test_a_stored_threshold_of_best_f1_is_pointed_out(studied):
+    model = operabench.load(studied.model("main-visual")).model
+    assert not any("F1" in note for note in model.notes())
+    next(iter(model.cards.values()))["rules"]["score"]["basis"] = "best validation F1"
+    assert any("maximises F1" in note for note in model.notes())
+
+
 def test_sdda_terms_add_up_to_the_score(studied, clips):
     (person,) = operabench.load(studied.model("main-sdda")).predict(list(clips)[1], explain=True).people
     assert list(person.terms) == ["distance", "lsd", "gpd", "lrd", "tcd"] and person.heat_map is None
