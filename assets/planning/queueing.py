@@ -3,6 +3,7 @@
 from dataclasses import dataclass
 
 from assets.graph.graph import Graph
+from assets.planning.operations import operations
 
 POOLS = {"render": "clips", "forge": "clips", "extract": "clips", "recompress": "clips"}
 POOLS |= {"train": "models", "score": "models"}
@@ -32,9 +33,14 @@ def queueing(graph: Graph, cores: int, slots: int) -> Queueing:
 
 
 def _priorities(graph: Graph) -> dict[str, int]:
-    """A stage goes first if a longer chain of stages waits for it."""
+    """Ranks the stages by the length of the chain that waits for each, and then by their network's operations.
+
+    Large networks go first so that a run does not end with one slow model and idle GPUs.
+    """
     depth = dict.fromkeys(graph.stages, 0)
     for name, parents in reversed(graph.parents().items()):
         for parent in parents:
             depth[parent] = max(depth[parent], depth[name] + 1)
-    return depth
+    gflops = {n: operations(graph.recipe_of(s)).score_gflops if s.detector else 0 for n, s in graph.stages.items()}
+    order = sorted(reversed(graph.stages), key=lambda name: (depth[name], gflops[name]))
+    return {name: rank for rank, name in enumerate(order)}
