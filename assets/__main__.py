@@ -1,42 +1,19 @@
-"""The command that DVC runs for each stage: `python -P -m assets STAGE SHAPE`."""
+"""The command that DVC runs for each stage: `python -P -m assets STAGE SHAPE`.
 
-import importlib
+Under Dagster, a process that has already imported the libraries waits at the other end of standard input. This command
+then only tells it to start, and passes its exit status on to DVC.
+"""
+
+import os
 import sys
 
-from assets.graph.graph import Graph
-from assets.study.caches import using_caches
-from assets.study.workspace import Workspace
-from assets.versioning.guard import checked_stage, snapshot
-from assets.versioning.supervision import stop_when_launcher_ends
-from operadata.common import cluster
-from operadata.common.errors import InputError
-from operadata.common.files import write_text
-
-
-def run_stage(workspace: Workspace, name: str, shape: str) -> None:
-    graph = Graph.of(workspace)
-    stage = checked_stage(graph, name, shape)
-    before = snapshot(graph, stage)
-    with using_caches(workspace), cluster.using(graph.study.compute.ray_address):
-        importlib.import_module(stage.module).run(workspace, graph.study, **stage.args)
-    graph = Graph.of(workspace)
-    if snapshot(graph, checked_stage(graph, name, shape)) != before:
-        raise InputError(
-            "Its code, parameters or inputs were edited while it ran, so it is not recorded. Run it again."
-        )
-
-
-def main(name: str, shape: str) -> None:
-    workspace = Workspace.find()
-    try:
-        stop_when_launcher_ends()
-        run_stage(workspace, name, shape)
-    except (InputError, OSError) as error:
-        write_text(workspace.failure(name), str(error))
-        sys.exit(f"{name}: {error}")
-    except KeyboardInterrupt:
-        sys.exit(130)
-
+from assets import HANDOFF
 
 if __name__ == "__main__":
-    main(*sys.argv[1:])
+    if os.environ.get(HANDOFF):
+        os.write(0, b"\n")
+        sys.exit((os.read(0, 1) or b"\1")[0])
+
+    from assets.versioning.stage_process import run_stage
+
+    sys.exit(run_stage(*sys.argv[1:]))

@@ -24,6 +24,7 @@ from dagster_project.checks import check_specs
 from dagster_project.instance import DEFINITIONS, FROM_TERMINAL, dagster_home, is_running, open_instance
 from dagster_project.marks import save_marks
 from dagster_project.mirror import mirror
+from dagster_project.scheduling import PRELOAD, modules_to_preload
 from dagster_project.stages import SYNCED
 from dagster_project.versions import key_of
 
@@ -42,6 +43,7 @@ def launch(graph: Graph, records: Mapping[str, Record], names: Sequence[str]) ->
             mirror(instance, graph, records)
         job = _job(graph, names)
         run = _create_run(instance, job)
+        os.environ[PRELOAD] = " ".join(modules_to_preload(graph, names))
         worker = multiprocessing.get_context("fork").Process(target=_execute, args=(graph.workspace, job, run))
         worker.start()
         try:

@@ -1,5 +1,8 @@
 """How many stages run at once, and which go first."""
 
+from collections import Counter
+from collections.abc import Sequence
+
 import dagster as dg
 
 from assets.graph.graph import Graph
@@ -9,6 +12,8 @@ from operadata.common.threads import cores
 POOL = "operabench/pool"
 POOLS = {"render": "clips", "forge": "clips", "extract": "clips", "recompress": "clips"}
 POOLS |= {"train": "models", "score": "models"}
+PRELOAD = "OPERABENCH_PRELOAD"
+"""The environment variable that names the modules for `dagster_project.preload`."""
 CLIP_STAGES = 2
 """Each has a worker on every core. The second keeps the cores busy while the first starts or writes its tables."""
 CLUSTER_STAGES = 32
@@ -24,9 +29,19 @@ def executor(graph: Graph) -> dg.ExecutorDefinition:
         {
             "max_concurrent": max(cores() + 1, model_stages),
             "tag_concurrency_limits": [{"key": POOL, "value": pool, "limit": n} for pool, n in limits.items()],
-            "start_method": {"forkserver": {"preload_modules": ["dagster_project.build", "dvc.repo", "dvc.stage"]}},
+            "start_method": {"forkserver": {"preload_modules": ["dagster_project.preload"]}},
         }
     )
+
+
+def modules_to_preload(graph: Graph, names: Sequence[str]) -> list[str]:
+    """Returns the modules that several of these stages import. A plug-in is left out, since it may be edited."""
+    wanted = Counter[str]()
+    for stage in (graph.stages[name] for name in names):
+        wanted[stage.module] += 1
+        if stage.detector:
+            wanted.update(["torch._dynamo", *(m for m in graph.recipe_of(stage).modules if m.startswith("detectors."))])
+    return [module for module, count in wanted.items() if count > 1]
 
 
 def step_tags(graph: Graph) -> dict[str, dict[str, str]]:

@@ -17,7 +17,8 @@ from assets.graph.graph import Graph
 from assets.graph.stage import Asset, Stage
 from assets.study.workspace import Workspace
 from assets.versioning.fingerprints import SOURCE
-from assets.versioning.reproduce import StageCrashed, reproduce
+from assets.versioning.handoff import StageFailed
+from assets.versioning.reproduce import reproduce
 from assets.versioning.staleness import Record
 from assets.versioning.sync import sync, sync_weights
 from dagster_project import metadata
@@ -131,7 +132,7 @@ def _bring_up_to_date(context: Context, workspace: Workspace, stage: Stage) -> t
     except InputError as error:
         failure = _ChecksFailed if reports and all(report.exists() for report in reports) else dg.Failure
         raise failure(f"{stage.name}: {error}", allow_retries=False) from None
-    except StageCrashed as error:
+    except StageFailed as error:
         raise dg.Failure(f"{stage.name} crashed. Its output ended with:\n{error}") from None
 
 

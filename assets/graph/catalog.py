@@ -28,7 +28,7 @@ _DATA = {
     "motion": ("motion", "extraction", ""),
     "cues": ("cues", "extraction", ""),
     "rejects": ("rejects.parquet", "extraction", ""),
-    "recompressed": ("recompressed", "extraction", "The test clips' tables after re-encoding, for each level of `crf`."),
+    "recompressed": ("recompressed", "extraction", "The test clips' tables after re-encoding at each `crf` level."),
     "groups": ("groups.parquet", "splitting", ""),
     "matches": ("matches.parquet", "splitting", ""),
     "identities": ("identities.json", "splitting", "What the identity audit checked and found."),

@@ -103,7 +103,9 @@ def _recompress_stage(
     if wanted:
         protocols, conditions = (sorted(set(values), key=repr) for values in zip(*wanted, strict=True))
         inputs, outputs = data(name, "clips", "splits"), data(name, "recompressed")
-        yield _extraction_stage(study, present, "recompress", name, protocols, {"conditions": conditions}, inputs, outputs)
+        yield _extraction_stage(
+            study, present, "recompress", name, protocols, {"conditions": conditions}, inputs, outputs
+        )
 
 
 def _extraction_stage(

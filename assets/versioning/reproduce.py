@@ -1,17 +1,14 @@
 """Runs one stage through DVC."""
 
 import fcntl
-import subprocess
-import sys
 from collections import deque
 from collections.abc import Callable, Iterator
-from contextlib import ExitStack, contextmanager
+from contextlib import ExitStack, closing, contextmanager
 
 from assets.graph.graph import Graph
-from assets.study.environment import tool_environment
+from assets.versioning.handoff import StageFailed, dvc_repro
 from assets.versioning.preflight import check_stages
 from assets.versioning.staleness import Record, read_records
-from assets.versioning.supervision import SUPERVISED
 from operadata.common.errors import InputError
 
 CRASH_LINES = 20
@@ -19,12 +16,11 @@ CRASH_LINES = 20
 type Log = Callable[[str], object]
 
 
-class StageCrashed(Exception):
-    """A stage ended without an error message of ours, as when it is killed. The text is the end of its output."""
-
-
 def reproduce(graph: Graph, name: str, log: Log, on_start: Callable[[], object]) -> tuple[Record, bool]:
-    """Brings the stage up to date. Returns DVC's record of it, and whether it had to run."""
+    """Brings the stage up to date. Returns DVC's record of it, and whether it had to run.
+
+    Raises `InputError` for an error that the user can mend, and `StageFailed`, with the last output, for a crash.
+    """
     with _exclusive(graph, name, log):
         records = read_records(graph, graph.with_ancestors([name]))
         # `dvc repro --single-item` would build on stale ancestors, and record the result as fresh.
@@ -61,27 +57,14 @@ def _exclusive(graph: Graph, name: str, log: Log) -> Iterator[None]:
 def _run_dvc(graph: Graph, name: str, log: Log) -> None:
     failure = graph.workspace.failure(name)
     failure.unlink(missing_ok=True)
-    # Without --wait-for-lock, a stage that ends while another holds DVC's lock goes unrecorded.
-    command = [sys.executable, "-P", "-m", "dvc", "--wait-for-lock", "repro", "--single-item", name]
     last_lines = deque[str](maxlen=CRASH_LINES)
-    process = subprocess.Popen(
-        command,
-        cwd=graph.workspace.root,
-        env=tool_environment() | {SUPERVISED: "1"},
-        stdin=subprocess.PIPE,
-        stdout=subprocess.DEVNULL,  # It is DVC's advice on git. Stages, and DVC's errors, write to stderr.
-        stderr=subprocess.PIPE,
-        errors="replace",
-        start_new_session=True,
-    )
     try:
-        for line in process.stderr or ():
-            last_lines.append(line)
-            if line.strip() and not failure.exists():
-                log(line.strip())
-    finally:
-        process.communicate()  # This closes its input, which stops a stage that is still running.
-    if process.returncode and failure.exists():
-        raise InputError(failure.read_text(encoding="utf-8"))
-    if process.returncode:
-        raise StageCrashed("".join(last_lines).rstrip())
+        with closing(dvc_repro(graph.workspace.root, graph.stages[name])) as lines:
+            for line in lines:
+                last_lines.append(line)
+                if line.strip() and not failure.exists():
+                    log(line.strip())
+    except StageFailed as error:
+        if failure.exists():
+            raise InputError(failure.read_text(encoding="utf-8")) from None
+        raise StageFailed("".join([*last_lines, str(error)]).rstrip()) from None

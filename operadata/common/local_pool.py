@@ -78,8 +78,10 @@ class _Worker:
             return TransientError(f"its worker ended with status {self.stop(EXIT_S)}, and may have run out of memory")
 
     def dismiss(self) -> None:
-        """Closes the pipe, which tells an idle worker to exit."""
+        """Tells an idle worker to exit. Closing the pipe would not, since forked workers hold copies of our end."""
         if self._process:
+            with suppress(OSError):
+                self.pipe.send(None)
             self.pipe.close()
 
     def stop(self, grace_s: float) -> int | None:
@@ -94,8 +96,9 @@ class _Worker:
         return process.exitcode
 
     def _start(self) -> None:
-        # Forking saves importing PyTorch again for every task. It is not safe on macOS.
-        context: Any = multiprocessing.get_context("fork" if self.single_use and sys.platform == "linux" else "spawn")
+        # Forking saves importing PyTorch again in every worker. A stage asks for it, but it is not safe on macOS.
+        forks = multiprocessing.get_start_method(allow_none=True) == "fork" or self.single_use
+        context: Any = multiprocessing.get_context("fork" if forks and sys.platform == "linux" else "spawn")
         self.pipe, theirs = context.Pipe()
         process = context.Process(target=_serve, args=(theirs, self._cores, self.single_use))
         resource_tracker.ensure_running()  # Starting it later could unblock the signal.
@@ -115,9 +118,10 @@ def _serve(pipe: Connection, cores: int, single_use: bool) -> None:
     threading.Thread(target=_exit_with_parent, daemon=True).start()
     limit_worker(cores)
     with suppress(EOFError, ConnectionError):
-        pipe.send(pipe.recv().run())
-        while not single_use:
-            pipe.send(pipe.recv().run())
+        while task := pipe.recv():
+            pipe.send(task.run())
+            if single_use:
+                break
 
 
 def _exit_with_parent() -> None:

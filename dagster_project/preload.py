@@ -1,0 +1,15 @@
+"""Imported once by the process from which Dagster forks every step, so that each step starts with these loaded."""
+
+import gc
+import importlib
+import os
+from contextlib import suppress
+
+from dagster_project.scheduling import PRELOAD
+
+for module in ("dagster_project.build", "dvc.cli.parser", "dvc.repo.reproduce", "scmrepo.git.backend.dulwich"):
+    importlib.import_module(module)
+for module in os.environ.get(PRELOAD, "").split():
+    with suppress(Exception):  # The stage that needs the module will import it again, and report the error.
+        importlib.import_module(module)
+gc.freeze()  # Otherwise each step's garbage collector would copy every page that it inherited.
