@@ -7,7 +7,7 @@ import dagster as dg
 
 from assets.graph.graph import Graph
 from dagster_project.marks import Marks
-from dagster_project.scheduling import executor, step_tags
+from dagster_project.scheduling import schedule
 from dagster_project.sensors import follow_workspace, new_footage
 from dagster_project.stages import source_spec, split_checks, stage_assets
 from dagster_project.versions import code_versions, key_of
@@ -17,7 +17,8 @@ DATASET_KINDS = ("extract", "recompress", "audit")
 
 
 def build_definitions(graph: Graph, marks: Marks | None = None) -> dg.Definitions:
-    workspace, versions, tags = graph.workspace, code_versions(graph, marks or {}), step_tags(graph)
+    workspace, versions = graph.workspace, code_versions(graph, marks or {})
+    executor, tags = schedule(graph)
     stages = [stage_assets(workspace, stage, versions[name], tags[name]) for name, stage in graph.stages.items()]
     everything = dg.define_asset_job(EVERYTHING, description="Brings every stage up to date.")
     return dg.Definitions(
@@ -29,7 +30,7 @@ def build_definitions(graph: Graph, marks: Marks | None = None) -> dg.Definition
             everything,
         ],
         sensors=[follow_workspace(workspace, versions), new_footage(workspace, everything)],
-        executor=executor(graph),
+        executor=executor,
     )
 
 

@@ -96,7 +96,7 @@ def add(
 def run(
     stages: Annotated[list[str] | None, Argument(metavar="[STAGE]...", help="`split` means every `split-…`.")] = None,
     dry_run: Annotated[
-        bool, Option("--dry-run", help="Check footage, weights and device, and count the work.")
+        bool, Option("--dry-run", help="Check footage, weights and device, and estimate time and disk space.")
     ] = False,
 ) -> None:
     """Bring the named stages, or all, up to date through Dagster."""

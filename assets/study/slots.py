@@ -12,7 +12,6 @@ from pathlib import Path
 
 import psutil
 
-from assets.study.parameters import Compute
 from operadata.common.scratch import locked
 from operadata.common.threads import cores
 
@@ -24,12 +23,6 @@ POLL_S = 0.05
 def cpu_slots() -> int:
     """Returns how many models run at once on the CPU. Several models on few threads beat one model on many."""
     return max(1, min(cores(), max(4, cores() // 8), psutil.virtual_memory().total // MODEL_BYTES))
-
-
-def most_slots(compute: Compute) -> int:
-    """Returns an upper bound on the number of slots, without importing torch to ask about GPUs."""
-    gpus = len(compute.gpus or list(Path("/dev").glob("nvidia[0-9]*")))
-    return max(cpu_slots(), gpus * compute.models_per_gpu)
 
 
 @contextmanager

@@ -25,6 +25,10 @@ def run(names: Sequence[str], dry_run: bool) -> None:
     stale = [name for name in stale_stages(records) if name in wanted]
     work = [name for name in graph.with_descendants(stale) if name in wanted]
     check_stages(graph, stale)
+    if work:
+        from assets.planning.feasibility import refuse_impossible
+
+        refuse_impossible(graph, work)
     if dry_run:
         from operabench.commands.dry_run import print_plan
 
@@ -41,6 +45,7 @@ def run(names: Sequence[str], dry_run: bool) -> None:
 
 
 def _execute(graph: Graph, records: Mapping[str, Record], work: Sequence[str]) -> None:
+    from assets.planning.costs import expected_seconds
     from dagster_project.launch import launch
     from dagster_project.stages import SPLIT_CHECKS, step_name
     from operabench.commands.run_progress import follow_run
@@ -48,7 +53,7 @@ def _execute(graph: Graph, records: Mapping[str, Record], work: Sequence[str]) -
     steps = {step_name(graph.stages[name]): name for name in work} | {SPLIT_CHECKS: "validate"}
     try:
         with closing(launch(graph, records, work)) as events:
-            failures = follow_run(events, steps, dict.fromkeys(work, 1))
+            failures = follow_run(events, steps, expected_seconds(graph, work))
     except KeyboardInterrupt:
         print("Stopped. The next run resumes from here.", file=sys.stderr)
         raise
