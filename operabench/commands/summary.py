@@ -30,7 +30,7 @@ def print_benchmark(graph: Graph) -> None:
 
 
 def _print_ranking(console: Console, rows: Sequence[Row]) -> None:
-    """Prints one dataset's rows. Warnings that all runs share go above them, and the others beside their run."""
+    """Prints one dataset's rows. Warnings that all runs share go above them, and a star marks a run with others."""
     runs = [row for row in rows if row["supervision"] != "shortcut probe"]
     shared = [label for label in _warnings(runs[0]) if all(label in _warnings(run) for run in runs)]
     if shared:
@@ -46,9 +46,11 @@ def _print_ranking(console: Console, rows: Sequence[Row]) -> None:
             f"{float(row['video_auc_low']):.2f} to {float(row['video_auc_high']):.2f}" if row["video_auc_low"] else ""
         )
         standing = row["standing"] if len(runs) > 1 else ""
-        remarks = [standing, *(label for label in _warnings(row) if label not in shared)]
-        table.add_row(row["recipe"], *figures, interval, "; ".join(filter(None, remarks)))
+        has_own_warning = set(_warnings(row)) - set(shared)
+        table.add_row(row["recipe"] + (" *" if has_own_warning else ""), *figures, interval, standing)
     console.print(table)
+    if any(set(_warnings(run)) - set(shared) for run in runs):
+        console.print("* has a warning below", style="yellow")
 
 
 def _warnings(row: Row) -> list[str]:

@@ -9,7 +9,6 @@ import pandas as pd
 
 from reports.formats.headings import DIGITS, HIGHER_IS_BETTER, LOWER_IS_BETTER, heading
 from reports.metrics.definitions import METRICS, VERDICT
-from reports.metrics.measuring import COUNTS
 from reports.scores.caveats import Caveat, leak_text
 from reports.scores.results import SPREAD
 from reports.tables.base import CAVEATS, SOURCE, Source, Table, distinct, labels
@@ -19,7 +18,20 @@ from reports.tables.sdda import NOT_RUN
 DESCRIPTIONS = ("supervision", "pretraining", "trained_on", "hardware")
 CONTEXT = ("groups", "clips", "seeds", "folds", "rejects", "leak", *DESCRIPTIONS, "reals", "tested_on", "as_in_paper")
 """If one of these columns has the same value in every row, it is stated once, above the grid."""
-SECONDARY = (*COUNTS, "rejects", "leak", "pretraining", "trained_on", "p", "reals", "tested_on")
+SECONDARY = (
+    "seeds",
+    "folds",
+    "clips",
+    "crops",
+    "unscored",
+    "rejects",
+    "leak",
+    "pretraining",
+    "trained_on",
+    "p",
+    "reals",
+    "tested_on",
+)
 FRAME_METRICS = ("frame_auc", "ap", "accuracy", "balanced_accuracy", "f1")
 type Row = Mapping[Any, Any]
 
@@ -57,6 +69,8 @@ class Grid:
     """The warnings that apply to every row. The others are in a column."""
     columns: Sequence[Column]
     rows: Sequence[Sequence[Cell]]
+    descriptions: Mapping[str, Mapping[str, str]]
+    """Each run's `DESCRIPTIONS`, by the name of its row."""
     secondary: bool = False
 
 
@@ -132,7 +146,7 @@ def _grid(table: Table, title: str, rows: Sequence[Row], columns: Sequence[Colum
     if table.best_within is not None:
         rivals = [tuple(row[key] for key in table.best_within) for row in rows]
         by_column = [_marked(cells, c.metric or c.key, rivals) for c, cells in zip(shown, by_column, strict=True)]
-    return _with_warnings(title, context, rows, shown, by_column)
+    return _finish(title, context, rows, shown, by_column)
 
 
 def _matrices(pivot: str, title: str, rows: Sequence[Row], columns: Sequence[Column]) -> Iterator[Grid]:
@@ -148,17 +162,17 @@ def _matrices(pivot: str, title: str, rows: Sequence[Row], columns: Sequence[Col
                 cells = [format_cell(found[r, value], metric.key) if (r, value) in found else Cell("") for r in recipes]
                 by_column.append(_marked(cells, metric.key, [()] * len(cells)))
             shown.insert(0, Column("recipe", heading("recipe")))
-            grid = _with_warnings(f"{title}: {metric.heading}", context, list(recipes.values()), shown, by_column)
+            grid = _finish(f"{title}: {metric.heading}", context, list(recipes.values()), shown, by_column)
             yield replace(grid, secondary=metric.secondary)
 
 
-def _runs(rows: Sequence[Row]) -> Sequence[Row]:
-    """Returns the rows other than probes and detectors that were not run."""
-    return [row for row in rows if row.get("supervision") not in (PROBE, NOT_RUN)]
+def _is_run(row: Row) -> bool:
+    """Returns False for a probe, and for a detector that was not run."""
+    return row.get("supervision") not in (PROBE, NOT_RUN)
 
 
 def _context(rows: Sequence[Row], columns: Sequence[Column]) -> dict[str, str]:
-    keys, runs = {column.key for column in columns}, _runs(rows)
+    keys, runs = {column.key for column in columns}, list(filter(_is_run, rows))
     texts = {key: {format_cell(row, key).text for row in runs} for key in CONTEXT if key in keys}
     return {key: values.pop() for key, values in texts.items() if len(values) == 1}
 
@@ -181,7 +195,7 @@ def _marked(cells: Sequence[Cell], metric: str, rivals: Sequence[object]) -> lis
     ]
 
 
-def _with_warnings(
+def _finish(
     title: str,
     context: Mapping[str, str],
     rows: Sequence[Row],
@@ -189,11 +203,17 @@ def _with_warnings(
     by_column: Sequence[Sequence[Cell]],
 ) -> Grid:
     """Completes a grid. Warnings that all its runs share go above it, and the others go in a last column."""
-    runs = [row.get(CAVEATS, ()) for row in _runs(rows)]
+    runs = [row.get(CAVEATS, ()) for row in rows if _is_run(row)]
     shared = [caveat for caveat in distinct(runs) if all(caveat in caveats for caveats in runs)]
     own = [Cell(labels(caveat for caveat in row.get(CAVEATS, ()) if caveat not in shared)) for row in rows]
     both = [*zip(columns, by_column, strict=True), (Column("warnings", heading("warnings")), own)]
     filled = [(column, cells) for column, cells in both if any(cell.text for cell in cells)]
     # A leak other than 0% is among the warnings already.
     stated = {key: text for key, text in context.items() if text and (key != "leak" or text == leak_text(0))}
-    return Grid(title, stated, shared, [c for c, _ in filled], list(zip(*(cells for _, cells in filled), strict=True)))
+    descriptions = {
+        name.text: {key: row[key] for key in DESCRIPTIONS if isinstance(row.get(key), str)}
+        for name, row in zip(by_column[0], rows, strict=True)
+        if _is_run(row)
+    }
+    cells = list(zip(*(cells for _, cells in filled), strict=True))
+    return Grid(title, stated, shared, [column for column, _ in filled], cells, descriptions)

@@ -16,10 +16,10 @@ from reports.formats.headings import heading
 from reports.formats.latex_text import HANZI, HANZI_MACRO, escape, widest_word, width
 from reports.tables.base import Table, labels
 
-PAGE_WIDTH, PAGE_LINES = 40.0, 46
+PAGE_WIDTH, PAGE_LINES = 40.0, 52
 """The `article` class has the narrowest common text block: 345 by 550 pt, which is 40.6 em by 57 lines."""
-GAP, MAX_COLUMN_WIDTH = 0.8, 20.0
-SPREAD_SCALE = 0.94
+GAP, MAX_COLUMN_WIDTH, MIN_TABLE_WIDTH = 0.8, 20.0, 30.0
+SCRIPTSIZE = 0.94
 """The width of `\\scriptsize` text relative to `\\footnotesize`."""
 FLOATS_PER_CLEARPAGE = 12
 """LaTeX can hold only a few dozen floats that are waiting for a page."""
@@ -33,23 +33,20 @@ class _Piece:
 
 
 def as_latex(name: str, title: str, table: Table, grids: Sequence[Grid]) -> str:
-    main = [grid for grid in grids if not grid.secondary]
+    main = [_main_columns(grid) for grid in grids if not grid.secondary]
     pieces: list[_Piece] = []
-    for _, alike in groupby(map(_main_columns, main), lambda grid: grid.columns):
+    for _, alike in groupby(main, lambda grid: [column.key for column in grid.columns]):
         pieces += _tabulars(list(alike))
-    for note in [*table.warnings, *_legend(main), *table.notes, *_descriptions(main)]:
-        for text in textwrap.wrap(note.replace("`", ""), MAX_NOTE_CHARACTERS):
-            pieces.append(_Piece(rf"{{\raggedright {escape(text)}\par}}", _lines(text, PAGE_WIDTH)))
-    floats = []
+    for paragraph in (table.warnings, [*_legend(main), *table.notes, *_descriptions(main)]):
+        for text in textwrap.wrap(" ".join(paragraph).replace("`", ""), MAX_NOTE_CHARACTERS):
+            lines = _lines(text, PAGE_WIDTH / SCRIPTSIZE) * SCRIPTSIZE
+            pieces.append(_Piece(rf"{{\scriptsize\raggedright {escape(text)}\par}}", lines))
+    setup, floats = rf"\centering\footnotesize\setlength{{\tabcolsep}}{{{GAP / 2}em}}\smallskip", []
     for number, page in enumerate(_pages(pieces, PAGE_LINES)):
-        caption = (
-            rf"\caption{{{escape(title)}, continued}}"
-            if number
-            else rf"\caption{{{escape(title)}}}\label{{tab:{name}}}"
-        )
-        if number and number % FLOATS_PER_CLEARPAGE == 0:
-            floats.append(r"\clearpage")
-        setup = rf"\centering\footnotesize\setlength{{\tabcolsep}}{{{GAP / 2}em}}\smallskip"
+        caption = rf"\caption{{{escape(title)}}}\label{{tab:{name}}}"
+        if number:
+            caption = rf"\addtocounter{{table}}{{-1}}\caption[]{{{escape(title)}, continued}}"
+            floats += [r"\clearpage"] if number % FLOATS_PER_CLEARPAGE == 0 else []
         floats += [r"\begin{table*}[tp]", caption, setup, *(piece.latex for piece in page), r"\end{table*}"]
     chinese = any(HANZI in line for line in floats)
     packages = rf"% Needs \usepackage{{array,booktabs{',CJKutf8' if chinese else ''}}}"
@@ -66,24 +63,22 @@ def _main_columns(grid: Grid) -> Grid:
 
 
 def _legend(grids: Sequence[Grid]) -> list[str]:
-    cells = [cell for grid in map(_main_columns, grids) for row in grid.rows for cell in row]
+    cells = [cell for grid in grids for row in grid.rows for cell in row]
     parts = {
         "Bold marks the best.": any(cell.best for cell in cells),
         "Brackets hold the 95% interval.": any(cell.interval for cell in cells),
         "± is the standard deviation over seeds.": any(cell.deviation for cell in cells),
     }
-    return [" ".join(text for text, used in parts.items() if used)]
+    return [text for text, used in parts.items() if used]
 
 
 def _descriptions(grids: Sequence[Grid]) -> Iterator[str]:
     """Yields a note such as "Supervision: true fakes (a, b); reals only (c)." for each describing column."""
     for key in DESCRIPTIONS:
         names: dict[str, dict[str, None]] = defaultdict(dict)
-        for grid in grids:
-            keys = [column.key for column in grid.columns]
-            for row in grid.rows:
-                if text := row[keys.index(key)].text if key in keys else grid.context.get(key):
-                    names[text][row[0].text] = None
+        for name, described in (item for grid in grids for item in grid.descriptions.items()):
+            if described.get(key):
+                names[described[key]][name] = None
         if len(names) == 1:
             yield f"{heading(key)}: {next(iter(names))}."
         elif names:
@@ -98,6 +93,7 @@ def _tabulars(grids: Sequence[Grid]) -> Iterator[_Piece]:
     for block in _column_blocks(columns, least):
         widths = {n: least[n] for n in block}
         _widen(widths, {n: min(MAX_COLUMN_WIDTH, max(map(_cell_width, cells[n]))) for n in block}, columns)
+        widths[0] += max(0, MIN_TABLE_WIDTH - _total(widths))  # Leaves room for the title and the warnings.
         align = {n: r"\raggedleft" if columns[n].numeric else r"\raggedright" for n in block}
         spec = "".join(rf">{{{align[n]}\arraybackslash}}p{{{widths[n]:.2f}em}}" for n in block)
         header = _row([Cell(column.heading) for column in columns], widths)
@@ -164,9 +160,7 @@ def _cell(cell: Cell) -> str:
 
 
 def _cell_width(cell: Cell) -> float:
-    return width(cell.text) * (1.1 if cell.best else 1) + (
-        SPREAD_SCALE * width(f" {cell.spread}") if cell.spread else 0
-    )
+    return width(cell.text) * (1.1 if cell.best else 1) + (SCRIPTSIZE * width(f" {cell.spread}") if cell.spread else 0)
 
 
 def _least_width(column: Column, cells: set[Cell]) -> float:
@@ -177,9 +171,7 @@ def _least_width(column: Column, cells: set[Cell]) -> float:
             parts.append(widest_word(cell.text))
         else:
             numbers = (cell.text.replace("-", "+"), cell.deviation, cell.interval.replace("-", "+"))
-            parts += [
-                scale * width(text) for scale, text in zip((1.1, SPREAD_SCALE, SPREAD_SCALE), numbers, strict=True)
-            ]
+            parts += [scale * width(text) for scale, text in zip((1.1, SCRIPTSIZE, SCRIPTSIZE), numbers, strict=True)]
     return max(parts)
 
 

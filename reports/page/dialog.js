@@ -74,7 +74,7 @@ function showClips() {
     ],
     Truth: (clip) => [clip.label ? "fake" : "real", element("small", clip.method)],
     "File and SHA-256": file,
-    Model: (clip) => [`seed ${clip.seed}, fold ${clip.fold}`, element("small", `${clip.condition}, ${clip.crops} scores`)],
+    Model: (clip) => [`seed ${clip.seed}, fold ${clip.fold}`, element("small", clip.crops > 1 ? `${clip.condition}, ${clip.crops} crops` : clip.condition)],
     Person: (clip) => [clip.identity ?? "", element("small", clip.donor && `donor ${clip.donor}`)],
     "Made from": (clip) => (clip.original ? file(clip.original) : clip.source),
   };

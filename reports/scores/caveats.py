@@ -9,7 +9,6 @@ import pandas as pd
 from reports.metrics.subsets import ALL
 
 NOT_CHECKED = "not checked"
-MAX_NAMED_METHODS = 3
 
 
 @dataclass(frozen=True)
@@ -43,9 +42,9 @@ def dataset_caveats(name: str, probes: pd.DataFrame, rendered: bool) -> Iterator
     """Yields the warnings that apply to every run on a dataset."""
     found = probes[probes["verdict"] == "shortcut"].sort_values("auc", ascending=False, kind="stable")
     if len(found):
-        each = [f"{probe} reaches AUC {_by_method(rows)}" for probe, rows in found.groupby("probe", sort=False)]
-        label = f"shortcut: {found['probe'].iloc[0]} AUC {_by_method(found[:1])}"
-        yield Caveat("shortcut", label, f"Shortcut in {name}: {'; '.join(each)}, without seeing a face.")
+        each = [f"{probe} reaches AUC {_strongest(rows)}" for probe, rows in found.groupby("probe", sort=False)]
+        label = f"shortcut: {found['probe'].iloc[0]} AUC {_strongest(found[:1])}"
+        yield Caveat("shortcut", label, f"Shortcut in {name}: {'; '.join(each)}. A probe sees no face.")
     elif probes["auc"].isna().all():
         sentence = f"Shortcuts in {name} were not checked. Its dataset card says why."
         yield Caveat("unchecked", f"shortcuts {NOT_CHECKED}", sentence)
@@ -53,9 +52,9 @@ def dataset_caveats(name: str, probes: pd.DataFrame, rendered: bool) -> Iterator
         yield RENDERED
 
 
-def run_caveats(row: Mapping[Any, Any], imported: bool) -> Iterator[Caveat]:
+def run_caveats(run: str, row: Mapping[Any, Any], imported: bool) -> Iterator[Caveat]:
     """Yields the warnings about one run on one dataset, from its row of `Results.clean`."""
-    run, dataset, label = row["run"], row["dataset"], f"leak {leak_text(row['leak'])}"
+    dataset, label = row["dataset"], f"leak {leak_text(row['leak'])}"
     if row["leak"] > 0:
         what = f"{leak_text(row['leak'])} of the test clips show a person who is also in training or validation"
         yield Caveat("leak", label, f"Leak in {dataset} under {row['protocol']}: {what}.")
@@ -77,8 +76,9 @@ def run_caveats(row: Mapping[Any, Any], imported: bool) -> Iterator[Caveat]:
         yield Caveat("unscored", f"{share} clips unscored", sentence)
 
 
-def _by_method(probes: pd.DataFrame) -> str:
-    named = probes[:MAX_NAMED_METHODS]
-    methods = named["method"].replace(ALL, "all fakes")
-    text = ", ".join(f"{auc:.2f} on {method}" for auc, method in zip(named["auc"], methods, strict=True))
-    return f"{text} and is high on {len(probes) - len(named)} more" if len(probes) > len(named) else text
+def _strongest(probes: pd.DataFrame) -> str:
+    """Describes the first row, such as "0.97 on Wav2Lip (and detects 2 more methods)"."""
+    auc, method = probes["auc"].iloc[0], probes["method"].iloc[0]
+    text = f"{auc:.2f} on {'all fakes' if method == ALL else method}"
+    others = (probes["method"].iloc[1:] != ALL).sum() if method != ALL else 0
+    return f"{text} (and detects {others} more method{'s' if others > 1 else ''})" if others else text

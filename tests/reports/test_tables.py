@@ -19,7 +19,7 @@ from reports.paper_rows import Papers
 from reports.tables import make_tables
 from reports.tables.base import Table
 from reports.tables.claims import claims
-from reports.tables.general import ablation, benchmark, cross_dataset
+from reports.tables.general import ablation, benchmark, cross_dataset, perturbation
 from reports.tables.ranking import ranking
 from reports.tables.sdda import sdda_auc
 from tests.reports.simulating import SHORTCUT, results_of, simulated
@@ -126,6 +126,13 @@ def test_a_warning_about_one_run_stays_on_its_row():
     results = results_of({"sdda": scores_of(1.0), "ae-cnn": scores_of(1.0).assign(score=0.3)}, papers=SDDA)
     rows = cells(sdda_auc(results))
     assert (rows["AE-CNN"]["warnings"], rows["SDDA"]["warnings"]) == ("d: constant scores", "")
+
+
+def test_latex_describes_each_run_and_no_probe():
+    runs = dict.fromkeys(("one", "two"), scores_of(1.0, conditions=("clean", "jpeg-3")))
+    results = results_of(runs, about={"two": {"supervision": "reals only"}})
+    for table in (benchmark(results), perturbation(results)):
+        assert "Supervision: true fakes (one); reals only (two). " in as_latex("t", "T", table, grids(table))
 
 
 def test_a_leak_that_was_not_checked_says_so():
