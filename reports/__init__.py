@@ -1,1 +1,1 @@
-"""Scores to metrics, tables and the report."""
+"""Turns scores into metrics, tables, figures and the report's page."""

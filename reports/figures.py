@@ -78,8 +78,8 @@ def embeddings(results: Results, tables: Tables) -> Iterator[Panel]:
     def draw(rows: pd.DataFrame, axes: Axes) -> None:
         from sklearn.manifold import TSNE
 
-        mapper = TSNE(perplexity=min(30, (len(rows) - 1) / 3), init="random", max_iter=500, random_state=0)
-        points = mapper.fit_transform(np.stack(rows["embedding"].tolist()))
+        tsne = TSNE(perplexity=min(30, (len(rows) - 1) / 3), init="random", max_iter=500, random_state=0)
+        points = tsne.fit_transform(np.stack(rows["embedding"].tolist()))
         for label, (name, colour, marker) in enumerate(CLASSES):
             x, y = points[rows["label"] == label].T
             axes.scatter(x, y, s=9, c=colour, marker=marker, label=name, linewidths=0.7)

@@ -113,11 +113,11 @@ def as_published(study: Study, reals: dict[str, int]) -> Iterator[tuple[tuple[st
         pretrain, target = ([name for name in roles if roles[name] == role] for role in ("pretrain", "target"))
         if [public.get(name) for name in pretrain] == ["faceforensics"] and protocol.split.kind == "official":
             yield from ((("han", key, name), public[name]) for name in roles if name in public and name not in target)
-        if _is_sddas(protocol) and not pretrain and len(target) == 1 and target[0] in public:
+        if _is_sdda_protocol(protocol) and not pretrain and len(target) == 1 and target[0] in public:
             yield ("sdda", key, target[0]), public[target[0]]
 
 
-def _is_sddas(protocol: Protocol) -> bool:
+def _is_sdda_protocol(protocol: Protocol) -> bool:
     """Returns whether the protocol splits people 6:2:2, takes every tenth frame and balances the classes."""
     split = protocol.split
     return (split.kind, split.folds, split.val, protocol.frames.every) == ("strict", 5, 1, 10) and protocol.balanced

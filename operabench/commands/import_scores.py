@@ -26,17 +26,8 @@ def import_scores(
     if not (name := name.strip()):
         raise InputError("The scores need a name.")
     key = _key(name, study)
-    split = [d for d in study.datasets if (workspace.data(d) / "splits.parquet").exists()]
-    usable = {p: list(roles) for p in study.protocols if (roles := present_roles(study, p, split))}
-    if not usable:
-        raise InputError("No dataset has been split yet. First: operabench run split")
-    try:
-        protocol = protocol or next((p for p in usable if dataset in usable[p]), next(iter(usable)))
-        require(protocol, usable, "The protocol")
-        require(dataset or usable[protocol][0], usable[protocol], "The dataset")
-    except ValueError as error:
-        raise InputError(str(error)) from error
-    scores = scores_in(file, workspace, [dataset] if dataset else usable[protocol])
+    protocol, candidates = _protocol_and_datasets(workspace, study, protocol, dataset)
+    scores = scores_in(file, workspace, candidates)
     datasets = sorted(scores["dataset"].unique())
     rows = join_to_splits(scores, read_splits(workspace, protocol, datasets), file)
     tested = rows[(rows["split"] == "test") & rows["score"].notna()]
@@ -58,6 +49,24 @@ def import_scores(
     if unscored := unscored_clips(rows):
         print(f"{len(unscored)} test clips have no score, and are counted under `unscored`:", *unscored, sep="\n  ")
     print("Next: operabench run")
+
+
+def _protocol_and_datasets(
+    workspace: Workspace, study: Study, protocol: str | None, dataset: str | None
+) -> tuple[str, list[str]]:
+    """Returns the protocol, by default the first that has the dataset, and the datasets whose clips the file may name."""
+    with_splits = [name for name in study.datasets if (workspace.data(name) / "splits.parquet").exists()]
+    usable = {name: list(roles) for name in study.protocols if (roles := present_roles(study, name, with_splits))}
+    if not usable:
+        raise InputError("No dataset has been split yet. First: operabench run split")
+    protocol = protocol or next((name for name in usable if dataset in usable[name]), next(iter(usable)))
+    try:
+        require(protocol, usable, "The protocol")
+        if dataset:
+            require(dataset, usable[protocol], "The dataset")
+    except ValueError as error:
+        raise InputError(str(error)) from error
+    return protocol, [dataset] if dataset else usable[protocol]
 
 
 def _key(name: str, study: Study) -> str:

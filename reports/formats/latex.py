@@ -54,7 +54,7 @@ def as_latex(name: str, title: str, table: Table, grids: Sequence[Grid]) -> str:
 
 
 def _main_columns(grid: Grid) -> Grid:
-    """Drops the secondary columns and the descriptions, which become notes, and the intervals of a wide matrix."""
+    """Drops the secondary columns and the descriptions, which become notes. A wide matrix loses its intervals."""
     kept = [n for n, column in enumerate(grid.columns) if not (column.secondary or column.key in DESCRIPTIONS)]
     rows = [[row[n] for n in kept] for row in grid.rows]
     if sum(bool(column.metric) for column in grid.columns) > 5:

@@ -1,1 +1,1 @@
-"""From scores to metrics, intervals and tests."""
+"""Computes metrics, confidence intervals and paired tests from scores."""

@@ -1,1 +1,1 @@
-"""The report as one offline web page."""
+"""Renders the report as one offline web page."""

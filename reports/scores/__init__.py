@@ -1,1 +1,1 @@
-"""The report's inputs: scores of our runs and imported ones."""
+"""Holds the report's inputs: the results of trained and imported runs, and the warnings about them."""

@@ -1,3 +1,5 @@
+"""The paper study, run end to end on tiny rendered copies of its datasets."""
+
 import pandas as pd
 import pytest
 
@@ -18,7 +20,7 @@ def with_a_tiny_backbone(recipe):
     }
 
 
-def test_hans_half_runs_on_miniatures(tmp_path, monkeypatch):
+def test_hans_experiments_run_on_tiny_datasets(tmp_path, monkeypatch):
     conditions = {"families": ["jpeg", "crf"], "levels": [3], "attacks": [2], "attack_crops": 1}
     workspace = han_workspace(tmp_path, with_a_tiny_backbone, conditions)
     monkeypatch.chdir(workspace.root)
@@ -51,7 +53,7 @@ def test_hans_half_runs_on_miniatures(tmp_path, monkeypatch):
 
 
 @pytest.mark.parametrize("recipes", [["sdda", "repdfd"], pytest.param(None, marks=pytest.mark.slow)])
-def test_sddas_half_runs_on_miniatures(tmp_path, monkeypatch, recipes):
+def test_sddas_experiments_run_on_tiny_datasets(tmp_path, monkeypatch, recipes):
     workspace = sdda_workspace(tmp_path, monkeypatch, recipes)
     run_here(workspace)
     aucs, transfer = (pd.read_csv(workspace.table(name, ".csv"), index_col=0) for name in ("sdda_auc", "sdda_transfer"))
