@@ -54,7 +54,7 @@ def import_scores(
 def _protocol_and_datasets(
     workspace: Workspace, study: Study, protocol: str | None, dataset: str | None
 ) -> tuple[str, list[str]]:
-    """Returns the protocol, by default the first that has the dataset, and the datasets whose clips the file may name."""
+    """Returns the protocol, by default the first that has the dataset, and the datasets that the file may cover."""
     with_splits = [name for name in study.datasets if (workspace.data(name) / "splits.parquet").exists()]
     usable = {name: list(roles) for name in study.protocols if (roles := present_roles(study, name, with_splits))}
     if not usable:

@@ -44,7 +44,8 @@ def dataset_caveats(name: str, probes: pd.DataFrame, rendered: bool) -> Iterator
     if len(found):
         each = [f"{probe} reaches AUC {_strongest(rows)}" for probe, rows in found.groupby("probe", sort=False)]
         label = f"shortcut: {found['probe'].iloc[0]} AUC {_strongest(found[:1])}"
-        yield Caveat("shortcut", label, f"Shortcut in {name}: {'; '.join(each)}. A probe sees no face.")
+        meaning = "A detector can score well here without detecting forgery."
+        yield Caveat("shortcut", label, f"Shortcut in {name}: {'; '.join(each)}. {meaning}")
     elif probes["auc"].isna().all():
         sentence = f"Shortcuts in {name} were not checked. Its dataset card says why."
         yield Caveat("unchecked", f"shortcuts {NOT_CHECKED}", sentence)
