@@ -100,7 +100,7 @@ def test_the_ranking_says_who_is_tied_with_the_best():
     assert table.rows["standing"].tolist()[:3] == ["best", "tied", "behind"]
     assert table.rows["recipe"].tolist()[2:] == ["weak", "probe: metadata"]
     (card,) = rankings(results, table)
-    assert "cannot separate it from" in card.summary and "not clearly better" not in card.summary
+    assert card.summary.endswith("it is not significantly ahead of close.")
     assert card.passed == ["no leak", "no shortcut found"]
     weak = results_of({"weak": scores_of(0.1)})
     assert "not clearly better than a probe that sees no face (0.55)" in rankings(weak, ranking(weak))[0].summary
