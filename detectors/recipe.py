@@ -34,6 +34,8 @@ class Recipe(Settings):
     """Whether PGD can attack its score."""
     first_stage: ClassVar[str | None] = None
     """In a two-stage detector, the part of the score that has its own threshold and decides if no other is present."""
+    trained_elsewhere: ClassVar[bool] = False
+    """Whether its weights were learned outside the study, which then fits only its threshold."""
 
     detector: str
     train_on: Literal["pretrain", "target", "both"] = "target"
