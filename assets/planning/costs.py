@@ -18,6 +18,8 @@ from detectors.recipe import Recipe
 STARTUP_S = {"train": 7.0, "score": 6.0, "validate": 9.0, "audit": 3.5, "report": 12.0}
 OTHER_STARTUP_S, STARTUP_PER_STAGE_S = 2.5, 0.02
 """Dagster and DVC read the whole graph to start one stage, so a larger study starts each stage more slowly."""
+WORKER_S = 1.0
+"""The time to start a worker that forges or extracts."""
 TABLE_S = {"group": 0.002, "split": 0.0002, "validate": 0.002, "audit": 0.002}
 """For one clip of each dataset that the stage reads."""
 CHECK_CROP_S, DECODE_CROP_S, REPORT_RUN_S, SCORE_ROW_S = 0.0005, 0.0015, 1.0, 1e-5
@@ -136,9 +138,9 @@ class Estimator:
         seconds = size.reals * clip_costs.forge_seconds(size.clip, dataset, clip_costs.finds_faces(study, name))
         seconds += size.fakes * clip_costs.transcode_seconds(size.clip)
         generating = size.reals * clip_costs.generator_seconds(size.clip, dataset) / max(1, self.machine.gpus)
-        clips = max(1, round(self.sizes[name].clips))
-        measured = bool(factor) and not generating
-        return Cost(generating, clips, seconds * (factor or 1) / clips, clips * video_bytes, measured)
+        clips, measured = self.sizes[name].clips, bool(factor) and not generating
+        cost = self._of_clips(clips, seconds * (factor or 1), clips * video_bytes, measured)
+        return replace(cost, serial_s=generating)
 
     def _extracting(self, stage: Stage) -> Cost:
         name, study = stage.args["dataset"], self.graph.study
@@ -158,8 +160,12 @@ class Estimator:
             # The first model that reads the crops decodes them, but their number belongs to this stage.
             seconds += count * (each + crops * DECODE_CROP_S)
             disk_bytes += count * (crops * (COPIES * crop_bytes + DECODED_CROP_BYTES) + windows * window_bytes)
+        return self._of_clips(clips, seconds, disk_bytes, bool(factor))
+
+    def _of_clips(self, clips: float, seconds: float, disk_bytes: float, measured: bool) -> Cost:
+        """Returns the cost of a stage whose clips take this time and space in all."""
         tasks = max(1, round(clips))
-        return Cost(0, tasks, seconds / tasks, disk_bytes, bool(factor))
+        return Cost(0, tasks, (seconds + WORKER_S * min(tasks, self.machine.cores)) / tasks, disk_bytes, measured)
 
     def _tested_share(self, stage: Stage) -> float:
         """Returns the share of the dataset's clips that some fold of the stage's protocols tests on."""

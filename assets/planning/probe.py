@@ -56,15 +56,16 @@ def _unmeasured(graph: Graph, work: Sequence[str]) -> tuple[list[str], list[str]
 def _probes(graph: Graph, work: Sequence[str], known: Measurements, folder: Path) -> Iterator[tuple[str, Callable]]:
     """Yields the name of each thing to measure, and a function that adds its result to `known`."""
     datasets, recipes = _unmeasured(graph, work)
+    started = time.thread_time()
+    importlib.import_module("torch")
+    known.startup = known.startup or (time.thread_time() - started) / IMPORT_TORCH_S
     from assets.planning.probe_footage import measure_footage
 
     limit_threads(1)
     for dataset in datasets:
         yield dataset, partial(measure_footage, graph, dataset, known, folder)
-    started = time.process_time()
-    importlib.import_module("torch")
-    known.startup = (time.process_time() - started) / IMPORT_TORCH_S
-    known.write(graph)
+    if not recipes:
+        return
     from assets.planning.probe_models import example_crops, measure_model
 
     machine = Machine.here(graph.study.compute)

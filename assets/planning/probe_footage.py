@@ -2,8 +2,8 @@
 
 import statistics
 import time
-from collections.abc import Callable, Sequence
-from dataclasses import astuple, replace
+from collections.abc import Callable, Iterable, Sequence
+from dataclasses import replace
 from pathlib import Path
 from tempfile import mkdtemp
 
@@ -25,63 +25,81 @@ from operadata.layouts import dataset_root
 from operadata.layouts.inventory import with_hashes
 from sample_footage import render_performer
 
-OPENED_CLIPS, TIMED_CLIPS, LONGEST_S = 24, 2, 4.0
-"""How many clips are opened for their size, how many of those are timed, and the most seconds timed of each."""
+OPENED_CLIPS, TIMED_CLIPS = 24, 3
+LONGEST_S = {"render": 2.4, "forge": 1.5, "extract": 4.0}
+"""The most seconds of a clip that are timed."""
+Timing = tuple[float, float]
+"""The measured and the assumed seconds of one clip."""
 
 
 def measure_footage(graph: Graph, dataset: str, known: Measurements, folder: Path) -> None:
     """Adds the dataset's measurements to `known`. `folder` takes the temporary files."""
     study, stages = graph.study, graph.stages
+
+    def record(kind: str, timings: Iterable[Timing]) -> None:
+        measured, assumed = map(sum, zip(*timings, strict=True))
+        known.footage[footage_key(graph, stages[f"{kind}-{dataset}"])] = measured / assumed
+        known.write(graph)
+
     if render := study.datasets[dataset].render:
-        root, started = folder, time.process_time()
-        clips = [render_performer(root, dataset, render.style, render.seed, 0, min(render.seconds, LONGEST_S))]
-        ratio = (time.process_time() - started) / clip_costs.render_seconds(_size(clips[0], root))
-        known.footage[footage_key(graph, stages[f"render-{dataset}"])] = ratio
-        clips = with_hashes(clips, root, folder / "hashes.json")
+        root, seconds, started = folder, min(render.seconds, LONGEST_S["render"]), time.process_time()
+        clip = render_performer(root, dataset, render.style, render.seed, 0, seconds)
+        record("render", [(time.process_time() - started, clip_costs.render_seconds(_size(clip, root)))])
+        clips = with_hashes([clip], root, folder / "hashes.json")
     else:
         root, listed = dataset_root(require_location(graph.workspace, dataset)), listed_clips(graph, dataset)
-        clips = listed[:: max(1, len(listed) // OPENED_CLIPS)]
-        sizes = [astuple(size) for size in _each(clips, lambda clip: _size(clip, root), len(clips))]
-        known.clips[dataset_key(graph, dataset)] = ClipSize(*map(statistics.fmean, zip(*sizes, strict=True)))
+        sizes = dict(_each_usable(_spread(listed, OPENED_CLIPS), lambda clip: (clip, _size(clip, root))))
+        known.clips[dataset_key(graph, dataset)] = _mean(list(sizes.values()))
+        clips = _spread(sorted(sizes, key=lambda clip: sizes[clip].frames * sizes[clip].megapixels), TIMED_CLIPS)
 
-    extracting, finds_faces = stages[f"extract-{dataset}"], clip_costs.finds_faces(study, dataset)
-    job = extraction_job(graph.workspace, study, dataset, extracting.args["protocols"], extracting.args["embed"])
+    args, finds_faces = stages[f"extract-{dataset}"].args, clip_costs.finds_faces(study, dataset)
+    job = extraction_job(graph.workspace, study, dataset, args["protocols"], args["embed"])
     job.faces.finder()  # Loading the face models is no part of a clip's time.
     crop_bytes: list[int] = []
 
-    def extract(clip: Clip) -> float:
-        clip, started = _shortened(clip, root), time.process_time()
+    def extract(clip: Clip) -> Timing:
+        clip = _shortened(clip, root, LONGEST_S["extract"])
+        assumed, started = (
+            clip_costs.extract_seconds(_size(clip, root), job.samplings, finds_faces),
+            time.process_time(),
+        )
         crop_bytes.extend(len(row["image"]) for row in extract_clip(clip, root, job)["frames"])
-        seconds = time.process_time() - started
-        return seconds / clip_costs.extract_seconds(_size(clip, root), job.samplings, finds_faces)
+        known.crop_bytes[dataset_key(graph, dataset)] = statistics.fmean(crop_bytes)
+        return time.process_time() - started, assumed
 
-    def forge(clip: Clip) -> float:
-        clip = _shortened(clip, root)
-        seconds = _forging_seconds(graph, dataset, clip, root, job.faces, folder)
-        return seconds / clip_costs.forge_seconds(_size(clip, root), study.datasets[dataset], finds_faces)
+    def forge(clip: Clip) -> Timing:
+        clip = _shortened(clip, root, LONGEST_S["forge"])
+        assumed = clip_costs.forge_seconds(_size(clip, root), study.datasets[dataset], finds_faces)
+        return _forging_seconds(graph, dataset, clip, root, job.faces, folder), assumed
 
-    # The clips are taken from the middle outwards, since a listing often starts with one kind of clip.
-    clips = clips[len(clips) // 2 :: 3] + clips
-    known.footage[footage_key(graph, extracting)] = statistics.fmean(_each(clips, extract, TIMED_CLIPS))
-    known.crop_bytes[dataset_key(graph, dataset)] = statistics.fmean(crop_bytes)
-    if forging := stages.get(f"forge-{dataset}"):
-        known.footage[footage_key(graph, forging)] = statistics.fmean(_each(clips, forge, 1))
+    record("extract", _each_usable(clips, extract))
+    if f"forge-{dataset}" in stages:
+        record("forge", _each_usable(clips, forge))
 
 
-def _each[T](clips: Sequence[Clip], measure: Callable[[Clip], T], count: int) -> list[T]:
-    """Returns the results for the first `count` clips that are usable. If none is, it raises the last error."""
-    results: list[T] = []
-    error = ClipError("unreadable", "the dataset has no usable clip")
+def _spread(clips: Sequence[Clip], count: int) -> list[Clip]:
+    """Returns the middle clip of each of `count` equal parts, or all the clips if there are fewer."""
+    parts = min(count, len(clips))
+    return [clips[(2 * part + 1) * len(clips) // (2 * parts)] for part in range(parts)]
+
+
+def _each_usable[T](clips: Sequence[Clip], measure: Callable[[Clip], T]) -> list[T]:
+    """Returns the results for the clips that are usable. If none is, it raises the last error."""
+    results, error = [], ClipError("unreadable", "the dataset has no usable clip")
     for clip in clips:
         try:
             results.append(measure(clip))
         except ClipError as raised:
             error = raised
-        if len(results) == count:
-            break
     if not results:
         raise error
     return results
+
+
+def _mean(sizes: Sequence[ClipSize]) -> ClipSize:
+    frames = [size.frames for size in sizes]
+    megapixels = statistics.fmean([size.megapixels for size in sizes], weights=frames)
+    return ClipSize(statistics.fmean(frames), statistics.fmean(size.seconds for size in sizes), megapixels)
 
 
 def _size(clip: Clip, root: Path) -> ClipSize:
@@ -90,9 +108,9 @@ def _size(clip: Clip, root: Path) -> ClipSize:
     return ClipSize(len(passage.indices), seconds, footage.width * footage.height / 1e6)
 
 
-def _shortened(clip: Clip, root: Path) -> Clip:
+def _shortened(clip: Clip, root: Path, most_s: float) -> Clip:
     passage = open_clip(clip, root)[2]
-    return replace(clip, end_s=passage.start_s + LONGEST_S) if passage.duration_s > LONGEST_S else clip
+    return replace(clip, end_s=passage.start_s + most_s) if passage.duration_s > most_s else clip
 
 
 def _forging_seconds(graph: Graph, dataset: str, clip: Clip, root: Path, faces: Faces, folder: Path) -> float:

@@ -42,5 +42,5 @@ def _priorities(graph: Graph) -> dict[str, int]:
         for parent in parents:
             depth[parent] = max(depth[parent], depth[name] + 1)
     gflops = {n: operations(graph.recipe_of(s)).score_gflops if s.detector else 0 for n, s in graph.stages.items()}
-    order = sorted(reversed(graph.stages), key=lambda name: (depth[name], gflops[name]))
+    order = sorted(graph.stages, key=lambda name: (depth[name], gflops[name]))
     return {name: rank for rank, name in enumerate(order)}
