@@ -126,6 +126,21 @@ def sync() -> None:
 
 
 @app.command()
+def locate(
+    name: Annotated[str, Argument(help="face-models, wav2lip or sadtalker.")],
+    folder: Annotated[Path, Argument(help="The folder of ONNX models, or the generator's checkout.")],
+    python: Annotated[
+        str | None, Option(metavar="PATH", help="The generator's Python, from FOLDER. Default: .venv/bin/python.")
+    ] = None,
+    checkpoint: Annotated[str | None, Option(metavar="PATH", help="The generator's weights, from FOLDER.")] = None,
+) -> None:
+    """Say where the face models or a generator are on this machine."""
+    from operabench.commands.locate import locate
+
+    locate(name, folder, python, checkpoint)
+
+
+@app.command()
 def cache(
     prune: Annotated[bool, Option("--prune", help="Remove decoded crops, and entries unused for 30 days.")] = False,
     older_than: Annotated[float | None, Option(metavar="DAYS", min=0, help="Prune by this age instead.")] = None,

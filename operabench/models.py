@@ -8,6 +8,7 @@ from typing import Any
 from pydantic import ValidationError
 
 from assets.study.params_file import read_params
+from assets.study.tools import local_pack
 from assets.study.workspace import NOT_RUN, PARAMS, Workspace
 from detectors.deploy.cards import CARD, read_card, recipe_of
 from detectors.recipe import Recipe
@@ -82,8 +83,9 @@ class Model:
             if wanted and pack_hash(folder) != wanted:
                 say(f"{folder} is not {name}, the face models that this was trained with. Scores may shift.")
             return folder
-        for root in (workspace.root for workspace in self.workspaces()):
-            folder = pack_folder(read_params(root / PARAMS).get("faces", {}).get("models", name), root)
+        for workspace in self.workspaces():
+            models = read_params(workspace.root / PARAMS).get("faces", {}).get("models", name)
+            folder = pack_folder(local_pack(workspace, models), workspace.root)
             if pack_hash(folder) == wanted:
                 return folder
         advice = f"{self.folder} was trained with the face models {name!r}. Say where they are with --face-models."

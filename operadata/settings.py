@@ -65,10 +65,13 @@ class ForgeSettings(Settings):
 
 
 class Generator(Settings):
-    """The user's own checkout of a published generator. Relative paths start at `checkout`."""
+    """The user's own checkout of a published generator. Relative paths start at `checkout`.
 
-    checkout: str
-    python: str
+    `operabench locate` records the three paths for one machine, and they then replace those in params.yaml.
+    """
+
+    checkout: str | None = None
+    python: str = ".venv/bin/python"
     checkpoint: str | None = None
     flags: list[str] = Field(default_factory=list)
 

@@ -39,7 +39,7 @@ def han_workspace(folder, shrink, conditions):
     budget = {"size": 64, "epochs": 1, "epoch_size": 4, "batch": 4}
     params |= {
         "faces": {"detector": "given"},
-        "generators": {key: {"checkout": str(checkout), "python": sys.executable} for key in params["generators"]},
+        "generators": {key: {"checkout": str(checkout), "python": sys.executable} for key in ("wav2lip", "sadtalker")},
         "protocols": {"han": params["protocols"]["han"] | {"frames": {"count": 2}, "seeds": [0]}},
         "recipes": {
             name: shrink(recipe | budget) for name, recipe in params["recipes"].items() if name not in one_class

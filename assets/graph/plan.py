@@ -1,6 +1,7 @@
 """Lists the stages that a study needs, with their inputs and outputs."""
 
-from collections.abc import Iterator, Mapping, Sequence
+from collections.abc import Iterable, Iterator, Mapping, Sequence
+from pathlib import PurePath
 from typing import Any
 
 from assets.graph import catalog
@@ -9,8 +10,9 @@ from assets.graph.stage import FACE_MODELS, PRETRAINED, Asset, Stage
 from assets.study.parameters import Study
 from assets.study.runs import Run, plan_runs, present_roles
 from detectors.data.conditions import Condition
+from operadata.faces.packs import MODEL_THRESHOLDS
 from operadata.forgers.registry import FORGERS
-from operadata.settings import Role
+from operadata.settings import FaceSettings, Role
 
 EXTRACTED = ("clips", "frames", "audio", "motion", "cues", "rejects")
 GROUPED = ("groups", "matches", "identities")
@@ -28,7 +30,9 @@ def plan_stages(study: Study, present: Sequence[str]) -> Iterator[Stage]:
     if present:
         inputs = (*_assets_of(present, "clips", "cues"), catalog.corrections)
         outputs = (*_assets_of(present, *GROUPED), catalog.blocks)
-        yield Stage("group", "group", {"datasets": present}, inputs, outputs, ("faces.models",))
+        # A pack's name matters here only if it has a threshold of its own.
+        pack = name if (name := PurePath(study.faces.models).name) in MODEL_THRESHOLDS else ""
+        yield Stage("group", "group", {"datasets": present, "pack": pack}, inputs, outputs)
     for name in used:
         own_roles = {protocol: roles[protocol] for protocol in protocols[name]}
         inputs = _assets_of(sorted({other for others in own_roles.values() for other in others}), "clips", "groups")
@@ -64,7 +68,8 @@ def _report_stage(study: Study, runs: Sequence[Run], datasets: Sequence[str], im
         *_assets_of([name for name in datasets if study.datasets[name].faces_shown], "frames"),
     )
     outputs = (*catalog.tables(), catalog.figures, catalog.metrics, catalog.report)
-    params = tuple(key for key in Study.model_fields if key != "compute")
+    sections = (key for key in Study.model_fields if key not in ("compute", "faces", "generators"))
+    params = (*sections, *_face_params(study), *_generator_params(study.generators))
     return Stage("report", "report", {"runs": runs, "datasets": datasets, "imports": imports}, inputs, outputs, params)
 
 
@@ -81,7 +86,7 @@ def _dataset_stages(study: Study, present: Sequence[str], name: str, protocols: 
             {"dataset": name},
             (footage, catalog.exclusions(name)),
             data(name, "videos"),
-            ("faces", "forging", f"datasets.{name}.forge", *(f"generators.{forger}.flags" for forger in external)),
+            (*_face_params(study), "forging", f"datasets.{name}.forge", *_generator_params(external)),
             weights=_face_models(study, name) + external,
             footage=() if dataset.render else (name,),
         )
@@ -131,7 +136,7 @@ def _extraction_stage(
         {"dataset": name, "lender": lender, "protocols": protocols, **args},
         (*clips, *map(catalog.exclusions, sources), *inputs),
         outputs,
-        ("faces", *(f"protocols.{protocol}.frames" for protocol in protocols)),
+        (*_face_params(study), *(f"protocols.{protocol}.frames" for protocol in protocols)),
         weights=_face_models(study, name),
         footage=tuple(source for source, dataset in sources.items() if not (dataset.built or dataset.render)),
     )
@@ -143,7 +148,7 @@ def _run_stages(study: Study, run: Run, roles: dict[str, Role]) -> Iterator[Stag
     weights = (PRETRAINED + run.recipe,) if recipe.weights and "start_from" not in run.parents else ()
     inputs = (*_assets_of(run.training, *crops), *(catalog.model(parent.name) for parent in run.parents.values()))
     sampling = tuple(f"{protocol}.{key}" for key in ("frames", "scored_crops", "balanced"))
-    params: tuple[str, ...] = (f"recipes.{run.recipe}", f"{protocol}.seeds", *sampling, "faces")
+    params: tuple[str, ...] = (f"recipes.{run.recipe}", f"{protocol}.seeds", *sampling, *_face_params(study))
     trained = (model, catalog.costs(run.name))
     yield Stage(f"train-{run.name}", "train", {"run": run}, inputs, trained, params, recipe.detector, weights)
     perturbed = _test_conditions(study, run)
@@ -155,6 +160,18 @@ def _run_stages(study: Study, run: Run, roles: dict[str, Role]) -> Iterator[Stag
 
 def _test_conditions(study: Study, run: Run) -> list[Condition]:
     return study.conditions.perturbed(run.protocol, run.recipe, study.recipes[run.recipe])
+
+
+def _face_params(study: Study) -> tuple[str, ...]:
+    """Returns the keys of `faces` that count as parameters. A pack's name does, but a path to one does not."""
+    if PurePath(study.faces.models).name == study.faces.models:
+        return ("faces",)
+    return tuple(f"faces.{key}" for key in FaceSettings.model_fields if key != "models")
+
+
+def _generator_params(names: Iterable[str]) -> tuple[str, ...]:
+    """Returns the keys of `generators` that count as parameters. The others are paths."""
+    return tuple(f"generators.{name}.flags" for name in names)
 
 
 def _face_models(study: Study, dataset: str) -> tuple[str, ...]:

@@ -50,9 +50,14 @@ class Stage:
         return "extract" if self.kind == "recompress" else self.kind
 
     @property
+    def detector_key(self) -> str:
+        """The key of `code.yaml` that holds its detector's version. DVC would split a key at a dot."""
+        return f"{DETECTOR}{self.detector}".replace(".", "_")
+
+    @property
     def code_keys(self) -> tuple[str, ...]:
         """All the keys of `code.yaml` that it depends on."""
-        return (self.code_key, *([DETECTOR + self.detector] if self.detector else []), *self.weights)
+        return (self.code_key, *([self.detector_key] if self.detector else []), *self.weights)
 
     @property
     def shape(self) -> str:

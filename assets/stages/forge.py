@@ -1,7 +1,8 @@
 """Transcodes a dataset's clips, and forges its real ones."""
 
-from assets.study.footage import face_models, generator_hash, source_clips
+from assets.study.footage import source_clips
 from assets.study.parameters import Study
+from assets.study.tools import face_models, generator_hash, local_generator
 from assets.study.workspace import Workspace
 from assets.versioning.fingerprints import VERSIONS
 from operadata.common.files import digest
@@ -19,7 +20,8 @@ def run(workspace: Workspace, study: Study, dataset: str) -> None:
     settings, models, models_hash = face_models(workspace, study, dataset)
     version = digest(VERSIONS["forge"], models_hash)
     versions = {name: generator_hash(workspace, study, name) or "" for name in forgers if FORGERS[name].external}
-    job = Forging(Faces(settings, models), study.forging, forgers, study.generators, workspace.root, version, versions)
+    generators = {name: local_generator(workspace, study, name) for name in versions}
+    job = Forging(Faces(settings, models), study.forging, forgers, generators, workspace.root, version, versions)
     known = {f"{prefix}{clip.clip_id}" for clip in clips for prefix in ("", *(f"{name}/" for name in forgers))}
     exclusions = read_exclusions(workspace.exclusions(dataset), known)
     built = forge_dataset(clips, root, workspace.data(dataset), workspace.cache("forge"), job, exclusions)

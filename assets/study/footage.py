@@ -1,4 +1,4 @@
-"""Lists and hashes a dataset's footage on this machine, and locates the face models and generators for it."""
+"""Lists and hashes a dataset's footage on this machine."""
 
 from collections.abc import Mapping, Sequence
 from pathlib import Path
@@ -7,14 +7,9 @@ from assets.study.parameters import Study
 from assets.study.workspace import Workspace
 from operadata.clips import Clip, Listing
 from operadata.common.errors import InputError
-from operadata.common.files import digest
-from operadata.common.hashing import cached_hashes
-from operadata.faces.packs import fetch_pack, pack_folder
-from operadata.forgers.registry import generator_files
 from operadata.layouts import dataset_root, read_layout
 from operadata.layouts.availability import with_retries
 from operadata.layouts.inventory import CLIP_LIST, read_inventory, require_reachable, with_hashes
-from operadata.settings import FaceSettings
 
 
 def require_location(workspace: Workspace, dataset: str) -> Path:
@@ -67,27 +62,3 @@ def source_clips(workspace: Workspace, study: Study, dataset: str) -> tuple[list
     if study.datasets[dataset].render:
         return read_inventory(workspace.rendered(dataset) / CLIP_LIST), workspace.rendered(dataset)
     return read_inventory(workspace.inventory(dataset)), dataset_root(require_location(workspace, dataset))
-
-
-def face_models(workspace: Workspace, study: Study, dataset: str) -> tuple[FaceSettings, Path | None, str | None]:
-    """Returns the dataset's face detection settings, the folder of face models and that folder's hash."""
-    if study.datasets[dataset].render:
-        return study.faces.model_copy(update={"detector": "given"}), None, None
-    if study.faces.detector != "insightface":
-        return study.faces, None, None
-    return study.faces, fetch_pack(study.faces.models, workspace.root), face_models_hash(workspace, study)
-
-
-def face_models_hash(workspace: Workspace, study: Study) -> str | None:
-    return _hash_of(workspace, "face-models", sorted(pack_folder(study.faces.models, workspace.root).glob("*.onnx")))
-
-
-def generator_hash(workspace: Workspace, study: Study, name: str) -> str | None:
-    if name not in study.generators:
-        raise InputError(f"The {name} forger runs your own checkout. Set `generators.{name}` in params.yaml.")
-    return _hash_of(workspace, name, generator_files(name, study.generators[name], workspace.root))
-
-
-def _hash_of(workspace: Workspace, name: str, files: list[Path]) -> str | None:
-    hashes = cached_hashes([str(file) for file in files], workspace.root, workspace.cache("hashes") / f"{name}.json")
-    return digest(list(hashes.values()))[:16] if hashes else None

@@ -8,9 +8,9 @@ from typing import Any
 import yaml
 
 from assets.graph.graph import Graph
-from assets.graph.stage import DETECTOR, FACE_MODELS, PRETRAINED, Asset, Stage
-from assets.study.footage import face_models_hash, generator_hash
+from assets.graph.stage import FACE_MODELS, PRETRAINED, Asset, Stage
 from assets.study.params_file import read_yaml
+from assets.study.tools import face_models_hash, generator_hash
 from assets.study.workspace import CODE, CURVES, METRICS, Workspace
 from assets.versioning.fingerprints import detector_version, stage_version
 from detectors.weights import weights_hash
@@ -26,7 +26,7 @@ def code_entries(graph: Graph, stages: Iterable[Stage]) -> dict[str, Any]:
     for stage in stages:
         sources = {stage.code_key: partial(stage_version, stage.code_key)}
         if stage.detector:
-            sources[DETECTOR + stage.detector] = partial(detector_version, graph.recipe_of(stage))
+            sources[stage.detector_key] = partial(detector_version, graph.recipe_of(stage))
         sources |= {key: partial(_weights_hash, graph, key) for key in stage.weights}
         entries |= {key: compute() or recorded.get(key) for key, compute in sources.items() if key not in entries}
     return entries

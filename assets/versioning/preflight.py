@@ -4,10 +4,10 @@ from collections.abc import Iterable, Mapping
 
 from assets.graph.graph import Graph
 from assets.graph.stage import FACE_MODELS, PRETRAINED
-from assets.study.footage import generator_hash, require_location
+from assets.study.footage import require_location
+from assets.study.tools import fetch_face_models, generator_hash
 from detectors.weights import fetch_weights, weights_hash
 from operadata.common.errors import InputError
-from operadata.faces.packs import fetch_pack
 
 
 def check_stages(graph: Graph, names: Iterable[str]) -> None:
@@ -18,7 +18,7 @@ def check_stages(graph: Graph, names: Iterable[str]) -> None:
             require_location(graph.workspace, dataset)
         for key in stage.weights:
             if key == FACE_MODELS:
-                fetch_pack(graph.study.faces.models, graph.workspace.root)
+                fetch_face_models(graph.workspace, graph.study)
             elif not key.startswith(PRETRAINED):
                 generator_hash(graph.workspace, graph.study, key)
 

@@ -6,13 +6,13 @@ from assets.graph.graph import Graph
 from assets.graph.stage import FACE_MODELS
 from assets.study.footage import list_footage
 from assets.study.params_file import check_study, read_params
+from assets.study.tools import fetch_face_models
 from assets.study.workspace import CODE, CORRECTIONS, PARAMS, PIPELINE, Workspace
 from assets.versioning.dvc_files import code_text, pipeline_text
 from assets.versioning.preflight import download_weights, pretrained_recipes
 from operadata.common.errors import InputError
 from operadata.common.files import write_text
 from operadata.common.spreadsheets import csv_text
-from operadata.faces.packs import fetch_pack
 from operadata.identities import CORRECTIONS_HEADER
 from operadata.layouts.exclusions import EXCLUSIONS_HEADER
 from operadata.layouts.inventory import inventory_text
@@ -32,7 +32,7 @@ def sync(workspace: Workspace, download: bool = False) -> tuple[Graph, list[str]
             changed.append(workspace.relative(workspace.inventory(name)))
     graph = Graph.of(workspace)
     if download and here and any(FACE_MODELS in stage.weights for stage in graph.stages.values()):
-        fetch_pack(study.faces.models, root)
+        fetch_face_models(workspace, study)
     texts = {PIPELINE: pipeline_text(graph), CODE: code_text(graph)}
     for asset in graph.sources():
         if asset.key.startswith("review/") and not (root / asset.paths[0]).exists():

@@ -14,8 +14,8 @@ from assets.planning.counts import count_scoring, count_training
 from assets.planning.probe import measure_machine
 from assets.planning.queueing import queueing
 from assets.planning.simulation import simulate
-from assets.study.footage import generator_hash
 from assets.study.runs import Run, plan_runs
+from assets.study.tools import generator_hash
 from assets.versioning.preflight import download_weights, require_weights
 from operadata.common.errors import InputError
 from operadata.forgers.registry import FORGERS

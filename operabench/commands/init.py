@@ -8,6 +8,7 @@ from pathlib import Path
 from assets.graph.graph import Graph
 from assets.study.environment import tool_environment
 from assets.study.params_file import edit_params
+from assets.study.tools import PACKS, record_tool
 from assets.study.workspace import PARAMS, Workspace
 from assets.versioning.sync import sync
 from operadata.common.errors import InputError
@@ -28,9 +29,11 @@ FILES = {
 def init(folder: Path, study: str, face_models: str | None) -> None:
     if folder.exists() and any(entry.name not in (".git", ".venv") for entry in folder.iterdir()):
         raise InputError(f"{folder} is not empty. Name a new folder for the workspace.")
-    if face_models and (Path(face_models).is_dir() or Path(face_models).name != face_models):
-        face_models = str(fetch_pack(face_models, Path.cwd()).resolve())
     workspace = Workspace(folder.resolve())
+    if face_models and (Path(face_models).is_dir() or Path(face_models).name != face_models):
+        pack = fetch_pack(face_models, Path.cwd()).resolve()
+        face_models = pack.name
+        record_tool(workspace, PACKS, pack.name, str(pack))
     folder.mkdir(parents=True, exist_ok=True)
     for command in (["git", "init", "--quiet"], [sys.executable, "-P", "-m", "dvc", "init", "--quiet"]):
         if subprocess.run(command, cwd=folder, env=tool_environment()).returncode:

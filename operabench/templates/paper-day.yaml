@@ -10,9 +10,6 @@ faces:
   models: buffalo_l
 forging:
   crf: 23
-generators:
-  wav2lip: {checkout: ~/Wav2Lip, python: .venv/bin/python, checkpoint: checkpoints/wav2lip_gan.pth}
-  sadtalker: {checkout: ~/SadTalker, python: .venv/bin/python, checkpoint: checkpoints}
 
 datasets:
   faceforensics: {layout: faceforensics, role: pretrain, options: {quality: c23}}

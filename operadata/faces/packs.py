@@ -6,6 +6,9 @@ from operadata.common.errors import InputError
 from operadata.common.files import digest, sha256
 
 PACKS = Path("~/.insightface/models")
+MODEL_THRESHOLDS = {"buffalo_l": 0.35, "buffalo_m": 0.35}
+"""The cosine at which two faces are one person, for the packs that publish one. These two share a recognition model,
+and the value is the middle of insightface's own 0.28 to 0.4."""
 
 
 def pack_folder(models: str, base: Path) -> Path:
@@ -29,8 +32,12 @@ def fetch_pack(models: str, base: Path) -> Path:
         except (OSError, RuntimeError) as error:
             raise InputError(
                 f"insightface could not download the face models {models!r} ({type(error).__name__}). Name a folder of "
-                "ONNX models with --face-models or `faces.models`, or set `faces.detector: cascade`."
+                "ONNX models with --face-models or `operabench locate face-models FOLDER`, "
+                "or set `faces.detector: cascade`."
             ) from error
     if not any(folder.glob("*.onnx")):
-        raise InputError(f"{folder}: no ONNX face models there. Correct `faces.models` or --face-models.")
+        raise InputError(
+            f"{folder}: no ONNX face models there. "
+            "Name their folder with --face-models or `operabench locate face-models FOLDER`."
+        )
     return folder

@@ -88,6 +88,8 @@ def locate(name: str, generator: Generator, base: Path) -> Installation:
     if forger is None or not forger.external:
         known = ", ".join(other for other, candidate in FORGERS.items() if candidate.external)
         raise InputError(f"`{key}`: the external generators are {known}.")
+    if generator.checkout is None:
+        raise InputError(f"{name} runs from your own checkout. Say where it is: operabench locate {name} FOLDER")
     # Links stay unresolved: a virtual environment's Python finds its packages from where the link lies.
     checkout = _path(base.absolute(), generator.checkout)
     python, checkpoint = _path(checkout, generator.python), _path(checkout, generator.checkpoint or forger.checkpoint)

@@ -7,10 +7,9 @@ import numpy as np
 import pandas as pd
 from scipy.stats import median_abs_deviation, norm
 
+from operadata.faces.packs import MODEL_THRESHOLDS
 from operadata.identities.similarity import cosines, means
 
-MODEL_THRESHOLDS = {"buffalo_l": 0.35, "buffalo_m": 0.35}
-"""These packs share one recognition model. The value is the middle of insightface's own 0.28 to 0.4."""
 OTHER_MODELS = 0.5
 """Measured with a MobileFaceNet, under which different people reached 0.47."""
 LOWEST, HIGHEST, HIGHEST_UNNAMED = 0.35, 0.97, 0.7

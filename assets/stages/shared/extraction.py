@@ -4,8 +4,9 @@ from collections.abc import Callable, Sequence
 from dataclasses import replace
 from pathlib import Path
 
-from assets.study.footage import face_models, source_clips
+from assets.study.footage import source_clips
 from assets.study.parameters import Study
+from assets.study.tools import face_models
 from assets.study.workspace import Workspace
 from assets.versioning.fingerprints import VERSIONS
 from operadata.clips import FAKE, Clip
