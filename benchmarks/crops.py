@@ -1,6 +1,5 @@
 """Real crops for the benchmarks that train and score, and the usual way of loading them."""
 
-import os
 from collections.abc import Iterator, Sequence
 from contextlib import contextmanager
 from pathlib import Path
@@ -14,9 +13,11 @@ from benchmarks.common import HEADS, PACK, command
 from detectors.data.batch import Batch
 from detectors.data.crop_store import open_crops
 from detectors.data.crops import Crops
+from detectors.data.loading import ABSENT, PIECES
 from detectors.data.perturbations import Change, applied, unchanged
 from detectors.data.windows import Window, stacked
 from detectors.recipe import Recipe
+from operadata.media.images import to_png
 
 FRAMES = 16
 Sample = tuple[torch.Tensor, float, Window | None]
@@ -38,7 +39,7 @@ def extracted(folder: Path) -> Path:
 def halves(tables: Path) -> Iterator[tuple[Crops, Crops]]:
     """Six people, and the other four."""
     clips = pd.read_parquet(tables / "clips.parquet").assign(dataset="heads", group=lambda rows: rows["identity"])
-    with open_crops({"heads": tables}, clips, f"{FRAMES} frames", tables.parent, windows=True) as crops:
+    with open_crops({"heads": tables}, clips, f"{FRAMES} frames", tables.parent / "crops", windows=True) as crops:
         first = clips["group"] <= "p06"
         yield crops.of_clips(clips[first]), crops.of_clips(clips[~first])
 
@@ -51,7 +52,7 @@ class Files(torch.utils.data.Dataset):
         self.changes = changes
         self.paths = [folder / f"{number}.png" for number in range(len(crops))]
         for path, row in zip(self.paths, self.rows, strict=True):
-            path.write_bytes(os.pread(crops.store, row["image_bytes"], row["image_at"]))
+            path.write_bytes(to_png(crops.store["image"].read(row["image_at"])))
 
     def __len__(self) -> int:
         return len(self.rows) * len(self.changes)
@@ -63,9 +64,9 @@ class Files(torch.utils.data.Dataset):
         image = applied(change(rng), cv2.imread(str(self.paths[index]), cv2.IMREAD_COLOR_RGB), rng)
         image = cv2.resize(image, (self.recipe.size,) * 2, interpolation=cv2.INTER_AREA)
         if self.recipe.reads_windows:
-            packed = (os.pread(self.store, row[f"{p}_bytes"], row[f"{p}_at"]) for p in ("motion", "audio"))
+            records = (None if row[f"{p}_at"] == ABSENT else self.store[p].read(row[f"{p}_at"]) for p in PIECES[1:])
             rng = np.random.default_rng(row["motion_hash"])
-            window = Window.unpack(*packed).perturbed(change(rng), rng, self.recipe.detector == "han-multimodal")
+            window = Window.from_records(*records).perturbed(change(rng), rng, self.recipe.detector == "han-multimodal")
         return torch.from_numpy(image).permute(2, 0, 1).contiguous() / 255, row["label"], window
 
 

@@ -21,7 +21,7 @@ from detectors.data.crops import Crops
 from detectors.data.perturbations import FAMILIES, change_for
 from detectors.engine.devices import choose_device
 from detectors.engine.onnx_runtime import accelerate
-from detectors.engine.scoring import score_crops, score_under
+from detectors.engine.scoring import score_crops, score_together
 from detectors.recipe import Recipe
 from operabench.commands.init import TEMPLATES
 from operadata.common.threads import cores
@@ -67,7 +67,7 @@ def _all(recipes: list[Recipe], tables: Path, fast: bool) -> tuple[np.ndarray, n
 
 
 def _ours(detector: Detector, crops: Crops) -> list[np.ndarray]:
-    return [scores["score"].to_numpy() for scores in score_under(detector, crops, CONDITIONS).values()]
+    return [scores["score"].to_numpy() for scores in score_together([detector], crops, CONDITIONS)[0].values()]
 
 
 @torch.no_grad()

@@ -4,6 +4,7 @@ import math
 import pkgutil
 from abc import ABC, abstractmethod
 from collections.abc import Iterator, Mapping, Sequence
+from dataclasses import replace
 from typing import ClassVar
 
 import numpy as np
@@ -16,8 +17,8 @@ from detectors.data.crops import Crops
 from detectors.data.loading import Loader, Needs, groups_of
 from detectors.data.perturbations import Change, augment, unchanged
 from detectors.data.sampling import balanced_order
+from detectors.errors import NotRun as NotRun
 from detectors.recipe import Recipe
-from operadata.common.errors import InputError
 
 SCORING_BATCH = 32
 CPU_PIXELS = 32 * 96**2
@@ -111,7 +112,8 @@ class Detector[R: Recipe](nn.Module, ABC):
 
     @property
     def needs(self) -> Needs:
-        return Needs(self.recipe.size, "visual" in self.recipe.reads, self.recipe.reads_windows, self.reads_flow)
+        recipe = self.recipe
+        return Needs(recipe.size, "visual" in recipe.reads, recipe.reads_windows, self.reads_flow, device=self.device)
 
     def sample(self, train: Crops) -> Crops:
         """Returns the subset of the training crops from which statistics are computed."""
@@ -127,12 +129,8 @@ class Detector[R: Recipe](nn.Module, ABC):
 
     def read(self, crops: Crops, changes: Sequence[Change] = (unchanged,)) -> Iterator[Batch]:
         """Yields the crops in order, as batches on this detector's device. Each batch comes once per change."""
-        batches = Loader(crops.rows, crops.store, self.needs).batches(self.reading_groups(crops), changes)
-        return (batch.to(self.device) for batch in batches)
-
-
-class NotRun(InputError):
-    """A detector cannot be trained because a modality or its weights are missing. Other runs can go on."""
+        loader = Loader(crops.rows, crops.store, replace(self.needs, clean=False))
+        return loader.batches(self.reading_groups(crops), changes)
 
 
 def implementation(recipe: Recipe) -> type[Detector]:

@@ -113,7 +113,7 @@ class Recipe(Settings):
         """Downloads those weights and returns their file. A plug-in overrides it unless they are `timm/<name>`."""
         if not (self.weights or "").startswith("timm/"):
             return None
-        from detectors.models.downloads import timm_weights
+        from detectors.downloads import timm_weights
 
         return timm_weights(str(self.weights).removeprefix("timm/"))
 

@@ -3,8 +3,8 @@ from pathlib import Path
 
 import pytest
 
-if "PYTEST_XDIST_WORKER" in os.environ:  # Two workers with two threads each, on two cores, are several times slower.
-    os.environ["OMP_NUM_THREADS"] = "1"
+# Stages fork their workers, which is unsafe once OpenMP has started threads. Parallel tests are also faster this way.
+os.environ["OMP_NUM_THREADS"] = "1"
 
 pytest_plugins = ["tests.rendered_study", "tests.finished_study"]
 

@@ -2,13 +2,14 @@
 
 import json
 from collections.abc import Mapping, Sequence
+from itertools import batched, chain
 from pathlib import Path
 from typing import Any
 
 import pyarrow as pa
 
 from assets.stages.score_models import Scoring
-from assets.stages.shared.devices import run_on_devices
+from assets.stages.shared.devices import preload, run_on_devices
 from assets.study.parameters import Study
 from assets.study.runs import Run
 from assets.study.workspace import NOT_RUN, Workspace
@@ -21,6 +22,8 @@ from operadata.common.tables import batches, open_writer
 from operadata.settings import Role
 
 FACTS = ("seed", "fold", "sha256", "epoch", "epoch_rule", "val_auc", "watched")
+MAX_MODELS = 6
+"""How many models one task holds in memory and scores in one pass."""
 
 
 def run(
@@ -29,10 +32,20 @@ def run(
     members = sorted(workspace.model(run.name).glob("seed-*"))
     with scratch_folder(workspace.cache("score")) as folder:
         scoring = Scoring(workspace, study, run, roles, perturbed, folder)
-        scored = run_on_devices(scoring, members, study.compute) if members else []
+        preload(study.recipes[run.recipe])
+        groups = run_on_devices(workspace, study.compute, scoring, _by_fold(members))
+        scored = sorted(chain.from_iterable(groups), key=lambda files: files.scores.parent)
         notes = {NOTES_KEY: json.dumps(_notes(workspace.model(run.name), members))}
         _join([files.embeddings for files in scored], workspace.embeddings(run.name), EMBEDDINGS, {})
         _join([files.scores for files in scored], workspace.scores(run.name), SCORES, notes)
+
+
+def _by_fold(members: Sequence[Path]) -> list[Sequence[Path]]:
+    """Groups the models that are scored on the same crops, so that each crop is perturbed once for a whole group."""
+    folds: dict[int | None, list[Path]] = {}
+    for member in members:
+        folds.setdefault(read_card(member)["fold"], []).append(member)
+    return [group for models in folds.values() for group in batched(models, MAX_MODELS, strict=False)]
 
 
 def _join(files: Sequence[Path], path: Path, schema: pa.Schema, metadata: dict[bytes, str]) -> None:

@@ -1,6 +1,5 @@
-"""Scores some of a run's models, in this process or in a worker."""
+"""Scores the models of one fold together, in a worker process."""
 
-import gc
 from collections.abc import Callable, Iterator, Mapping, Sequence
 from contextlib import AbstractContextManager, ExitStack
 from dataclasses import dataclass
@@ -25,16 +24,17 @@ from detectors.deploy.saving import load_model
 from detectors.engine.devices import choose_device
 from detectors.engine.onnx_runtime import accelerate
 from detectors.engine.score_table import EMBEDDINGS, SCORES
-from detectors.engine.scoring import embed_crops, score_under
+from detectors.engine.scoring import embed_crops, score_together
 from detectors.engine.thresholds import decide
 from operadata.common.cache import Cache
 from operadata.common.files import digest
-from operadata.common.progress import progress
 from operadata.common.tables import open_writer, to_arrow
 from operadata.settings import Role
 
 EMBEDDED_CROPS = 400
 """How many test crops of each dataset the run's first model embeds, for the t-SNE plots."""
+ROWS = "rows.parquet"
+"""The file in an entry of the score cache."""
 Pass = tuple[Crops, Sequence[Condition]]
 
 
@@ -57,27 +57,22 @@ class Scoring:
     """The folder into which each model's files are written."""
 
     def __call__(self, members: Sequence[Path]) -> list[Scored]:
-        recipe, clips = self.study.recipes[self.run.recipe], self._clips()
-        device = choose_device(self.study.compute.device)
-        code = digest(VERSIONS["score"], detector_version(recipe))
-        store, written = Cache(self.workspace.cache("score")), []
+        device, clips = choose_device(self.study.compute.device), self._clips()
+        if (fold := read_card(members[0])["fold"]) is not None:
+            clips = clips[clips["fold"] == fold]
         with ExitStack() as stack:
             plain = stack.enter_context(self._open(self.workspace.data, clips))
-            recompressed = {
-                c: stack.enter_context(
-                    self._open(partial(self.workspace.recompressed, condition=c.name), clips[clips["in_domain"]])
-                )
-                for c in self.perturbed
-                if c.crf
-            }
-            for member in progress(members, self.run.name, "model"):
-                card = read_card(member)
-                mine = clips if card["fold"] is None else clips[clips["fold"] == card["fold"]]
-                passes = list(self._passes(mine, plain, recompressed))
-                work = sum(len(crops) * len(conditions) for crops, conditions in passes)
-                written.append(self._write(_Model(member, card, device, work, store, code), passes))
-                gc.collect()  # A network converted to ONNX has a reference cycle, which would keep it in memory.
-        return written
+            recompressed = {}
+            for condition in (condition for condition in self.perturbed if condition.crf):
+                folder_of = partial(self.workspace.recompressed, condition=condition.name)
+                recompressed[condition] = stack.enter_context(self._open(folder_of, clips[clips["in_domain"]]))
+            passes = list(self._passes(clips, plain, recompressed))
+            work = sum(len(crops) * len(conditions) for crops, conditions in passes)
+            code = digest(VERSIONS["score"], detector_version(self.study.recipes[self.run.recipe]))
+            models = [_Model(member, device, work, Cache(self.workspace.cache("score")), code) for member in members]
+            for crops, conditions in passes:
+                _score_missing(models, crops, conditions)
+            return [self._write(model, passes) for model in models]
 
     def _clips(self) -> pd.DataFrame:
         run, clips = self.run, read_splits(self.workspace, self.run.protocol, self.roles)
@@ -109,13 +104,15 @@ class Scoring:
             yield from ((crops, conditions) for crops, conditions in passes if len(crops) and conditions)
 
     def _write(self, model: _Model, passes: Sequence[Pass]) -> Scored:
-        recipe, name = self.study.recipes[self.run.recipe], model.folder.name
-        files = Scored(self.out / f"{name}-scores", self.out / f"{name}-embeddings")
+        recipe, folder = self.study.recipes[self.run.recipe], self.out / model.folder.name
+        folder.mkdir(exist_ok=True)
+        files = Scored(folder / "scores", folder / "embeddings")
         embeds = recipe.embeds and model.folder == min(model.folder.parent.glob("seed-*"))
         with open_writer(files.scores, SCORES) as scores, open_writer(files.embeddings, EMBEDDINGS) as embeddings:
             for crops, conditions in passes:
                 rows = crops.rows.assign(recipe=self.run.recipe, detector=recipe.detector)
-                for condition, found in model.scores(crops, conditions):
+                for condition, key in model.keys(crops, conditions).items():
+                    found = pd.read_parquet(model.cache.require(key) / ROWS)
                     named = _with_scores(rows.assign(condition=condition.name), found, model.card)
                     scores.write_table(to_arrow(named, SCORES))
                 if embeds and CLEAN in conditions and crops.rows["in_domain"].all():
@@ -127,28 +124,38 @@ class Scoring:
 class _Model:
     """A trained model whose scores are cached by content. Its weights are loaded only on a cache miss."""
 
-    def __init__(
-        self, folder: Path, card: Mapping[str, Any], device: torch.device, work: int, store: Cache, code: str
-    ) -> None:
-        self.folder, self.card, self._cache = folder, card, store
+    def __init__(self, folder: Path, device: torch.device, work: int, store: Cache, code: str) -> None:
+        self.folder, self.card, self.cache = folder, read_card(folder), store
+        self.detector = cache(lambda: accelerate(load_model(folder, device), work))
         self._key = digest(self.card["sha256"], self.card["recipe"], code, device.type)
-        self._detector = cache(lambda: accelerate(load_model(folder, device), work))
 
-    def scores(self, crops: Crops, conditions: Sequence[Condition]) -> Iterator[tuple[Condition, pd.DataFrame]]:
+    def keys(self, crops: Crops, conditions: Sequence[Condition]) -> dict[Condition, str]:
+        """Returns the cache key of its scores under each condition. Only an attack depends on the labels."""
         content = crops.digest("label") if conditions[0].family == ATTACK else crops.digest()
-        keys = {condition: digest(self._key, content, condition.name) for condition in conditions}
-        missing = [condition for condition, key in keys.items() if not self._cache.get(key)]
-        scored = score_under(self._detector(), crops, missing) if missing else {}
-        for condition, key in keys.items():
-            yield condition, self._cached(key, partial(scored.__getitem__, condition))
+        return {condition: digest(self._key, content, condition.name) for condition in conditions}
 
     def embeddings(self, crops: Crops) -> pd.DataFrame:
-        key = digest(self._key, crops.digest(), "embeddings")
-        return self._cached(key, lambda: pd.DataFrame({"embedding": list(embed_crops(self._detector(), crops))}))
+        def build(entry: Path) -> None:
+            _save(pd.DataFrame({"embedding": list(embed_crops(self.detector(), crops))}), entry)
 
-    def _cached(self, key: str, compute: Callable[[], pd.DataFrame]) -> pd.DataFrame:
-        entry = self._cache.get_or_build(key, lambda folder: compute().to_parquet(folder / "rows.parquet"))
-        return pd.read_parquet(entry / "rows.parquet")
+        return pd.read_parquet(self.cache.get_or_build(digest(self._key, crops.digest(), "embeddings"), build) / ROWS)
+
+
+def _score_missing(models: Sequence[_Model], crops: Crops, conditions: Sequence[Condition]) -> None:
+    """Fills the cache with the scores that it lacks, in one pass over the crops for all the models."""
+    keys = {model: model.keys(crops, conditions) for model in models}
+    missing = {(model, c) for model in models for c in conditions if not model.cache.get(keys[model][c])}
+    models = [model for model in models if any((model, c) in missing for c in conditions)]
+    conditions = [c for c in conditions if any((model, c) in missing for model in models)]
+    if missing:
+        scored = score_together([model.detector() for model in models], crops, conditions)
+        for model, tables in zip(models, scored, strict=True):
+            for condition, scores in tables.items():
+                model.cache.get_or_build(keys[model][condition], partial(_save, scores))
+
+
+def _save(rows: pd.DataFrame, entry: Path) -> None:
+    rows.to_parquet(entry / ROWS)
 
 
 def _with_scores(rows: pd.DataFrame, scores: pd.DataFrame, card: Mapping[str, Any]) -> pd.DataFrame:

@@ -2,7 +2,7 @@
 
 import json
 import shutil
-from collections.abc import Mapping, Sequence
+from collections.abc import Mapping
 from functools import partial
 from pathlib import Path
 from typing import Any
@@ -10,7 +10,7 @@ from typing import Any
 import torch
 
 from assets.graph.stage import FACE_MODELS
-from assets.stages.shared.devices import run_on_devices
+from assets.stages.shared.devices import preload, run_on_devices
 from assets.stages.shared.splits import read_splits
 from assets.study.parameters import Study
 from assets.study.params_file import read_yaml
@@ -28,9 +28,10 @@ from detectors.engine.devices import choose_device
 from detectors.engine.training import fit
 from detectors.recipe import Recipe
 from detectors.weights import fetch_weights
+from operadata.clips import REAL
 from operadata.common.cache import Cache
 from operadata.common.files import atomic_write, digest, write_json, write_text
-from operadata.common.progress import progress, say
+from operadata.common.progress import say
 from operadata.common.spreadsheets import csv_text
 from operadata.settings import Preprocessing
 
@@ -42,7 +43,8 @@ Member = tuple[int, int]
 
 def run(workspace: Workspace, study: Study, run: Run) -> None:
     members = run.members(study)
-    results = run_on_devices(partial(_train_members, workspace, study, run), members, study.compute)
+    preload(study.recipes[run.recipe], "sklearn.linear_model", "torch._dynamo")  # Optimisers import the latter.
+    results = run_on_devices(workspace, study.compute, partial(_train_member, workspace, study, run), members)
     cards: dict[str, dict[str, Any]] = {}
     not_run = {}
     with atomic_write(workspace.model(run.name)) as out:
@@ -65,36 +67,29 @@ def run(workspace: Workspace, study: Study, run: Run) -> None:
     write_json(workspace.costs(run.name), costs)
 
 
-def _train_members(workspace: Workspace, study: Study, run: Run, members: Sequence[Member]) -> list[Path | str]:
-    """Trains these models, and returns for each its cache entry or the reason why it was not trained."""
-    recipe, protocol = study.recipes[run.recipe], study.protocols[run.protocol]
+def _train_member(workspace: Workspace, study: Study, run: Run, member: Member) -> Path | str:
+    """Trains one model, and returns its cache entry or the reason why it was not trained."""
+    (seed, fold), recipe, protocol = member, study.recipes[run.recipe], study.protocols[run.protocol]
     device = choose_device(study.compute.device)
     clips = read_splits(workspace, run.protocol, run.training)
-    clips = clips[(clips["split"] != "test") & clips["fold"].isin([fold for _, fold in members])]
+    clips = clips[(clips["split"] != "test") & (clips["fold"] == fold)]
     if recipe.one_class:
-        clips = clips[(clips["split"] == "val") | (clips["label"] == 0)]
+        clips = clips[(clips["split"] == "val") | (clips["label"] == REAL)]
     folders = {name: workspace.data(name) for name in run.training}
-    results: list[Path | str] = []
+    parents = _parent_folders(workspace, run, seed, fold)
     with open_crops(folders, clips, protocol.frames.name, workspace.cache("crops"), recipe.reads_windows) as crops:
-        for seed, fold in progress(members, run.name, "model"):
-            train, val = (
-                crops.of_clips(clips[(clips["fold"] == fold) & (clips["split"] == s)]) for s in ("train", "val")
-            )
-            val, parents = (
-                val.eval_subset(protocol.scored_crops, protocol.balanced),
-                _parent_folders(workspace, run, seed, fold),
-            )
-            try:
-                entry = _trained(workspace, recipe, train, val, seed, device, parents, _has_twin(study, run))
-            except NotRun as reason:
-                say(f"{run.member(seed, fold)}: not trained, because {reason}")
-                results.append(str(reason))
-                continue
-            card = read_card(entry / MODEL)
-            auc = "undefined" if card["val_auc"] is None else f"{card['val_auc']:.3f}"
-            say(f"{run.member(seed, fold)}: epoch {card['epoch']} kept, validation AUC {auc}", *card["notes"])
-            results.append(entry)
-    return results
+        train, val = (crops.of_clips(clips[clips["split"] == split]) for split in ("train", "val"))
+        val = val.eval_subset(protocol.scored_crops, protocol.balanced)
+        try:
+            entry = _trained(workspace, recipe, train, val, seed, device, parents, _has_twin(study, run))
+        except NotRun as reason:
+            say(f"{run.member(seed, fold)}: not trained, because {reason}")
+            return str(reason)
+    card = read_card(entry / MODEL)
+    auc = "undefined" if card["val_auc"] is None else f"{card['val_auc']:.3f}"
+    kept = f"epoch {card['epoch']} kept ({card['epoch_rule']})"
+    say(f"{run.member(seed, fold)}: {kept}, validation AUC {auc}", *card["notes"])
+    return entry
 
 
 def _twin(recipe: Recipe) -> Recipe:

@@ -1,6 +1,7 @@
 """A detector's input: a batch of crops and, if it reads them, the two-second windows around them."""
 
-from dataclasses import dataclass, fields
+from collections.abc import Callable
+from dataclasses import dataclass, fields, replace
 
 import torch
 from torch import Tensor
@@ -25,8 +26,8 @@ class Windows:
     paired: Tensor
     """(W, 46): the runs of five frames that have both face and sound throughout."""
 
-    def to(self, device: torch.device) -> "Windows":
-        return Windows(*(getattr(self, field.name).to(device) for field in fields(self)))
+    def apply(self, function: Callable[[Tensor], Tensor]) -> "Windows":
+        return Windows(*(function(getattr(self, field.name)) for field in fields(self)))
 
 
 @dataclass(frozen=True)
@@ -40,7 +41,14 @@ class Batch:
     windows: Windows | None = None
     """None if no crop in the batch has a window."""
 
+    def with_pixels(self, function: Callable[[Tensor], Tensor]) -> "Batch":
+        """Returns the batch with `function` applied to `images` and `clean`, only once if they are one tensor."""
+        images = function(self.images)
+        return replace(self, images=images, clean=images if self.clean is self.images else function(self.clean))
+
     def to(self, device: torch.device) -> "Batch":
-        images = self.images.to(device)
-        clean = images if self.clean is self.images else self.clean.to(device)
-        return Batch(images, clean, self.labels.to(device), self.windows and self.windows.to(device))
+        def move(tensor: Tensor) -> Tensor:
+            return tensor.to(device, non_blocking=device.type == "cuda")
+
+        windows = self.windows and self.windows.apply(move)
+        return replace(self.with_pixels(move), labels=move(self.labels), windows=windows)

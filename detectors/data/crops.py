@@ -1,7 +1,7 @@
 """A table of crops that can be filtered and read in batches. The pixels stay on disk."""
 
 import hashlib
-from collections.abc import Iterator
+from collections.abc import Iterator, Mapping
 from dataclasses import dataclass
 from typing import Any
 
@@ -9,8 +9,9 @@ import numpy as np
 import pandas as pd
 
 from detectors.data.batch import Batch
-from detectors.data.loading import PIECES, Loader, Needs, groups_of
+from detectors.data.loading import ABSENT, PIECES, Loader, Needs, groups_of
 from detectors.data.perturbations import Change, unchanged
+from detectors.data.records import Records
 from operadata.clips import REAL
 
 
@@ -19,13 +20,13 @@ class Crops:
     """`rows` has one row per crop, with `dataset`, `clip_id`, `frame_index` and whatever its clip's row had."""
 
     rows: pd.DataFrame
-    store: int
+    store: Mapping[str, Records]
 
     def __len__(self) -> int:
         return len(self.rows)
 
     def has(self, piece: str) -> pd.Series:
-        return self.rows[f"{piece}_bytes"] > 0
+        return self.rows[f"{piece}_at"] != ABSENT
 
     def where(self, keep: pd.Series) -> "Crops":
         return Crops(self.rows[keep].reset_index(drop=True), self.store)

@@ -1,4 +1,4 @@
-"""Packs, unpacks and perturbs one two-second window of motion and sound."""
+"""One two-second window of motion and sound: its stored form, its perturbation and its collation."""
 
 from collections.abc import Sequence
 from dataclasses import dataclass, replace
@@ -12,7 +12,6 @@ from detectors.data.batch import Windows
 from detectors.data.perturbations import Step, applied
 from operadata.extraction.motion import MOUTH, OPENING, pixel_features
 from operadata.faces.geometry import CROP_SIZE
-from operadata.media.images import from_bytes
 from operadata.schemas import FACE_PIXELS, MEL_BANDS, MEL_FRAMES, MOTION_FEATURES, MOTION_FRAMES
 
 STACK, MEL_STACK = 5, 16
@@ -20,17 +19,20 @@ STACK, MEL_STACK = 5, 16
 MEL_STARTS = np.arange(MOTION_FRAMES - STACK + 1) * MEL_STACK // STACK
 MIN_PAIRS = 5
 """A window with fewer runs of both face and sound counts as having no sound."""
-MOTION = np.dtype([("features", "f4", (MOTION_FRAMES, MOTION_FEATURES)), ("mask", "?", MOTION_FRAMES)])
-SOUND = np.dtype([("mel", "f4", (MEL_BANDS, MEL_FRAMES)), ("paired", "?", len(MEL_STARTS))])
+MOTION = np.dtype(
+    [
+        ("features", "f4", (MOTION_FRAMES, MOTION_FEATURES)),
+        ("mask", "?", MOTION_FRAMES),
+        ("faces", "u1", (MOTION_FRAMES, FACE_PIXELS, FACE_PIXELS)),
+    ]
+)
+AUDIO = np.dtype([("mel", "f4", (MEL_BANDS, MEL_FRAMES)), ("mask", "?", MEL_FRAMES)])
 
 
-def pack_motion(features: np.ndarray, mask: np.ndarray, faces_png: bytes) -> bytes:
-    return np.array((features.reshape(MOTION_FRAMES, -1), mask), MOTION).tobytes() + faces_png
-
-
-def pack_sound(mel: np.ndarray, heard: np.ndarray, seen: np.ndarray) -> bytes:
-    paired = sliding_window_view(seen, STACK).all(1) & sliding_window_view(heard, MEL_STACK)[MEL_STARTS].all(1)
-    return np.array((mel.reshape(MEL_BANDS, -1), paired), SOUND).tobytes() if paired.sum() >= MIN_PAIRS else b""
+def paired_runs(seen: np.ndarray, heard: np.ndarray) -> np.ndarray:
+    """Given the (..., 50) face mask and (..., 160) sound mask, returns the (..., 46) five-frame runs with both."""
+    with_sound = sliding_window_view(heard, MEL_STACK, -1).all(-1)[..., MEL_STARTS]
+    return sliding_window_view(seen, STACK, -1).all(-1) & with_sound
 
 
 @dataclass(frozen=True)
@@ -42,13 +44,15 @@ class Window:
     paired: np.ndarray
 
     @classmethod
-    def unpack(cls, motion: bytes, sound: bytes) -> "Window":
-        moving, heard = np.frombuffer(motion, MOTION, 1)[0], np.frombuffer(sound or bytes(SOUND.itemsize), SOUND)[0]
-        faces = from_bytes(motion[MOTION.itemsize :], grey=True).reshape(MOTION_FRAMES, FACE_PIXELS, FACE_PIXELS)
-        return cls(faces, moving["features"], moving["mask"], heard["mel"], heard["paired"])
+    def from_records(cls, motion: np.ndarray, audio: np.ndarray | None) -> "Window":
+        audio = np.zeros((), AUDIO) if audio is None else audio
+        paired = paired_runs(motion["mask"], audio["mask"])
+        return cls(motion["faces"], motion["features"], motion["mask"], audio["mel"], paired)
 
     def perturbed(self, steps: Sequence[Step], rng: np.random.Generator, flow: bool = True) -> "Window":
         """Returns the perturbed window. Faces are enlarged to a crop's size first, so that a level is as severe."""
+        if not steps:
+            return self
         faces = self.faces.copy()
         for frame in np.flatnonzero(self.mask):
             large = cv2.resize(faces[frame], (CROP_SIZE, CROP_SIZE), interpolation=cv2.INTER_CUBIC)

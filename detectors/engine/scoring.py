@@ -16,6 +16,8 @@ from detectors.recipe import Recipe
 from operadata.common.errors import InputError
 from operadata.common.progress import progress
 
+_Parts = dict[str, np.ndarray]
+
 
 def readable(recipe: Recipe, crops: Crops) -> pd.Series:
     """Returns a mask of the crops that have the modalities that this detector needs."""
@@ -25,25 +27,30 @@ def readable(recipe: Recipe, crops: Crops) -> pd.Series:
 
 def score_crops(detector: Detector, crops: Crops, condition: Condition = CLEAN) -> pd.DataFrame:
     """Returns one row per crop, with `score` and its parts. They are NaN for a crop that is not `readable`."""
-    return score_under(detector, crops, [condition])[condition]
+    return score_together([detector], crops, [condition])[0][condition]
 
 
 @torch.no_grad()
-def score_under(detector: Detector, crops: Crops, conditions: Sequence[Condition]) -> dict[Condition, pd.DataFrame]:
-    """Returns `score_crops` for each condition, in one pass. It uses float32, so that machines agree."""
-    detector.eval()
-    known = readable(detector.recipe, crops)
+def score_together(
+    detectors: Sequence[Detector], crops: Crops, conditions: Sequence[Condition]
+) -> list[dict[Condition, pd.DataFrame]]:
+    """Returns `score_crops` for each of one recipe's models and each condition, perturbing each crop only once."""
+    first = detectors[0]
+    known = readable(first.recipe, crops)
     chosen = crops.where(known)
-    parts: dict[Condition, list[dict[str, np.ndarray]]] = {condition: [] for condition in conditions}
-    batches = detector.read(chosen, [change_for(condition) for condition in conditions])
-    total = len(detector.reading_groups(chosen)) * len(conditions)
+    parts: list[dict[Condition, list[_Parts]]] = [{condition: [] for condition in conditions} for _ in detectors]
+    for detector in detectors:
+        detector.eval()
+    batches = first.read(chosen, [change_for(condition) for condition in conditions])
+    total = len(first.reading_groups(chosen)) * len(conditions)
     for batch, condition in zip(progress(batches, "scoring", "batch", total), cycle(conditions)):
-        shown = attack(detector.score, batch, condition.level / 255) if condition.family == ATTACK else batch
-        parts[condition].append({name: value.cpu().numpy() for name, value in detector.score(shown).items()})
-    return {condition: _table(detector, crops, known, found) for condition, found in parts.items()}
+        for detector, own in zip(detectors, parts, strict=True):
+            shown = attack(detector.score, batch, condition.level / 255) if condition.family == ATTACK else batch
+            own[condition].append({name: value.cpu().numpy() for name, value in detector.score(shown).items()})
+    return [{condition: _table(first, crops, known, found) for condition, found in own.items()} for own in parts]
 
 
-def _table(detector: Detector, crops: Crops, known: pd.Series, parts: list[dict[str, np.ndarray]]) -> pd.DataFrame:
+def _table(detector: Detector, crops: Crops, known: pd.Series, parts: list[_Parts]) -> pd.DataFrame:
     parts = parts or [{"score": np.zeros(0)}]
     values = {name: np.concatenate([part[name] for part in parts]) for name in parts[0]}
     scores = pd.DataFrame(values, crops.rows.index[known], dtype=float)

@@ -23,4 +23,4 @@ def update_batch_norm(detector: Detector, train: Crops) -> None:
     """Sets the batch normalisation's statistics. Crops are stored clip by clip, so they are shuffled first."""
     order = np.random.default_rng(0).permutation(len(train))
     batches = islice(train.batches(detector.needs, detector.recipe.batch, order), WARM_UP_BATCHES)
-    torch.optim.swa_utils.update_bn((batch.images for batch in batches), detector, detector.device)
+    torch.optim.swa_utils.update_bn((batch.images for batch in batches), detector)

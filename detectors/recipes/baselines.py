@@ -193,6 +193,6 @@ class RepDfd(ClassifierBaseline):
         return self.clip_weights if self.clip_weights.endswith(".safetensors") else None
 
     def download_weights(self) -> Path:
-        from detectors.models.downloads import clip_weights
+        from detectors.downloads import clip_weights
 
         return clip_weights(self.clip, self.clip_weights)

@@ -23,10 +23,10 @@ from tests.workspaces import MESONET, TINY, call, contents, new_workspace, run_h
 pytestmark = pytest.mark.integration
 
 
-def held(models):
+def held(model):
     started = time.time()
     time.sleep(1)
-    return [(model, os.environ["CUDA_VISIBLE_DEVICES"], os.environ.get("RAY_RAYLET_PID"), started) for model in models]
+    return model, os.environ["CUDA_VISIBLE_DEVICES"], os.environ.get("RAY_RAYLET_PID"), started
 
 
 @pytest.fixture(scope="module")
@@ -50,7 +50,7 @@ def test_a_cluster_gives_the_same_outputs_and_survives_losing_a_node(fresh, tmp_
     stages = "forge", "extract", "group", "split", "train", "score"
     run_here(here, *stages)
     with ray_cluster(2, gpus=1) as (address, nodes), cluster.using(address):
-        given = run_on_devices(held, "ab", Compute())
+        given = run_on_devices(there, Compute(), held, "ab")
         assert [found[:2] for found in given] == [("a", "0"), ("b", "0")] and given[0][2] != given[1][2]
         run_here(there, "forge")
 
@@ -68,10 +68,11 @@ def test_a_cluster_gives_the_same_outputs_and_survives_losing_a_node(fresh, tmp_
     assert there.scores("main-one").exists()
 
 
-def test_each_training_gets_a_gpu_of_its_own(monkeypatch):
+def test_each_training_gets_a_gpu_of_its_own(monkeypatch, tmp_path):
     monkeypatch.setenv("CUDA_VISIBLE_DEVICES", "5,6,7")
-    given = run_on_devices(held, "abc", Compute(gpus=[0, 2]))
-    assert [found[:2] for found in given] == [("a", "5"), ("b", "7"), ("c", "5")]
+    given = run_on_devices(Workspace(tmp_path), Compute(gpus=[0, 2]), held, "abc")
+    models, gpus, *_ = zip(*given, strict=True)
+    assert models == ("a", "b", "c") and set(gpus[:2]) == set(gpus) == {"5", "7"}
 
 
 def test_ctrl_c_leaves_nothing_behind_and_the_next_run_resumes(fresh, tmp_path):

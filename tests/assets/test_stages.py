@@ -56,10 +56,17 @@ def test_best_and_last_share_one_training(workspace, order):
     alone = contents(workspace.root, "models/main-last")
     remove(workspace.cache("train"))
     write_params(workspace.root, STUDY | {"recipes": recipes, "runs": {"main": ["best", "last"]}, "ablations": {}})
-    with mock.patch.object(training, "_train_epoch", wraps=training._train_epoch) as train_epoch:
+    log, train_epoch = workspace.root / "epochs.log", training._train_epoch
+
+    def logged(*arguments):  # It runs in a forked worker.
+        with log.open("a") as file:
+            file.write(f"{arguments[-1]} ")
+        return train_epoch(*arguments)
+
+    with mock.patch.object(training, "_train_epoch", logged):
         for stage in order:
             run_here(workspace, stage)
-    assert train_epoch.call_count == 2 and contents(workspace.root, "models/main-last") == alone
+    assert log.read_text() == "1 2 " and contents(workspace.root, "models/main-last") == alone
 
 
 def test_emptied_cache_files_are_rebuilt(workspace):
@@ -67,7 +74,7 @@ def test_emptied_cache_files_are_rebuilt(workspace):
     run_here(workspace, "train", "score")
     before = contents(workspace.root, "models", "results/scores")
     files = [file for kind in ("train", "score", "crops") for file in workspace.cache(kind).rglob("[!.]*.*")]
-    assert {"weights.safetensors", "rows.parquet"} <= {file.name for file in files}
+    assert {"weights.safetensors", "rows.parquet", "records.bin"} <= {file.name for file in files}
     for file in files:
         file.write_bytes(b"")
     run_here(workspace, "train", "score")

@@ -8,6 +8,7 @@ from pathlib import Path
 import torch
 
 from detectors.data.crops import Crops
+from detectors.data.loading import ABSENT
 from detectors.engine.training import fit
 from detectors.recipe import recipe_types
 
@@ -73,7 +74,7 @@ def without(crops, *pieces, where=True):
     """Returns the crops with their sound or motion removed, from all of them or only `where`."""
     lost = crops.rows.index.to_series().notna() & where
     return Crops(
-        crops.rows.assign(**{f"{p}_bytes": crops.rows[f"{p}_bytes"].mask(lost, 0) for p in pieces}), crops.store
+        crops.rows.assign(**{f"{p}_at": crops.rows[f"{p}_at"].mask(lost, ABSENT) for p in pieces}), crops.store
     )
 
 

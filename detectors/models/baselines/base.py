@@ -62,7 +62,7 @@ class BlendingClassifier[C: ClassifierBaseline](Classifier[C]):
     def draw(self, train: Crops, count: int, rng: np.random.Generator) -> Iterator[Batch]:
         if self.recipe.true_fakes:
             return super().draw(train, count, rng)
-        return with_blends(train, self.recipe, self.recipe.batch, self.order(train, count // 2, rng), rng)
+        return with_blends(train, self, self.recipe.batch, self.order(train, count // 2, rng), rng)
 
 
 def as_imagenet(images: Tensor) -> Tensor:

@@ -68,7 +68,6 @@ class DeepSvddDetector(Baseline[DeepSvdd]):
         )
         optimizer = torch.optim.Adam(autoencoder.train().parameters(), WARM_UP_RATE)
         for batch in self.draw(train, recipe.warm_up_steps * recipe.batch, rng):
-            images = batch.images.to(self.device)
             optimizer.zero_grad()
-            mse_loss(autoencoder(images), images).backward()
+            mse_loss(autoencoder(batch.images), batch.images).backward()
             optimizer.step()

@@ -49,14 +49,10 @@ class DiffusionDetector(Baseline[DiffusionAd]):
         )
         noise = torch.randn(2, *x.shape, device=self.device)
         restored, estimated = self._restore(x, mild, severe, noise[0], noise[1])
-        clean = ~masks.flatten(1).any(1).bool()
         logits = self.segmenter(torch.cat([x, restored], 1))[0]
         focal = sigmoid_focal_loss(logits, masks, alpha=-1, reduction="mean")
-        return (
-            2 * mse_loss(estimated[:, clean], noise[:, clean])
-            + FOCAL_WEIGHT * focal
-            + smooth_l1_loss(logits.sigmoid(), masks)
-        )
+        denoising = 2 * mse_loss(estimated[:, ::2], noise[:, ::2])  # Only on the images without defects.
+        return denoising + FOCAL_WEIGHT * focal + smooth_l1_loss(logits.sigmoid(), masks)
 
     def score(self, batch: Batch) -> dict[str, Tensor]:
         return {"score": probability(self(batch.images)[0].flatten(1).topk(TOP_PIXELS).values).mean(1)}

@@ -82,7 +82,7 @@ class MultimodalDetector(VisualDetector):
             if having.rows["label"].nunique() == 2 and (name != "audio" or self._has_encoders):
                 order = np.random.default_rng(0).permutation(len(having))[:NORMALISING_WINDOWS]
                 batches = having.batches(replace(self.needs, size=1, image=False), CPU_WINDOWS, order)
-                branch.activate(batch.windows.to(self.device) for batch in batches if batch.windows)
+                branch.activate(batch.windows for batch in batches if batch.windows)
 
     def tune(self, scores: pd.DataFrame, labels: np.ndarray) -> bool:
         if self.fuse is not None:

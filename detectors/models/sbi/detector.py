@@ -23,7 +23,7 @@ class SbiDetector(TrunkClassifier[Sbi]):
         return self.head(self.trunk(images)).float()
 
     def draw(self, train: Crops, count: int, rng: np.random.Generator) -> Iterator[Batch]:
-        return with_blends(train, self.recipe, self.recipe.batch, self.order(train, count // 2, rng), rng)
+        return with_blends(train, self, self.recipe.batch, self.order(train, count // 2, rng), rng)
 
     def optimizer(self) -> torch.optim.Optimizer:
         return SharpnessAware(self.parameters(), self.recipe.lr, self.recipe.weight_decay, self.recipe.rho)

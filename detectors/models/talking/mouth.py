@@ -34,7 +34,7 @@ class MouthDetector(TrunkClassifier[Mouth]):
         """Yields real crops paired with redrawn copies. With `true_fakes`, half of the pairs have a true fake."""
         recipe, reals, parts = self.recipe, train.reals(), 2 if self.recipe.true_fakes else 1
         order = self.order(reals, count // parts // 2, rng)
-        streams = [with_blends(reals, recipe, recipe.batch // parts, order, rng, redrawn, degraded)]
+        streams = [with_blends(reals, self, recipe.batch // parts, order, rng, redrawn, degraded)]
         if recipe.true_fakes:
             order, seed = paired(self.order(train, count // 2, rng), train.rows, rng), int(rng.integers(2**31))
             streams.append(train.batches(self.needs, recipe.batch // 2, order, lambda rng: [degraded], seed))

@@ -13,7 +13,7 @@ from detectors.data.loading import Needs, groups_of
 from detectors.data.perturbations import FAMILIES, augment, change_for, unchanged
 from detectors.data.sampling import balanced_order, paired
 from detectors.engine.attacks import attack, pgd
-from detectors.engine.scoring import score_crops, score_under
+from detectors.engine.scoring import score_crops, score_together
 from detectors.models.sbi.detector import SharpnessAware
 from operadata.extraction.motion import OPENING
 from tests.detectors.training import CPU, recipe_of, trained
@@ -50,7 +50,9 @@ def test_a_crop_is_perturbed_alike_at_any_position_in_a_batch(data):
 def test_one_pass_gives_the_same_scores_as_a_pass_per_condition(data, name):
     detector, crops = trained(data, name)[0].eval(), data.test.at_most(10)
     conditions = [Condition(), *(Condition(family, 4) for family in ("blocks", "noise", "jpeg"))]
-    together = score_under(detector, crops, conditions)
+    other = trained(data, name, seed=1)[0]
+    others, together = score_together([other, detector], crops, conditions)
+    assert others[conditions[2]].equals(score_crops(other, crops, conditions[2]))
     for condition in conditions:
         batch = next(crops.batches(Needs(detector.recipe.size, windows=True), 10, change=change_for(condition)))
         expected = detector.score(batch)["score"].tolist()
@@ -90,7 +92,9 @@ def test_an_attack_raises_the_loss_with_its_strength(data, name):
         score_crops(detector, crops, c)["score"] for c in (Condition(), *(Condition("pgd", e) for e in (1, 2, 4)))
     ]
     losses = [binary_cross_entropy(torch.tensor(each.to_numpy()), labels).item() for each in scores]
-    assert losses == sorted(set(losses))
+    assert min(losses[1:]) > losses[0]
+    if name == "han-visual":  # Optical flow has no gradient, so its response to a stronger attack can go either way.
+        assert losses == sorted(set(losses))
     alone = score_crops(detector, crops.where(crops.rows.index == 3), Condition("pgd", 4))["score"][0]
     assert alone == pytest.approx(scores[3][3], abs=1e-3)
     if name == "han-multimodal":

@@ -33,7 +33,7 @@ SLOW = {
     "fastflow": IMAGENET | {"depth": 2, "contrast": 6},
     "cflow": IMAGENET | {"depth": 2, "lr": 1e-3, "contrast": 4},
     "reverse-distillation": IMAGENET,
-    "cutpaste": IMAGENET | {"backbone": "resnet18.a1_in1k", "lr": 1e-2, "epoch_size": 960, "contrast": 3},
+    "cutpaste": IMAGENET | {"backbone": "resnet18.a1_in1k", "pretrained": False, "epoch_size": 960, "contrast": 8},
     "diffusion-ad": {"width": 8, "lr": 2e-3, "segmenter_lr": 2e-3, "epoch_size": 1600},
     "fatnet-style": {"width": 24, "lr": 1e-3, "true_fakes": True, "epoch_size": 4800},
     "repdfd": {
@@ -51,7 +51,7 @@ def picture(rng, contrast):
     image = rng.uniform(50, 205) + rng.normal(0, 6, (SIDE, SIDE, 3))
     top, left = rng.integers(0, SIDE - 40, 2)
     image[top : top + 40, left : left + 40] += contrast * np.kron(rng.choice([-1, 1], (2, 2, 3)), np.ones((20, 20, 1)))
-    return to_png(image.clip(0, 255).astype(np.uint8))
+    return to_png(image.clip(0, 255).astype(np.uint8).repeat(4, 0).repeat(4, 1))
 
 
 @contextmanager

@@ -8,7 +8,7 @@ import torch
 from huggingface_hub import hf_hub_download
 from huggingface_hub.errors import EntryNotFoundError
 
-from detectors.base import NotRun
+from detectors.errors import NotRun
 from operadata.common.errors import InputError
 
 HUB_FILES = ("model.safetensors", "pytorch_model.bin")
