@@ -145,9 +145,8 @@ def test_a_run_from_the_terminal_can_be_read_cancelled_and_re_executed(served):
 def test_a_failed_check_stays_failed_and_blocks_training(served):
     root, address = served
     splits = pd.read_parquet(root / "data/clips/splits.parquet")
-    write_table(
-        root / "data/clips/splits.parquet", splits.assign(split=np.resize(["train", "test"], len(splits))), SPLITS
-    )
+    crossed = np.where(splits["clip_id"].str.startswith("mouth-redraw"), "test", "train")
+    write_table(root / "data/clips/splits.parquet", splits.assign(split=crossed), SPLITS)
     call(root, "dvc", "--wait-for-lock", "commit", "--force", "split-clips")
     done = call(root, "operabench", "run", check=False)
     assert "not fit to train on" in done.stderr and "train-main" not in done.stderr

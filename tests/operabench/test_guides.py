@@ -2,11 +2,19 @@
 
 import re
 
+import pytest
+
 from assets.versioning.fingerprints import SOURCE
 from operadata.media.footage import open_footage
 from operadata.media.writer import write_video
 from tests.guides import follow
 from tests.operadata.layouts import trees
+
+
+@pytest.mark.slow
+def test_the_tutorial(tmp_path):
+    said = follow("../tutorial", tmp_path)
+    assert "Benchmark" in said and said.count(".mp4: ") == 8
 
 
 def test_rebuilding_a_dataset(tmp_path, shared):
