@@ -7,9 +7,9 @@ from collections.abc import Callable
 from functools import cache
 from importlib.metadata import entry_points
 from pathlib import Path
-from typing import Annotated, ClassVar, Literal, Self
+from typing import Annotated, Any, ClassVar, Literal, Self
 
-from pydantic import Field, model_validator
+from pydantic import Field, PrivateAttr, model_validator
 
 from operadata.settings import Count, Settings
 
@@ -19,7 +19,7 @@ Size = Annotated[int, Field(ge=32, le=1024)]
 Epochs = Annotated[int, Field(ge=0)]
 BatchSize = Annotated[int, Field(ge=2)]
 Modality = Literal["visual", "audio", "motion"]
-Supervision = Literal["true fakes", "reals only", "reals with synthetic defects"]
+Supervision = Literal["true fakes", "reals only", "reals with synthetic defects", "not stated"]
 
 
 class Recipe(Settings):
@@ -100,6 +100,11 @@ class Recipe(Settings):
         return type(self).__module__, self.implementation.partition(":")[0]
 
     @property
+    def missing(self) -> str | None:
+        """Why its detector cannot be loaded on this machine, or None if it can."""
+        return None
+
+    @property
     def weights(self) -> str | None:
         """The name of the pretrained weights that training starts from, if any."""
         return None
@@ -141,6 +146,20 @@ class Recipe(Settings):
         return (self.detector,)
 
 
+class LocalRecipe(Recipe):
+    """A recipe that names a file by its path in the workspace."""
+
+    _root: Path = PrivateAttr(default_factory=Path)
+
+    def model_post_init(self, context: Any) -> None:
+        self._root = context["root"] if context else Path()
+
+    @property
+    def root(self) -> Path:
+        """The folder at which its relative paths start."""
+        return self._root
+
+
 class TimmRecipe(Recipe):
     """The parameters of a detector that is built on a timm model."""
 
@@ -178,8 +197,20 @@ def register[AnyRecipe: type[Recipe]](name: str) -> Callable[[AnyRecipe], AnyRec
 
 @cache
 def recipe_types() -> dict[str, type[Recipe]]:
-    """Returns each detector's recipe class by name: the built-in ones and those of `operabench.detectors` plug-ins."""
+    """Returns the recipe class of each detector that a study can train, by name: built in, or from a plug-in."""
     package = importlib.import_module("detectors.recipes")
     for module in pkgutil.iter_modules(package.__path__):
         importlib.import_module(f"{package.__name__}.{module.name}")
-    return _REGISTERED | {point.name: point.load() for point in entry_points(group="operabench.detectors")}
+    return _REGISTERED | {name: kind for name, kind in load_plugins().items() if not isinstance(kind, Exception)}
+
+
+@cache
+def load_plugins() -> dict[str, type[Recipe] | Exception]:
+    """Returns the recipe class of each `operabench.detectors` entry point, or the error that importing it raised."""
+    loaded: dict[str, type[Recipe] | Exception] = {}
+    for point in entry_points(group="operabench.detectors"):
+        try:
+            loaded[point.name] = point.load()
+        except Exception as error:  # A plug-in may raise anything, and must not stop the other detectors.
+            loaded[point.name] = error
+    return loaded

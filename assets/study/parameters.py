@@ -1,12 +1,14 @@
 """A study's parameters, as typed models."""
 
 from collections.abc import Iterable, Mapping
+from pathlib import Path
 from typing import Annotated, Any, Literal, Self
 
-from pydantic import AfterValidator, BeforeValidator, Field, InstanceOf, model_validator
+from pydantic import AfterValidator, BeforeValidator, Field, InstanceOf, ValidationInfo, model_validator
 
 from detectors.data.conditions import ConditionSettings
-from detectors.recipe import Recipe, recipe_types
+from detectors.recipe import Recipe
+from detectors.recipes.parsing import parse_recipe
 from operadata.forgers.registry import FORGERS
 from operadata.layouts import LAYOUTS
 from operadata.settings import Count, FaceSettings, ForgeSettings, Generator, Role, Sampling, Settings, SplitSettings
@@ -28,11 +30,10 @@ def _distinct(values: list[Any]) -> list[Any]:
     return values
 
 
-def _typed_recipe(values: Any) -> Recipe:
-    if not isinstance(values, dict):
+def _typed_recipe(values: Any, info: ValidationInfo) -> Recipe:
+    if not (isinstance(values, dict) and isinstance(values.get("detector"), str)):
         raise ValueError("a recipe is a mapping that names a `detector`")
-    require(values.get("detector"), recipe_types(), "the detector")
-    return recipe_types()[values["detector"]].model_validate(values)
+    return parse_recipe(values, info.context["root"] if info.context else Path())
 
 
 Name = Annotated[str, Field(pattern=NAME_PATTERN)]

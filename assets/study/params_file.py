@@ -42,7 +42,7 @@ def read_params(path: Path) -> dict[str, Any]:
 
 def check_study(values: Any, path: Path) -> Study:
     try:
-        return Study.model_validate(values)
+        return Study.model_validate(values, context={"root": path.parent})
     except ValidationError as error:
         raise InputError("\n".join([f"{path}:", *(f"  {_explain(fault)}" for fault in error.errors())])) from error
 

@@ -1,11 +1,12 @@
 """A run is a recipe trained under a protocol. This module plans the runs for the datasets that are present."""
 
 from collections.abc import Collection, Mapping
-from dataclasses import dataclass
+from dataclasses import dataclass, field
 from itertools import product
 
 from assets.study.parameters import Study
 from detectors.deploy.cards import trained_on
+from detectors.recipes.pretrained import Pretrained
 from operadata.settings import Role
 
 
@@ -19,6 +20,8 @@ class Run:
     """Whether each fold has its own model. A model of the `pretrain` datasets serves every fold."""
     parents: Mapping[str, Run]
     """The runs whose models it builds on, keyed by the recipe's parameter that names them."""
+    stated_training: str | None = field(default=None, repr=False)
+    """What a model from elsewhere was trained on. `training` then only supplies the clips that fit its threshold."""
 
     @property
     def name(self) -> str:
@@ -31,7 +34,8 @@ class Run:
 
     @property
     def trained_on(self) -> str:
-        return trained_on(run.training for run in sorted(self.lineage, key=lambda run: run.per_fold))
+        steps = sorted(self.lineage, key=lambda run: run.per_fold)
+        return trained_on(run.training for run in steps) if self.stated_training is None else self.stated_training
 
     def members(self, study: Study) -> list[tuple[int, int]]:
         """Returns the seed and fold of each of its models."""
@@ -63,7 +67,8 @@ def plan_runs(study: Study, present: Collection[str]) -> list[Run]:
             nearest = {key: _nearest_trained(planned(protocol, parent)) for key, parent in recipe.parents.items()}
             training = tuple(dataset for dataset in roles if roles[dataset] in recipe.roles)
             parents = {key: run for key, run in nearest.items() if run}
-            runs[protocol, name] = Run(protocol, name, training, "target" in recipe.roles, parents)
+            stated = recipe.trained_on if isinstance(recipe, Pretrained) else None
+            runs[protocol, name] = Run(protocol, name, training, "target" in recipe.roles, parents, stated)
         return runs[protocol, name]
 
     for protocol, recipes in study.runs.items():

@@ -7,7 +7,9 @@ from typing import Any
 
 from pydantic import ValidationError
 
-from detectors.recipe import Recipe, recipe_types
+from detectors.recipe import Recipe
+from detectors.recipes.from_file import FromFile
+from detectors.recipes.parsing import parse_recipe
 from operadata.common.errors import InputError
 
 FORMAT_VERSION = 1
@@ -29,14 +31,18 @@ def read_card(folder: Path) -> dict[str, Any]:
 
 
 def recipe_of(card: Mapping[str, Any], folder: Path) -> Recipe:
-    """Return the card's recipe. `folder` is only for error messages."""
+    """Return the card's recipe. A detector's Python file is taken from a workspace, never from the model's folder."""
+    places = (*folder.resolve().parents, Path.cwd(), *Path.cwd().parents)
+    root = next((place for place in places if (place / "params.yaml").is_file() and (place / ".dvc").is_dir()), None)
     try:
-        name = card["recipe"]["detector"]
-        if name not in recipe_types():
-            raise InputError(f"{folder} holds the detector {name!r}, which is not installed here.")
-        return recipe_types()[name].model_validate(card["recipe"])
+        recipe = parse_recipe(card["recipe"], root or Path())
     except (KeyError, TypeError, ValidationError) as error:
         raise InputError(f"{folder / CARD} is damaged, or from a newer OperaBench: {error}") from error
+    if isinstance(recipe, FromFile) and not root:
+        raise InputError(f"{folder} needs {recipe.detector}. Use it from inside the workspace that has that file.")
+    if recipe.missing:
+        raise InputError(f"{folder} cannot be loaded, because {recipe.missing}.")
+    return recipe
 
 
 def trained_on(stages: Iterable[Sequence[str]]) -> str:

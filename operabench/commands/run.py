@@ -10,7 +10,7 @@ from assets.study.workspace import Workspace
 from assets.versioning.preflight import check_stages, require_weights
 from assets.versioning.staleness import Record, read_records
 from assets.versioning.sync import sync, sync_weights
-from operabench.commands.status import print_absent_datasets, stale_stages
+from operabench.commands.status import missing_detectors, print_absent_datasets, stale_stages
 from operabench.commands.summary import print_benchmark
 from operadata.common.errors import InputError
 
@@ -24,6 +24,9 @@ def run(names: Sequence[str], dry_run: bool) -> None:
     records = read_records(graph)
     stale = [name for name in stale_stages(records) if name in wanted]
     work = [name for name in graph.with_descendants(stale) if name in wanted]
+    recipes = [graph.stages[name].args["run"].recipe for name in work if graph.stages[name].detector]
+    if missing := missing_detectors(graph, recipes):
+        raise InputError("\n".join(missing))
     check_stages(graph, stale)
     if work:
         from assets.planning.feasibility import refuse_impossible

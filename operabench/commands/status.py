@@ -1,6 +1,6 @@
 """`operabench status`."""
 
-from collections.abc import Mapping
+from collections.abc import Iterable, Mapping
 
 from assets.graph.graph import Graph
 from assets.study.workspace import Workspace
@@ -22,11 +22,19 @@ def status() -> None:
         print(f"These rerun if their inputs then change: {', '.join(waiting)}")
     if not stale:
         print("Everything is up to date.")
+    for line in missing_detectors(graph, graph.study.recipes):
+        print(line)
     print_absent_datasets(graph)
 
 
 def stale_stages(records: Mapping[str, Record]) -> list[str]:
     return [name for name, record in records.items() if record.reasons]
+
+
+def missing_detectors(graph: Graph, names: Iterable[str]) -> list[str]:
+    """Returns a line for each of these recipes whose plug-in or Python file is missing."""
+    recipes = {name: graph.study.recipes[name] for name in names}
+    return [f"recipes.{name}: {recipe.missing}." for name, recipe in recipes.items() if recipe.missing]
 
 
 def print_absent_datasets(graph: Graph) -> None:

@@ -56,7 +56,7 @@ def test_no_heavy_library_loads_early(module):
         ("    lr: 0.001", "    lrate: 0.001", "recipes.han-plain.lrate: there is no such key"),
         ("lr: 0.001", "lr: 0,001", "recipes.han-plain.lr: it should be a valid number, not '0,001'"),
         ("augment: true", "augment: yes", "recipes.han-robust.augment: it should be a valid boolean, not 'yes'"),
-        ("detector: sdda", "detector: ssda", "the detector 'ssda' is not one of"),
+        ("detector: sdda", "detector: 3", "a recipe is a mapping that names a `detector`"),
         ("start_from: han-plain", "start_from: sdda", "the detector of sdda, 'sdda' is not one of: han-visual"),
         ("start_from: han-plain", "start_from: han-robust", "depend on each other in a cycle"),
         ("start_from: han-plain", "start_from: han", "cannot build on one that trains on `target`"),

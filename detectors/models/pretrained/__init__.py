@@ -1,0 +1,1 @@
+"""Scores an image classifier that was trained elsewhere. Loading one runs no code from its files."""
