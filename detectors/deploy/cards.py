@@ -53,3 +53,8 @@ def trained_on(stages: Iterable[Sequence[str]]) -> str:
 def training_datasets(text: str) -> list[list[str]]:
     """Split a `trained_on` label into each stage's datasets. Dataset names cannot contain `+` or `>`."""
     return [stage.split("+") for stage in text.split(" > ")]
+
+
+def validation_datasets(card: Mapping[str, Any]) -> list[str]:
+    """Return the datasets on which the model's threshold was fitted."""
+    return card.get("validated_on") or training_datasets(card["trained_on"])[-1]

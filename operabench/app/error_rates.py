@@ -2,7 +2,7 @@
 
 from collections import Counter
 
-from detectors.deploy.cards import training_datasets
+from detectors.deploy.cards import validation_datasets
 from detectors.engine.thresholds import count_errors
 from operabench.models import Model
 from operadata.common.tables import read_table
@@ -25,7 +25,7 @@ def errors_in_test(model: Model) -> Counter[str]:
     counts: Counter[str] = Counter()
     if not paths:
         return counts
-    datasets = training_datasets(first["trained_on"])[-1]
+    datasets = validation_datasets(first)
     wanted = [("split", "==", "test"), ("condition", "==", "clean"), ("dataset", "in", datasets)]
     scores = read_table(paths[0], COLUMNS, wanted).dropna(subset="score")
     for card in model.cards.values():

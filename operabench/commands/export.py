@@ -17,7 +17,7 @@ from detectors.base import Detector
 from detectors.data.crop_store import open_crops
 from detectors.data.crops import Crops
 from detectors.deploy import export as onnx
-from detectors.deploy.cards import CARD, WEIGHTS, training_datasets
+from detectors.deploy.cards import CARD, WEIGHTS, validation_datasets
 from detectors.deploy.model_card import README
 from detectors.deploy.saving import load_model
 from detectors.engine.thresholds import fit_rules
@@ -99,7 +99,7 @@ def _write_int8(
 
 @contextmanager
 def _validation_crops(workspace: Workspace, model: Model, card: Mapping[str, Any]) -> Iterator[Crops]:
-    names = training_datasets(card["trained_on"])[-1]
+    names = validation_datasets(card)
     clips = read_splits(workspace, card["protocol"], names)
     clips = clips[(clips["fold"] == (card["fold"] or 0)) & (clips["split"] == "val")]
     folders, sampling = {name: workspace.data(name) for name in names}, model.preprocessing.frames.name

@@ -147,7 +147,7 @@ class Results:
         """The warnings by run and dataset. The run `""` has those that apply to the dataset alone."""
         found = {("", name): tuple(dataset_caveats(name, d.probes, d.rendered)) for name, d in self.datasets.items()}
         for (run, dataset), row in self.clean_rows.items():
-            imported = row["detector"] == IMPORTED
+            imported = row["detector"] in (IMPORTED, "pretrained")
             name = self.display_name(row["recipe"]) if imported else run
             found[run, dataset] = (*run_caveats(name, row, imported), *found["", dataset])
         return found

@@ -46,7 +46,7 @@ def perturbation_by_method(results: Results) -> Table:
 def costs(results: Results) -> Table:
     records = []
     for run in (run for run in results.runs if run.costs):
-        models = pd.DataFrame(run.costs)
+        models = pd.DataFrame(run.costs).astype({"parameters": float, "gflops": float})  # Both are null for ONNX.
         mean, latency = models.select_dtypes("number").mean(), models["latency_ms"].median()
         row = {"protocol": run.protocol, "recipe": run.recipe, "parameters_m": mean["parameters"] / 1e6}
         row |= {name: mean[name] for name in ("size_mb", "gflops", "training_s", "epochs")}
