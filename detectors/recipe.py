@@ -39,8 +39,11 @@ class Recipe(Settings):
 
     detector: str
     train_on: Literal["pretrain", "target", "both"] = "target"
+    """The role of the datasets that it trains on: `pretrain`, `target` or `both`."""
     start_from: str | None = None
+    """Another recipe, whose trained weights it starts from."""
     size: Size = 256
+    """The side in pixels to which crops are resized."""
     updates: Annotated[int, Field(ge=0)] | None = None
     """The training budget in optimiser steps. It replaces `epochs` and `epoch_size`."""
     validations: Count = 20
@@ -48,6 +51,7 @@ class Recipe(Settings):
     validation_crops: Annotated[int, Field(ge=2)] | None = None
     """The most validation crops on which epochs are compared, half from each class. By default, all."""
     epochs: Epochs = 10
+    """The number of epochs."""
     epoch_size: Count | None = None
     """How many crops an epoch draws. By default, as many as the training split has."""
     choose_epoch: bool = True
@@ -55,8 +59,11 @@ class Recipe(Settings):
     patience: Count | None = None
     """Training stops after this many epochs without a better validation AUC."""
     batch: BatchSize = 32
+    """The number of crops in an optimiser step."""
     lr: Rate = 2e-4
+    """The learning rate."""
     weight_decay: Weight = 1e-2
+    """The optimiser's weight decay."""
     statistics_crops: Count = 4096
     """The most training crops from which a detector computes statistics such as a centre or a covariance."""
     augment: bool = False
@@ -166,7 +173,9 @@ class TimmRecipe(Recipe):
     architecture = ("backbone", "size")
 
     backbone: str = "efficientnet_b0.ra_in1k"
+    """The name of a timm model."""
     pretrained: bool = True
+    """Whether the backbone starts from its published weights."""
     size: Size = 224
 
     @property

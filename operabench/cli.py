@@ -28,6 +28,10 @@ ModelFolder = Annotated[Path, Argument(help="A run's folder, such as models/main
 DatasetName = Annotated[str, Argument(metavar="DATASET")]
 
 
+def _split_at_commas(values: list[str]) -> list[str]:
+    return list(dict.fromkeys(name.strip() for value in values for name in value.split(",")))
+
+
 def _print_version(wanted: bool) -> None:
     if wanted:
         from importlib.metadata import version
@@ -47,18 +51,23 @@ def _options(
 def init(
     folder: Annotated[Path, Argument(metavar="DIR")],
     study: Annotated[
-        Literal["sample", "quick", "paper-day", "paper"],
+        Literal["sample", "quick", "paper-day", "paper"] | None,
         Option(
-            help="sample: rendered footage. quick: your datasets, on a CPU. "
+            help="sample (the default): rendered footage. quick: your datasets, on a CPU. "
             "paper: the papers' settings, on GPUs. paper-day: the same tables with smaller budgets."
         ),
-    ] = "sample",
+    ] = None,
     face_models: FaceModels = None,
+    detectors: Annotated[
+        str | None, Option(metavar="NAME,...", help="Write a short study of these detectors, for your own datasets.")
+    ] = None,
 ) -> None:
     """Make a workspace: a git and DVC repository that holds one study."""
     from operabench.commands.init import init
 
-    init(folder, study, face_models)
+    if study and detectors is not None:
+        raise InputError("Give --study or --detectors, not both.")
+    init(folder, study or "sample", face_models, None if detectors is None else _split_at_commas([detectors]))
 
 
 @app.command()
@@ -98,11 +107,16 @@ def run(
     dry_run: Annotated[
         bool, Option("--dry-run", help="Check footage, weights and device, and estimate time and disk space.")
     ] = False,
+    only: Annotated[
+        list[str] | None, Option(metavar="RECIPE,...", help="Run these recipes, then report whatever is scored.")
+    ] = None,
 ) -> None:
     """Bring the named stages, or all, up to date through Dagster."""
     from operabench.commands.run import run
 
-    run(stages or [], dry_run)
+    if stages and only:
+        raise InputError("Name stages or give --only, not both. Separate several recipes with commas.")
+    run(stages or [], dry_run, _split_at_commas(only or []))
 
 
 @app.command()
@@ -210,11 +224,14 @@ def import_scores(
 
 
 @app.command()
-def detectors() -> None:
+def detectors(name: Annotated[str | None, Argument(help="List this detector's parameters instead.")] = None) -> None:
     """List the detectors, with what they train on, what they read and the weights they need."""
-    from operabench.commands.detectors import list_detectors
+    from operabench.commands.detectors import list_detectors, list_parameters
 
-    list_detectors()
+    if name:
+        list_parameters(name)
+    else:
+        list_detectors()
 
 
 @app.command()

@@ -29,8 +29,13 @@ class Pretrained(LocalRecipe):
     mean: Channels[float] | None = None
     """With `std`, its normalisation: it receives (x - mean) / std, for pixels x from 0 to 1."""
     std: Channels[Rate] | None = None
+    """One number, or one for each channel, as `mean` is."""
     channels: Literal["rgb", "bgr"] = "rgb"
+    """The order of its input's channels, and of `mean` and `std`: `rgb` or `bgr`."""
     output: Literal["logits", "probabilities"] = "logits"
+    """What it gives: `logits` or `probabilities`."""
+    train_on: Literal["pretrain", "target", "both"] = "target"
+    """The role of the datasets whose validation clips set its threshold."""
     fake_class: Annotated[int, Field(ge=0)] | str | Annotated[list[int | str], Field(min_length=1)] | None = None
     """The number or label of the fake class, or a list of them. A single output is taken to be class 1."""
     trained_on: str = "unknown"

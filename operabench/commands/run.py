@@ -10,18 +10,22 @@ from assets.study.workspace import Workspace
 from assets.versioning.preflight import check_stages, require_weights
 from assets.versioning.staleness import Record, read_records
 from assets.versioning.sync import sync, sync_weights
+from operabench.commands.partial_report import remove_partial_report, write_partial_report
 from operabench.commands.status import missing_detectors, print_absent_datasets, stale_stages
 from operabench.commands.summary import print_benchmark
 from operadata.common.errors import InputError
 
 
-def run(names: Sequence[str], dry_run: bool) -> None:
+def run(names: Sequence[str], dry_run: bool, only: Sequence[str] = ()) -> None:
     started = time.monotonic()
     graph, _ = sync(Workspace.find(), download=True)
     if len(graph.stages) == 1 and not (dry_run and graph.study.datasets):
         raise InputError("The study has no dataset yet. Add one: operabench add NAME PATH")
-    wanted = graph.with_ancestors(graph.select(names)) if names else list(graph.stages)
     records = read_records(graph)
+    unfinished = graph.with_descendants(stale_stages(records))
+    if only:
+        names = _stages_for_recipes(graph, only, unfinished)
+    wanted = graph.with_ancestors(graph.select(names)) if names else list(graph.stages)
     stale = [name for name in stale_stages(records) if name in wanted]
     work = [name for name in graph.with_descendants(stale) if name in wanted]
     recipes = [graph.stages[name].args["run"].recipe for name in work if graph.stages[name].detector]
@@ -44,7 +48,26 @@ def run(names: Sequence[str], dry_run: bool) -> None:
         print("Everything is up to date.")
     print_absent_datasets(graph)
     if "report" in wanted and not dry_run:
+        remove_partial_report(graph.workspace)
         print_benchmark(graph)
+    elif only and not dry_run:
+        print_benchmark(write_partial_report(graph, graph.with_descendants(stale_stages(read_records(graph)))))
+
+
+def _stages_for_recipes(graph: Graph, recipes: Sequence[str], unfinished: Sequence[str]) -> list[str]:
+    """Returns the stages that score these recipes and that any report needs.
+
+    The report stage is among them only if no other run is unfinished.
+    """
+    scoring = {name: stage.args["run"].recipe for name, stage in graph.stages.items() if stage.kind == "score"}
+    for recipe in recipes:
+        if recipe not in scoring.values():
+            known = ", ".join(dict.fromkeys(scoring.values()))
+            raise InputError(f"No run with a dataset to train on has the recipe {recipe!r}. These do: {known}.")
+    others = [name for name, recipe in scoring.items() if recipe not in recipes]
+    if set(others).isdisjoint(unfinished):
+        return ["report"]
+    return [name for name in graph.parents()["report"] if graph.stages[name].kind != "train" and name not in others]
 
 
 def _execute(graph: Graph, records: Mapping[str, Record], work: Sequence[str]) -> None:
