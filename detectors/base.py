@@ -39,6 +39,8 @@ class Detector[R: Recipe](nn.Module, ABC):
     """Whether it may train in bfloat16."""
     reads_flow: ClassVar[bool] = True
     """Whether it reads `Windows.features`. If not, optical flow is not recomputed for perturbed windows."""
+    in_pytorch: bool = True
+    """Whether PyTorch computes its score, so that its parameters and operations can be counted."""
 
     def __init__(self, recipe: R) -> None:
         super().__init__()

@@ -15,7 +15,7 @@ def weights_hash(recipe: Recipe, root: Path, cache: Path) -> str | None:
     A relative `weights_file` starts at `root`. The folder `cache` remembers hashes and the locations of downloads.
     """
     path = _location(recipe, root, cache)
-    if path is None or not path.is_file():
+    if path is None or not path.exists():
         return None
     return cached_hashes([str(path)], root, cache / f"{digest(str(path))}.json")[str(path)] or None
 

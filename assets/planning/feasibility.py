@@ -43,7 +43,8 @@ def _missing_classes(graph: Graph, runs: Sequence[Run]) -> Iterator[str]:
     labels = {name: _labels(graph, name) for name in {name for run in runs for name in run.training}}
     lacking = defaultdict(list)
     for run in runs:
-        needed = {REAL} if graph.study.recipes[run.recipe].one_class else {REAL, FAKE}
+        recipe = graph.study.recipes[run.recipe]
+        needed = {REAL} if recipe.one_class or recipe.trained_elsewhere else {REAL, FAKE}
         for label in needed.difference(*(labels[name] for name in run.training)):
             lacking[run.training, label].append(run.name)
     for (datasets, label), names in lacking.items():

@@ -79,6 +79,8 @@ class Scoring:
         clips = clips[(clips["split"] == "test") | ((clips["split"] == "val") & clips["dataset"].isin(run.training))]
         if not run.per_fold:  # One model for all folds: only the targets' test clips differ from fold to fold.
             clips = clips[(clips["fold"] == 0) | (clips["dataset"].map(self.roles) == "target")]
+        if self.study.recipes[run.recipe].trained_elsewhere:  # Whom it has seen is unknown.
+            clips = clips.assign(leaks=None)
         return clips.assign(in_domain=(clips["split"] == "test") & clips["dataset"].isin(run.in_domain(self.roles)))
 
     def _open(self, folder_of: Callable[[str], Path], clips: pd.DataFrame) -> AbstractContextManager[Crops]:

@@ -163,6 +163,7 @@ def _provenance(workspace: Workspace, study: Study, run: Run, seed: int, fold: i
         "seed": seed,
         "fold": fold if run.per_fold else None,
         "trained_on": run.trained_on,
+        "validated_on": list(run.training),
         "rendered": any(study.datasets[name].render for step in run.lineage for name in step.training),
         "supervision": recipe.supervision,
         "pretraining": read_card(start)["pretraining"] if start else recipe.weights or "none",

@@ -26,6 +26,14 @@ class Records:
         self._starts = [0]
         self._open = lru_cache(MAX_OPEN_FILES)(_OpenFile)
 
+    def __getstate__(self) -> tuple[np.dtype, list[Path], list[int]]:
+        """Leaves out the open files, so that it can be sent to another process."""
+        return self.dtype, self._paths, self._starts
+
+    def __setstate__(self, state: tuple[np.dtype, list[Path], list[int]]) -> None:
+        self.dtype, self._paths, self._starts = state
+        self._open = lru_cache(MAX_OPEN_FILES)(_OpenFile)
+
     def add(self, path: Path, count: int) -> range:
         """Appends a file of `count` records, and returns their numbers."""
         self._paths.append(path)

@@ -25,9 +25,9 @@ def measure_costs(detector: Detector, crops: Crops) -> dict[str, Any]:
     one = crops.where(readable(detector.recipe, crops)).at_most(1)
     (batch,) = detector.read(one)
     return {
-        "parameters": sum(weight.numel() for weight in detector.parameters()),
+        "parameters": sum(weight.numel() for weight in detector.parameters()) if detector.in_pytorch else None,
         "size_mb": sum(tensor.nbytes for tensor in detector.state_dict().values()) / 1e6,
-        "gflops": gflops(detector, batch),
+        "gflops": gflops(detector, batch) if detector.in_pytorch else None,
         "latency_ms": 1000 * _latency_s(detector, batch),
         "hardware": hardware(detector.device),
     }

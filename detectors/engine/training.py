@@ -158,7 +158,7 @@ def _usable(recipe: Recipe, train: Crops, val: Crops) -> tuple[Crops, Crops]:
         train = train.reals()
     if not all((crops.rows["label"] == REAL).any() for crops in (train, val)):
         raise InputError("the training and the validation split both need real clips.")
-    if not recipe.one_class and not train.rows["label"].any():
+    if not (recipe.one_class or recipe.trained_elsewhere or train.rows["label"].any()):
         raise InputError(
             f"{recipe.detector} learns from fakes, and the training split has none. Add some, or set `forge`."
         )
