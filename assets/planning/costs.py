@@ -15,10 +15,10 @@ from assets.planning.measurements import Measurements, dataset_key, footage_key,
 from assets.planning.speeds import PERTURB_S, PERTURB_WINDOW_S, Speed, assumed_speed
 from detectors.recipe import Recipe
 
-STARTUP_S = {"train": 7.0, "score": 6.0, "validate": 9.0, "audit": 3.5, "report": 12.0}
-OTHER_STARTUP_S, STARTUP_PER_STAGE_S = 2.5, 0.02
+STARTUP_S = {"validate": 7.5, "report": 4.0}
+OTHER_STARTUP_S, STARTUP_PER_STAGE_S = 1.1, 0.02
 """Dagster and DVC read the whole graph to start one stage, so a larger study starts each stage more slowly."""
-WORKER_S = 1.0
+WORKER_S = 0.3
 """The time to start a worker that forges or extracts."""
 TABLE_S = {"group": 0.002, "split": 0.0002, "validate": 0.002, "audit": 0.002}
 """For one clip of each dataset that the stage reads."""

@@ -8,8 +8,8 @@ from assets.planning.costs import Cost
 from assets.planning.machine import Machine
 from assets.planning.queueing import Queueing
 
-RUN_STARTUP_S = 5.0
-"""The time to sync the workspace and to start Dagster."""
+RUN_STARTUP_S = 15.0
+"""The time to sync the workspace, start Dagster and import the libraries that the stages share."""
 
 
 @dataclass(frozen=True)
