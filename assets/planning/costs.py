@@ -101,7 +101,7 @@ class Estimator:
         }
 
     def speed(self, recipe: Recipe) -> Speed:
-        """Returns the measured speed, or else the assumed one, corrected by how other recipes' assumptions fared."""
+        """Returns the measured speed, or else the assumed one times the median error on the measured recipes."""
         if measured := self.measurements.models.get(recipe_key(recipe)):
             return measured
         speed, (training, scoring) = assumed_speed(recipe, self.machine), self._corrections

@@ -30,7 +30,7 @@ class TrainingCount:
 class ScoringCount:
     passes: int = 0
     crops: float = 0
-    """Each crop counts once for every condition. The three counts below are parts of this work."""
+    """Each crop counts once for every condition. The counts below are of the work that comes on top."""
     perturbed: float = 0
     perturbed_windows: float = 0
     attacked: float = 0
@@ -66,10 +66,9 @@ def count_scoring(
     most_attacked = min(filter(None, (protocol.scored_crops, study.conditions.attack_crops)), default=None)
     for name, role in roles.items():
         if name in run.training:
+            val = sizes[name].split("val", role, protocol.split)
             count.passes += 1
-            count.crops += _evaluated(sizes[name].split("val", role, protocol.split), protocol, protocol.scored_crops)[
-                0
-            ]
+            count.crops += _evaluated(val, protocol, protocol.scored_crops)[0]
         # A pretrained model serves every fold, so it is tested on each fold of a target.
         folds = protocol.split.n_folds if role == "target" and not run.per_fold else 1
         test = sizes[name].split("test", role, protocol.split)

@@ -16,7 +16,6 @@ from assets.planning.machine import Machine
 from assets.planning.measurements import Measurements, footage_key, recipe_key
 from assets.study.environment import tool_environment
 from assets.study.workspace import Workspace
-from operadata.common.errors import ClipError, InputError, TransientError
 from operadata.common.progress import say
 from operadata.common.scratch import scratch_folder
 from operadata.common.threads import limit_threads
@@ -82,7 +81,7 @@ def main() -> None:
         for name, probe in _probes(graph, json.load(sys.stdin), known, folder):
             try:
                 probe()
-            except (InputError, ClipError, TransientError) as error:
+            except Exception as error:  # A user's detector may raise anything, and the others can still be timed.
                 say(f"{name} could not be timed: {error}")
             known.write(graph)
 
