@@ -92,13 +92,16 @@ def add(
     replace: Annotated[
         bool, Option("--replace", help="Drop those clips of an existing dataset that the new path lacks.")
     ] = False,
+    append: Annotated[
+        bool, Option("--append", help="Keep them instead. Their footage need not be on this machine.")
+    ] = False,
 ) -> None:
     """Register a dataset, or say where one lives on this machine."""
     from operabench.commands.add import add
 
     if more_forgers and not forge:
         raise InputError(f"`add` takes one path, and {more_forgers[0]!r} is a second. Quote a path that has spaces.")
-    add(name, path, layout, role, forge and forge + (more_forgers or []), transcode, option or [], replace)
+    add(name, path, layout, role, forge and forge + (more_forgers or []), transcode, option or [], replace, append)
 
 
 @app.command()

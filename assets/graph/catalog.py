@@ -4,6 +4,7 @@ from pathlib import Path
 
 from assets.graph.stage import Asset
 from assets.study.workspace import BLOCKS, CORRECTIONS, FIGURES, METRICS, PROVENANCE, REPORT, Workspace
+from operadata.common.reuse import KEYS
 from reports.names import SECTIONS
 
 _PATHS = Workspace(Path())
@@ -28,6 +29,7 @@ _DATA = {
     "motion": ("motion", "extraction", ""),
     "cues": ("cues", "extraction", ""),
     "rejects": ("rejects.parquet", "extraction", ""),
+    "keys": (KEYS, "extraction", "The cache key of each clip, by which another machine reuses its rows."),
     "recompressed": ("recompressed", "extraction", "The test clips' tables after re-encoding at each `crf` level."),
     "groups": ("groups.parquet", "splitting", ""),
     "matches": ("matches.parquet", "splitting", ""),
@@ -38,6 +40,8 @@ _DATA = {
     "shortcuts": ("shortcuts.parquet", "audits", ""),
     "card": ("README.md", "audits", "The dataset's card: counts, rejects, splits, audits, licence and provenance."),
 }
+_REUSED = ("videos", "clips", "frames", "audio", "motion", "cues", "rejects", "keys", "recompressed")
+"""The assets from which a stage takes the clips that have not changed."""
 
 corrections = Asset("review/corrections", (CORRECTIONS,), "footage", "One row per correction to the identities.")
 blocks = Asset("blocks", (BLOCKS,), "splitting", "One row per person, with their block.", in_git=True, persists=True)
@@ -54,7 +58,8 @@ def data(dataset: str, *names: str) -> tuple[Asset, ...]:
     def asset(name: str) -> Asset:
         file, group, description = _DATA[name]
         schema = None if description else f"operadata.schemas:{name.upper()}"
-        return Asset(f"data/{dataset}/{name}", ((_PATHS.data(dataset) / file).as_posix(),), group, description, schema)
+        path = (_PATHS.data(dataset) / file).as_posix()
+        return Asset(f"data/{dataset}/{name}", (path,), group, description, schema, persists=name in _REUSED)
 
     return tuple(map(asset, names))
 

@@ -91,7 +91,7 @@ def _dataset_stages(study: Study, present: Sequence[str], name: str, protocols: 
             footage=() if dataset.render else (name,),
         )
     yield _extraction_stage(
-        study, present, "extract", name, protocols, {"embed": dataset.embeds_faces}, (), data(name, *EXTRACTED)
+        study, present, "extract", name, protocols, {"embed": dataset.embeds_faces}, (), data(name, *EXTRACTED, "keys")
     )
 
 

@@ -48,6 +48,7 @@ def measure_footage(graph: Graph, dataset: str, known: Measurements, folder: Pat
         clips = with_hashes([clip], root, folder / "hashes.json")
     else:
         root, listed = dataset_root(require_location(graph.workspace, dataset)), listed_clips(graph, dataset)
+        listed = [clip for clip in listed if (root / clip.path).exists()]  # The others are on colleagues' machines.
         sizes = dict(_each_usable(_spread(listed, OPENED_CLIPS), lambda clip: (clip, _size(clip, root))))
         known.clips[dataset_key(graph, dataset)] = _mean(list(sizes.values()))
         clips = _spread(sorted(sizes, key=lambda clip: sizes[clip].frames * sizes[clip].megapixels), TIMED_CLIPS)

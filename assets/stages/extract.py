@@ -3,6 +3,7 @@
 from collections.abc import Sequence
 
 from assets.stages.shared.extraction import clips_to_extract, extraction_job
+from assets.stages.shared.reuse import earlier_outputs
 from assets.study.parameters import Study
 from assets.study.workspace import Workspace
 from operadata.common.errors import InputError
@@ -16,7 +17,8 @@ def run(
     out = workspace.data(dataset)
     clips, root, exclusions = clips_to_extract(workspace, study, dataset, lender)
     job = extraction_job(workspace, study, dataset, protocols, embed)
-    summary = extract_dataset(clips, root, out, workspace.cache("extract"), job, exclusions)
+    with earlier_outputs(workspace, "extract", dataset) as earlier:
+        summary = extract_dataset(clips, root, out, workspace.cache("extract"), job, exclusions, earlier)
     say(*summary.lines())
     if not summary.clips:
         raise InputError(f"no clip of {dataset} can be used. {workspace.relative(out)}/rejects.parquet says why.")

@@ -1,9 +1,11 @@
 """Transcodes a dataset's clips, and forges its real ones."""
 
+from assets.stages.shared.reuse import earlier_outputs
 from assets.study.footage import source_clips
 from assets.study.parameters import Study
-from assets.study.tools import face_models, generator_hash, local_generator
+from assets.study.tools import face_models, local_generator
 from assets.study.workspace import Workspace
+from assets.versioning.dvc_files import recorded_code
 from assets.versioning.fingerprints import VERSIONS
 from operadata.common.files import digest
 from operadata.common.progress import say
@@ -19,10 +21,12 @@ def run(workspace: Workspace, study: Study, dataset: str) -> None:
     forgers = tuple(study.datasets[dataset].forge)
     settings, models, models_hash = face_models(workspace, study, dataset)
     version = digest(VERSIONS["forge"], models_hash)
-    versions = {name: generator_hash(workspace, study, name) or "" for name in forgers if FORGERS[name].external}
+    hashes = recorded_code(workspace)  # It also has those of generators that are on other machines.
+    versions = {name: hashes.get(name) or "" for name in forgers if FORGERS[name].external}
     generators = {name: local_generator(workspace, study, name) for name in versions}
     job = Forging(Faces(settings, models), study.forging, forgers, generators, workspace.root, version, versions)
     known = {f"{prefix}{clip.clip_id}" for clip in clips for prefix in ("", *(f"{name}/" for name in forgers))}
     exclusions = read_exclusions(workspace.exclusions(dataset), known)
-    built = forge_dataset(clips, root, workspace.data(dataset), workspace.cache("forge"), job, exclusions)
+    with earlier_outputs(workspace, "forge", dataset) as earlier:
+        built = forge_dataset(clips, root, workspace.data(dataset), workspace.cache("forge"), job, exclusions, earlier)
     say(f"{sum(bool(clip.built) for clip in built)} of {len(built)} clips built")

@@ -4,6 +4,7 @@ from collections.abc import Sequence
 from dataclasses import replace
 
 from assets.stages.shared.extraction import clips_to_extract, extraction_job
+from assets.stages.shared.reuse import earlier_outputs
 from assets.stages.shared.splits import read_splits
 from assets.study.parameters import Study
 from assets.study.workspace import Workspace
@@ -26,8 +27,10 @@ def run(
     clips, root, exclusions = clips_to_extract(workspace, study, dataset, lender)
     clips = [clip for clip in clips if clip.clip_id in tested]
     job = extraction_job(workspace, study, dataset, protocols, embed=False)
-    with atomic_write(workspace.recompressed(dataset)) as out:
+    folder = workspace.recompressed(dataset)
+    with earlier_outputs(workspace, "recompress", dataset) as earlier, atomic_write(folder) as out:
         for condition in conditions:
             cache, at_level = workspace.cache("extract"), replace(job, crf=condition.crf)
-            summary = extract_dataset(clips, root, out / condition.name, cache, at_level, exclusions)
+            reusable = [data / folder.name / condition.name for data in earlier]
+            summary = extract_dataset(clips, root, out / condition.name, cache, at_level, exclusions, reusable)
             say(*(f"CRF {condition.crf}: {line}" for line in summary.lines()))

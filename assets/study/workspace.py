@@ -71,6 +71,14 @@ class Workspace:
     def table(self, name: str, suffix: str) -> Path:
         return self.root / "results" / "tables" / f"{name}{suffix}"
 
+    def merged(self, stage: str) -> Path:
+        """Returns the folder that holds the stage's outputs from the other side of a merge, until the stage reruns."""
+        return self.local / "merged" / stage
+
+    def listed(self, dataset: str) -> Path:
+        """Returns the file that names the clips which were on this machine when the inventory was last written."""
+        return self.local / "listed" / f"{dataset}.json"
+
     def failure(self, stage: str) -> Path:
         """Returns the file that holds the stage's last error message."""
         return self.local / "failures" / f"{stage}.txt"

@@ -73,4 +73,5 @@ def _weights_hash(graph: Graph, key: str) -> str | None:
 
 
 def _out(asset: Asset, path: str) -> str | dict[str, Any]:
-    return {path: {"cache": False} | ({"persist": True} if asset.persists else {})} if asset.in_git else path
+    options = ({"cache": False} if asset.in_git else {}) | ({"persist": True} if asset.persists else {})
+    return {path: options} if options else path

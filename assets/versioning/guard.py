@@ -21,7 +21,7 @@ def checked_stage(graph: Graph, name: str, shape: str) -> Stage:
     for key, entry in code_entries(graph, [stage]).items():
         if recorded.get(key) != entry:
             raise InputError(f"The version or hash of `{key}` differs from code.yaml. {ADVICE}")
-    for dataset in stage.footage:
+    for dataset in filter(workspace.location, stage.footage):
         listed = inventory_text(list_footage(workspace, graph.study, dataset).clips)
         if listed.encode() != workspace.inventory(dataset).read_bytes():
             raise InputError(f"The footage of {dataset} differs from its inventory. {ADVICE}")

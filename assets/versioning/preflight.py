@@ -11,15 +11,19 @@ from operadata.common.errors import InputError
 
 
 def check_stages(graph: Graph, names: Iterable[str]) -> None:
-    """Raises `InputError` unless the footage, face models and generators of these stages are on this machine."""
+    """Raises `InputError` unless the footage, face models and generators of these stages are on this machine.
+
+    A stage with earlier outputs may need no footage or generator. It keeps those outputs, and checks for itself.
+    """
     for name in names:
         stage = graph.stages[name]
-        for dataset in stage.footage:
+        reuses = all((graph.workspace.root / asset.paths[0]).exists() for asset in stage.outputs)
+        for dataset in () if reuses else stage.footage:
             require_location(graph.workspace, dataset)
         for key in stage.weights:
             if key == FACE_MODELS:
                 fetch_face_models(graph.workspace, graph.study)
-            elif not key.startswith(PRETRAINED):
+            elif not (reuses or key.startswith(PRETRAINED)):
                 generator_hash(graph.workspace, graph.study, key)
 
 

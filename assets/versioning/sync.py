@@ -4,7 +4,7 @@ from collections.abc import Iterable
 
 from assets.graph.graph import Graph
 from assets.graph.stage import FACE_MODELS
-from assets.study.footage import list_footage
+from assets.study.footage import list_footage, write_inventory
 from assets.study.params_file import check_study, read_params
 from assets.study.tools import fetch_face_models
 from assets.study.workspace import CODE, CORRECTIONS, PARAMS, PIPELINE, Workspace
@@ -15,7 +15,6 @@ from operadata.common.files import write_text
 from operadata.common.spreadsheets import csv_text
 from operadata.identities import CORRECTIONS_HEADER
 from operadata.layouts.exclusions import EXCLUSIONS_HEADER
-from operadata.layouts.inventory import inventory_text
 
 
 def sync(workspace: Workspace, download: bool = False) -> tuple[Graph, list[str]]:
@@ -28,7 +27,7 @@ def sync(workspace: Workspace, download: bool = False) -> tuple[Graph, list[str]
     changed = []
     here = [name for name, dataset in study.datasets.items() if dataset.layout and workspace.location(name)]
     for name in here:
-        if write_text(workspace.inventory(name), inventory_text(list_footage(workspace, study, name).clips)):
+        if write_inventory(workspace, name, list_footage(workspace, study, name)):
             changed.append(workspace.relative(workspace.inventory(name)))
     graph = Graph.of(workspace)
     if download and here and any(FACE_MODELS in stage.weights for stage in graph.stages.values()):

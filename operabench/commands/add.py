@@ -7,17 +7,15 @@ from pathlib import Path
 from typing import Any
 
 from assets.graph.graph import Graph
-from assets.study.footage import hash_footage, read_footage, recorded_clips
+from assets.study.footage import Inventory, hash_footage, read_footage, recorded_inventory, write_inventory
 from assets.study.parameters import NAME_PATTERN, Dataset
 from assets.study.params_file import edit_params
 from assets.study.workspace import PARAMS, Workspace
 from assets.versioning.sync import sync
 from operadata.clips import FAKE, Clip, Listing
 from operadata.common.errors import InputError
-from operadata.common.files import write_text
 from operadata.forgers.registry import FORGERS
 from operadata.layouts import LAYOUTS, detect_layout
-from operadata.layouts.inventory import inventory_text
 from operadata.layouts.listing import examples
 
 
@@ -30,6 +28,7 @@ def add(
     transcode: bool,
     options: Sequence[str],
     replace: bool = False,
+    append: bool = False,
 ) -> None:
     workspace, path = Workspace.find(), path.expanduser().resolve()
     if not re.fullmatch(NAME_PATTERN, name):
@@ -41,26 +40,32 @@ def add(
     existing = Graph.of(workspace).study.datasets.get(name, Dataset())
     if existing.render:
         raise InputError(f"{name} is rendered by the study. Choose another name.")
-    layout = layout or _choose_layout(path, existing.layout)
+    if append and (replace or layout or options or not workspace.inventory(name).exists()):
+        raise InputError(
+            "--append adds to an existing dataset in its own layout, without --replace, --layout or --option."
+        )
+    layout = (existing.layout if append else layout) or _choose_layout(path, existing.layout)
     chosen = (existing.options if layout == existing.layout else {}) | _parse_options(options)
-    before = recorded_clips(workspace, name)
-    listing = read_footage(layout, path, chosen, [] if replace else before)
-    lost = _usable_paths(before) - _usable_paths(listing.clips)
-    if lost and not replace and path != workspace.location(name):
+    recorded = recorded_inventory(workspace, name)
+    before, expected = recorded.clips, [] if replace or append else recorded.here
+    listing = read_footage(layout, path, chosen, expected)
+    lost = _usable_paths(expected) - _usable_paths(listing.clips)
+    if lost and path != workspace.location(name):
         raise InputError(
             f"{name} already exists, and {len(lost):,} of its files are not in {path} ({examples(lost)}). "
-            "To keep them, choose another name, or add a folder or manifest that has both the old and the new clips. "
-            "To drop them, pass --replace."
+            "To keep them, pass --append, or choose another name. To drop them, pass --replace."
         )
-    clips = hash_footage(workspace, name, listing.clips, path)
+    kept = before if append else [] if replace else recorded.elsewhere
+    inventory = Inventory.of(hash_footage(workspace, name, listing.clips, path), kept)
+    clips = inventory.clips
+    if append:
+        _require_new_names(name, path, before, inventory.here)
 
     changes: dict[str, Any] = {"layout": layout, "role": role, "transcode": transcode or None}
     changes["options"] = chosen if chosen != existing.options else None
     if forge:
         changes["forge"] = [forger for given in forge for forger in given.split(",") if forger != "none"]
-    elif not {"forge", "fakes_from"} & existing.model_fields_set and not any(
-        clip.label == FAKE for clip in listing.clips
-    ):
+    elif not {"forge", "fakes_from"} & existing.model_fields_set and not any(clip.label == FAKE for clip in clips):
         changes["forge"] = [forger for forger in FORGERS if not FORGERS[forger].external]
         listing.notes.append("It has no fakes, so the built-in forgers will make some. `--forge none` turns that off.")
 
@@ -72,9 +77,9 @@ def add(
 
     edit_params(workspace.root / PARAMS, register)
     workspace.locate(name, path)
-    write_text(workspace.inventory(name), inventory_text(clips))
+    write_inventory(workspace, name, inventory)
     graph, _ = sync(workspace)
-    _print_summary(graph, name, listing)
+    _print_summary(graph, name, Listing(clips, listing.notes))
     if existing.layout not in (None, layout):
         print(f"  Its layout changed from {existing.layout} to {layout}.")
     if before:
@@ -88,6 +93,14 @@ def _choose_layout(path: Path, previous: str | None) -> str:
     detected = detect_layout(path)
     # Any folder passes for `folders`. A public dataset's own layout can say what the folder lacks.
     return previous if previous and LAYOUTS[previous].terms and detected == "folders" else detected
+
+
+def _require_new_names(name: str, path: Path, before: Sequence[Clip], listed: Sequence[Clip]) -> None:
+    hashes = {clip.clip_id: clip.sha256 for clip in before if clip.sha256}
+    if taken := [clip.clip_id for clip in listed if hashes.get(clip.clip_id, clip.sha256) != clip.sha256]:
+        raise InputError(
+            f"{name} already has other footage under these names: {examples(taken)}. Rename them in {path}."
+        )
 
 
 def _usable_paths(clips: Sequence[Clip]) -> set[str]:
@@ -115,7 +128,7 @@ def _parse_options(options: Sequence[str]) -> dict[str, str]:
 def _print_summary(graph: Graph, name: str, listing: Listing) -> None:
     study, dataset = graph.study, graph.study.datasets[name]
     usable = [clip for clip in listing.clips if not clip.problem]
-    methods = Counter(clip.method or "method unexisting" for clip in usable if clip.label == FAKE)
+    methods = Counter(clip.method or "method unknown" for clip in usable if clip.label == FAKE)
     fakes = f" ({', '.join(f'{count} {method}' for method, count in sorted(methods.items()))})" if methods else ""
     identities = len({clip.identity for clip in usable} - {""})
     print(

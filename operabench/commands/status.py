@@ -3,6 +3,7 @@
 from collections.abc import Iterable, Mapping
 
 from assets.graph.graph import Graph
+from assets.study.footage import recorded_inventory
 from assets.study.workspace import Workspace
 from assets.versioning.staleness import Record, read_records
 from assets.versioning.sync import sync
@@ -44,5 +45,8 @@ def print_absent_datasets(graph: Graph) -> None:
     ]
     if unchecked := [name for name in elsewhere if workspace.inventory(name).exists()]:
         print(f"Footage not on this machine, so taken as unchanged: {', '.join(unchecked)}")
+    for name in graph.study.datasets:
+        if workspace.location(name) and (others := recorded_inventory(workspace, name).elsewhere):
+            print(f"Clips of {name} not on this machine, so taken as unchanged: {len(others):,}")
     if absent := [name for name in elsewhere if name not in unchecked]:
         print(f"Datasets not added yet: {', '.join(absent)}")

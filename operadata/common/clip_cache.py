@@ -4,7 +4,7 @@ A fault of a file's content is cached as a reject. Any other fault is retried, a
 """
 
 import json
-from collections.abc import Callable, Mapping, Sequence
+from collections.abc import Callable, Collection, Mapping, Sequence
 from functools import partial
 from pathlib import Path
 from typing import Protocol
@@ -36,20 +36,25 @@ class ClipTask(Protocol):
 
 
 def build_entries[T: ClipTask](
-    cache: Cache, tasks: Mapping[str, T], build: Callable[[T, Path], None], what: str, devices: Devices | None = None
+    cache: Cache,
+    tasks: Mapping[str, T],
+    build: Callable[[T, Path], None],
+    what: str,
+    devices: Devices | None = None,
+    restore: Callable[[Mapping[str, T]], None] | None = None,
 ) -> tuple[dict[str, ClipError], int]:
     """Builds the entries that are missing or damaged. Returns the rejects by `clip_id`, and how many were built.
 
-    `build` fills an empty folder, or raises `ClipError` if the clip's content is unusable.
+    `build` fills an empty folder, or raises `ClipError` if the clip's content is unusable. `restore` is first given
+    the missing tasks, and may fill their entries in a cheaper way.
     """
     keys = {clip_id: task.key for clip_id, task in tasks.items()}
-    rejects: dict[str, ClipError | None] = {}
-    missing = []
-    for key, clip_id in progress({key: clip_id for clip_id, key in keys.items()}.items(), "checking the cache", "clip"):
-        if entry := cache.get(key):
-            rejects[key] = _read_reject(entry)
-        else:
-            missing.append(tasks[clip_id])
+    by_key = {task.key: task for task in tasks.values()}
+    rejects = _cached_rejects(cache, by_key.keys())
+    if restore and (unbuilt := by_key.keys() - rejects.keys()):
+        restore({clip_id: task for clip_id, task in tasks.items() if task.key in unbuilt})
+        rejects |= _cached_rejects(cache, unbuilt)
+    missing = [task for key, task in by_key.items() if key not in rejects]
     try:
         results = _run(partial(_build_entry, cache, build), missing, what, devices) if missing else {}
     finally:
@@ -60,6 +65,17 @@ def build_entries[T: ClipTask](
     outcomes = rejects | results
     found = {clip_id: error for clip_id, key in keys.items() if isinstance(error := outcomes[key], ClipError)}
     return found, len(missing)
+
+
+def write_reject(entry: Path, error: ClipError) -> None:
+    write_json(entry / REJECT, [error.reason, error.detail])
+
+
+def _cached_rejects(cache: Cache, keys: Collection[str]) -> dict[str, ClipError | None]:
+    """Returns the reject, or None, of each key that has an entry."""
+    return {
+        key: _read_reject(entry) for key in progress(keys, "checking the cache", "clip") if (entry := cache.get(key))
+    }
 
 
 def _run[T: ClipTask](
@@ -86,7 +102,7 @@ def _build_entry[T: ClipTask](cache: Cache, build: Callable[[T, Path], None], ta
                 if error.reason == CANNOT_OPEN:
                     raise error.__cause__ or TransientError(str(error)) from None
                 remove(folder)
-                write_json(folder / REJECT, [error.reason, error.detail])
+                write_reject(folder, error)
 
     return _read_reject(cache.get_or_build(task.key, build_or_reject))
 

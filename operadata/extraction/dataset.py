@@ -21,11 +21,11 @@ from operadata.common.sources import SourceFile, source_files
 from operadata.common.tables import ShardWriter, write_table
 from operadata.extraction.clip import extract_clip
 from operadata.extraction.job import Extraction
-from operadata.extraction.store import TABLES, load_tables, save_rows
+from operadata.extraction.reuse import EXCLUDED, EarlierTables, Record, entry_key, write_keys
+from operadata.extraction.store import FOLDERS, TABLES, load_tables, save_rows
 from operadata.layouts.exclusions import Exclusions
 from operadata.media.footage import reading
 
-FOLDERS = ("frames", "audio", "motion", "cues")
 ID_COLUMNS = ("clip_id", "path", "identity", "label", "method")
 LISTED_COLUMNS = (
     *ID_COLUMNS,
@@ -67,10 +67,12 @@ class Task:
     clip: Clip
     root: Path
     job: Extraction
+    lacking: tuple[int, ...] = ()
+    """The excluded crops that its entry may lack, because it is restored from tables that left them out."""
 
     @cached_property
     def key(self) -> str:
-        return self.job.key(self.clip)
+        return entry_key(self.job.key(self.clip), self.lacking)
 
     @property
     def sources(self) -> list[SourceFile]:
@@ -90,16 +92,26 @@ def extract_dataset(
     cache: Path,
     job: Extraction,
     exclusions: Exclusions | None = None,
+    earlier: Sequence[Path] = (),
 ) -> Summary:
-    """Writes the tables into `out`. The clips' paths are relative to `root`, which may depend on the clip."""
+    """Writes the tables into `out`. The clips' paths are relative to `root`, which may depend on the clip.
+
+    `earlier` lists the `out` folders of earlier runs. A clip whose rows one of them holds needs no footage.
+    """
     exclusions = exclusions or Exclusions()
     failures = {clip.clip_id: error for clip in clips if (error := exclusions.problem_of(clip))}
     usable = [clip for clip in clips if clip.clip_id not in failures]
     if unhashed := [clip.clip_id for clip in usable if not (clip.built_sha256 if clip.built else clip.sha256)]:
         raise ValueError(f"{unhashed[0]} has no hash, so the cache cannot tell it from other clips")
-    tasks = {clip.clip_id: Task(clip, root(clip) if callable(root) else root, job) for clip in usable}
-    entries = Cache(cache)
-    unusable, decoded = build_entries(entries, tasks, _extract, "extracting")
+    entries, tasks = Cache(cache), {}
+    reusable = EarlierTables(earlier, entries)
+    records: dict[str, Record] = {clip.clip_id: {"key": job.key(clip)} for clip in usable}
+    for clip in usable:
+        lacking = reusable.lacking(records[clip.clip_id]["key"], exclusions.frames.get(clip.clip_id, ()))
+        tasks[clip.clip_id] = Task(clip, root(clip) if callable(root) else root, job, lacking)
+    unusable, decoded = build_entries(entries, tasks, _extract, "extracting", restore=reusable.restore)
+    for clip_id, reject in unusable.items():
+        records[clip_id]["reject"] = [reject.reason, reject.detail]
     failures |= unusable
 
     summary = Summary(decoded=decoded)
@@ -114,13 +126,18 @@ def extract_dataset(
                 if clip.clip_id in failures:
                     raise failures[clip.clip_id]
                 tables = load_tables(entries.require(tasks[clip.clip_id].key), clip.clip_id)
-                tables, left_out = _apply_exclusions(tables, clip, exclusions)
+                reasons = exclusions.frames.get(clip.clip_id, {})
+                if excluded := sorted(reasons.keys() & tables["frames"]["frame_index"].to_pylist()):
+                    records[clip.clip_id][EXCLUDED] = excluded
+                    tables["frames"] = _without_crops(tables["frames"], excluded)
             except ClipError as error:
                 summary.rejected_clips.append((clip.clip_id, error))
                 rejects.append(ids | {"reason": error.reason, "detail": error.detail or None})
                 continue
             for name, writer in writers.items():
                 writer.write(tables[name])
+            left_out = tables["rejects"].to_pylist()
+            left_out += [{"frame_index": index, "reason": EXCLUDED, "detail": reasons[index]} for index in excluded]
             rejects += [row | ids for row in left_out]
             known = _columns(clip, LISTED_COLUMNS) | {
                 "official_split": clip.split or None,
@@ -132,6 +149,7 @@ def extract_dataset(
             summary.crops += len(tables["frames"])
     write_table(out / "rejects.parquet", rejects, schemas.REJECTS)
     write_table(out / "clips.parquet", listed, schemas.CLIPS)
+    write_keys(out, records)
     return summary
 
 
@@ -142,20 +160,11 @@ def _extract(task: Task, entry: Path) -> None:
     save_rows(entry, rows)
 
 
-def _apply_exclusions(
-    tables: dict[str, pa.Table], clip: Clip, exclusions: Exclusions
-) -> tuple[dict[str, pa.Table], list[dict[str, Any]]]:
-    """Returns the clip's tables without its excluded frames, and a row for each frame left out for any reason."""
-    left_out = tables["rejects"].to_pylist()
-    if excluded := exclusions.frames.get(clip.clip_id):
-        frames = tables["frames"]
-        hit = pc.is_in(frames["frame_index"], pa.array(list(excluded), schemas.INT))
-        indices = frames["frame_index"].filter(hit).to_pylist()
-        left_out += [{"frame_index": index, "reason": "excluded", "detail": excluded[index]} for index in indices]
-        tables = tables | {"frames": frames.filter(pc.invert(hit))}
-        if not len(tables["frames"]):
-            raise ClipError("excluded", "every crop is excluded")
-    return tables, left_out
+def _without_crops(frames: pa.Table, excluded: Sequence[int]) -> pa.Table:
+    kept = frames.filter(pc.invert(pc.is_in(frames["frame_index"], pa.array(excluded, schemas.INT))))
+    if not len(kept):
+        raise ClipError(EXCLUDED, "every crop is excluded")
+    return kept
 
 
 def _columns(clip: Clip, names: Sequence[str]) -> dict[str, Any]:

@@ -16,6 +16,8 @@ TABLES = {
     "cues": schemas.CUES,
     "rejects": schemas.REJECTS,
 }
+FOLDERS = ("frames", "audio", "motion", "cues")
+"""The tables that are written as a folder of shards."""
 # The file has a single row, with each table's rows nested in a column.
 ENTRY = pa.schema([(name, pa.list_(pa.struct(list(schema)))) for name, schema in TABLES.items()])
 ROWS_FILE = "rows.arrow"

@@ -5,6 +5,7 @@ import shutil
 from collections import defaultdict
 from collections.abc import Sequence
 from dataclasses import replace
+from functools import partial
 from itertools import pairwise
 from operator import attrgetter
 from pathlib import Path
@@ -14,28 +15,38 @@ from operadata.clips import FAKE, REAL, Clip, is_still
 from operadata.common.cache import Cache
 from operadata.common.clip_cache import build_entries
 from operadata.common.errors import ClipError, InputError
-from operadata.common.files import atomic_write, sha256
+from operadata.common.files import atomic_write, sha256, write_json
 from operadata.common.pool import Devices
+from operadata.common.progress import say
+from operadata.common.reuse import KEYS
 from operadata.forgers.clip import HAS_SOUND, KEYPOINTS, POSITION, STILL, VIDEO, build
 from operadata.forgers.job import ForgeTask, Forging
-from operadata.forgers.naming import built_stem
-from operadata.forgers.registry import FORGERS, locate
+from operadata.forgers.naming import VIDEOS, built_stem
+from operadata.forgers.registry import FORGERS
+from operadata.forgers.reuse import describe_entry, restore_entries
 from operadata.layouts.exclusions import Exclusions
 from operadata.layouts.inventory import CLIP_LIST, inventory_text
-from operadata.media.formats import kind_of
-
-VIDEOS = "videos"
 
 
 def forge_dataset(
-    clips: Sequence[Clip], root: Path, out: Path, cache: Path, job: Forging, exclusions: Exclusions
+    clips: Sequence[Clip],
+    root: Path,
+    out: Path,
+    cache: Path,
+    job: Forging,
+    exclusions: Exclusions,
+    earlier: Sequence[Path] = (),
 ) -> list[Clip]:
-    """Writes `out/videos/`, and returns the clips that its `clips.csv` lists. The clips must carry their hashes."""
+    """Writes `out/videos/`, and returns the clips that its `clips.csv` lists. The clips must carry their hashes.
+
+    `earlier` lists the `out` folders of earlier runs. A file that one of them holds needs no footage or generator.
+    """
     _check(clips, job)
     clips = sorted(clips, key=attrgetter("clip_id"))
     entries = Cache(cache)
     tasks = {clip.clip_id: ForgeTask(clip, root, entries, job) for clip in clips if not exclusions.problem_of(clip)}
-    failures, _ = build_entries(entries, tasks, build, "transcoding")
+    restore = partial(restore_entries, earlier)
+    failures, transcoded = build_entries(entries, tasks, build, "transcoding", restore=restore)
 
     reals = [clip for clip in clips if clip.label == REAL]
     drivers = {}
@@ -53,21 +64,30 @@ def forge_dataset(
                 forgeries[fake.clip_id] = task
     built_in = {name: task for name, task in forgeries.items() if not task.external}
     external = {name: task for name, task in forgeries.items() if task.external}
-    failures |= build_entries(entries, built_in, build, "forging")[0]
-    failures |= build_entries(entries, external, build, "generating", Devices())[0]  # A generator takes a whole GPU.
+    unforged, forged = build_entries(entries, built_in, build, "forging", restore=restore)
+    # A generator takes a whole GPU.
+    ungenerated, generated = build_entries(entries, external, build, "generating", Devices(), restore)
+    failures |= unforged | ungenerated
     tasks |= forgeries
+    say(f"{transcoded} clips transcoded and {forged + generated} fakes made, the rest reused")
 
     with atomic_write(out / VIDEOS) as folder:
         folder.mkdir()
         listed = []
+        records = {
+            task.key: {"reject": [error.reason, error.detail]}
+            for clip_id, task in tasks.items()
+            if (error := failures.get(clip_id))
+        }
         for clip in sorted([*clips, *fakes], key=attrgetter("clip_id")):
             if clip.clip_id in failures:
                 clip = replace(clip, problem=str(failures[clip.clip_id]))
-            elif clip.clip_id in tasks:
-                clip = _copy_from_cache(clip, tasks[clip.clip_id], folder)
+            elif own := tasks.get(clip.clip_id):
+                clip, records[own.key] = _copy_from_cache(clip, own, folder)
             listed.append(clip)
         listed = _share_positions(listed)
         (folder / CLIP_LIST).write_bytes(inventory_text(listed).encode())
+        write_json(folder / KEYS, records)
     return listed
 
 
@@ -78,10 +98,8 @@ def _check(clips: Sequence[Clip], job: Forging) -> None:
     for name in job.forgers:
         if name not in FORGERS:
             raise InputError(f"No forger is called {name!r}. The forgers are {', '.join(FORGERS)}.")
-        if FORGERS[name].external:
-            if name not in job.generators:
-                raise InputError(f"{name} runs from your own checkout. Describe it under `generators.{name}`.")
-            locate(name, job.generators[name], job.base)
+        if FORGERS[name].external and name not in job.generators:
+            raise InputError(f"{name} runs from your own checkout. Describe it under `generators.{name}`.")
         if clashes := taken & {f"{name}/{clip.clip_id}" for clip in clips if clip.label == REAL}:
             raise InputError(f"{min(clashes)} is in the dataset already. Rename it, or do not forge with {name}.")
 
@@ -103,7 +121,7 @@ def _choose_drivers(clips: Sequence[Clip]) -> dict[str, Clip]:
 def _fake_record(task: ForgeTask) -> Clip:
     """Returns the fake's record, before its file exists."""
     real = task.clip
-    still = is_still(real.member) if real.member else kind_of(task.root / real.path) == "still"
+    still = is_still(real.member or real.path)
     return Clip(
         clip_id=f"{task.forger}/{real.clip_id}",
         path=f"{VIDEOS}/{built_stem(real, task.forger)}{'.jpg' if still else '.mp4'}",
@@ -121,8 +139,8 @@ def _fake_record(task: ForgeTask) -> Clip:
     )
 
 
-def _copy_from_cache(clip: Clip, task: ForgeTask, folder: Path) -> Clip:
-    """Copies a clip's files and returns its updated record. A link would let an edit damage the cache."""
+def _copy_from_cache(clip: Clip, task: ForgeTask, folder: Path) -> tuple[Clip, dict[str, Any]]:
+    """Copies a clip's files and returns it with its entry's record. A link would let an edit damage the cache."""
     stem, entry = built_stem(task.clip, task.forger), task.cache.require(task.key)
 
     def place(name: str, suffix: str) -> tuple[str, str]:
@@ -133,9 +151,9 @@ def _copy_from_cache(clip: Clip, task: ForgeTask, folder: Path) -> Clip:
     built, built_sha256 = place(STILL, ".jpg") if (entry / STILL).exists() else place(VIDEO, ".mp4")
     keypoints, keypoints_sha256 = place(KEYPOINTS, ".keypoints.csv") if (entry / KEYPOINTS).exists() else ("", "")
     clip = replace(clip, built=built, built_sha256=built_sha256, keypoints=keypoints, keypoints_sha256=keypoints_sha256)
-    if not task.forger:
-        return clip
-    return replace(clip, path=built, sha256=built_sha256, **json.loads((entry / POSITION).read_bytes()))
+    if task.forger:
+        clip = replace(clip, path=built, sha256=built_sha256, **json.loads((entry / POSITION).read_bytes()))
+    return clip, describe_entry(entry, clip)
 
 
 def _share_positions(clips: Sequence[Clip]) -> list[Clip]:

@@ -7,6 +7,7 @@ from pathlib import PurePosixPath
 from operadata.clips import FAKE, Clip, is_footage
 from operadata.common.files import digest
 
+VIDEOS = "videos"
 NAME_LENGTH = 48
 """Characters kept from the end of a `clip_id`, which is where clips differ. At 4 bytes each, a name still fits."""
 

@@ -29,8 +29,8 @@ def workspace(empty_workspace, tmp_path, monkeypatch):
     return empty_workspace.find()
 
 
-def add_clips(path, replace=False):
-    add("clips", path, None, None, ["none"], False, [], replace)
+def add_clips(path, replace=False, append=False):
+    add("clips", path, None, None, ["none"], False, [], replace, append)
 
 
 def usable(workspace):
@@ -46,6 +46,37 @@ def test_adding_other_footage_under_a_used_name_needs_replace(workspace, tmp_pat
     add_clips(other, replace=True)
     assert "1 added (bo/c.mp4); 1 dropped (li/b.mp4)" in capsys.readouterr().out
     assert usable(workspace) == ["bo/c.mp4", "mei/a.mp4"]
+
+
+@pytest.mark.parametrize("manifest", [False, True])
+def test_a_colleagues_clips_are_not_taken_as_deleted(workspace, tmp_path, monkeypatch, manifest):
+    ours, theirs = put(tmp_path / "ours", CLIPS), put(tmp_path / "theirs", ["bo/c.mp4", "bo/d.mp4"])
+
+    def list_in_manifests(*paths):
+        for root in (ours, theirs) if manifest else ():
+            put_text(root / "clips.csv", "path,label\n" + "".join(f"{path},real\n" for path in paths))
+
+    list_in_manifests(*CLIPS)
+    add_clips(ours)
+    monkeypatch.chdir(shutil.copytree(workspace.root, tmp_path / "clone", ignore=shutil.ignore_patterns(".operabench")))
+    clone, everything = workspace.find(), ["bo/c.mp4", "bo/d.mp4", *CLIPS]
+    list_in_manifests(*everything)
+    add_clips(theirs, append=True)
+    assert sync(clone)[1] == [] and usable(clone) == everything
+
+    shutil.copy(clone.inventory("clips"), workspace.inventory("clips"))
+    assert sync(workspace)[1] == [] and usable(workspace) == everything
+    (theirs / "bo/c.mp4").unlink()
+    list_in_manifests(*everything[1:])
+    sync(clone)
+    assert usable(clone) == everything[1:]
+
+
+def test_appending_never_overwrites_a_clip(workspace, tmp_path):
+    add_clips(put(tmp_path / "old", CLIPS))
+    put_text(tmp_path / "new/mei/a.mp4", "another aria")
+    with pytest.raises(InputError, match=r"other footage under these names: mei/a\.mp4"):
+        add_clips(tmp_path / "new", append=True)
 
 
 def test_a_manifest_replaces_the_old_layout(workspace, tmp_path, capsys):

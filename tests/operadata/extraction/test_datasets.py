@@ -1,6 +1,7 @@
 """Many clips: the tables, the cache, and runs that go wrong."""
 
 import os
+import shutil
 import subprocess
 import sys
 import time
@@ -14,6 +15,7 @@ import pytest
 from PIL import Image
 
 from operadata.common.errors import InputError
+from operadata.common.reuse import AbsentFootageError
 from operadata.extraction import dataset
 from operadata.extraction.store import TABLES
 from operadata.layouts.exclusions import Exclusions
@@ -152,6 +154,32 @@ def test_exclusions_decode_nothing(tmp_path, in_process):
     assert build(root, out, exclusions=Exclusions({"a/1.mp4": "mime"}, {"b/2.mp4": {1: "sleeve"}})).decoded == 0
     assert table(out, "frames")["frame_index"].tolist() == [0, 2]
     assert table(out, "rejects")["detail"].tolist() == ["mime", "sleeve"]
+
+
+def test_another_machine_reuses_the_rows_without_the_footage(tmp_path, in_process):
+    root = put(tmp_path / "set", ["a/1.mp4", "b/2.mp4", "c/3.png"], writer())
+    encode(root / "a/sung.mp4", [image[48:272, 48:272] for image in singer()[0][:25]], sound={"samples": tone(440, 1)})
+    (root / "b/broken.mp4").write_bytes(b"not a video")
+    clips, work, theirs = listed(root), job(count=3, windows=True), tmp_path / "theirs"
+    fewer = Exclusions(frames={"b/2.mp4": {1: "sleeve"}, "c/3.png": {0: "mask"}})
+    more = Exclusions(frames=fewer.frames | {"b/2.mp4": {0: "fan", 1: "sleeve"}})
+    build(root, theirs, work, clips=clips[1:], exclusions=fewer)
+    build(root, tmp_path / "whole", work, exclusions=more)
+    assert len(table(theirs, "audio")) and len(table(theirs, "motion"))
+    for clip in clips[1:]:
+        (root / clip.path).unlink()
+
+    def rebuild(name, work=work, exclusions=more):
+        return build(root, tmp_path / name, work, clips=clips, exclusions=exclusions, earlier=[theirs])
+
+    assert rebuild("ours").decoded == 1 and contents(tmp_path / "ours") == contents(tmp_path / "whole")
+    with pytest.raises(AbsentFootageError, match=r"2 clips .* b/2\.mp4"):
+        rebuild("ours", exclusions=Exclusions())
+    with pytest.raises(AbsentFootageError, match="4 clips"):
+        rebuild("ours", replace(work, version="next"))
+    shutil.copy(tmp_path / "whole/frames/part-00000.parquet", theirs / "frames")
+    with pytest.raises(AbsentFootageError, match="4 clips"):
+        rebuild("after-an-edit")
 
 
 def wait_for(condition):

@@ -12,12 +12,13 @@ import pytest
 from operadata.clips import FAKE, REAL, Clip
 from operadata.common.errors import ClipError, InputError
 from operadata.common.files import sha256
+from operadata.common.reuse import KEYS, AbsentFootageError
 from operadata.faces.keypoint_files import read_keypoints, write_keypoints
 from operadata.forgers import clip as building
 from operadata.forgers import dataset, source
 from operadata.forgers.naming import built_stem
 from operadata.layouts.exclusions import Exclusions
-from operadata.layouts.inventory import read_inventory
+from operadata.layouts.inventory import read_inventory, with_hashes
 from operadata.layouts.reading import read_layout
 from operadata.media.images import to_png
 from operadata.media.sound import onset
@@ -75,7 +76,11 @@ def test_the_listing_describes_the_folder(study):
     assert list(study.built) == sorted(study.built)
     named = {c.built: c.built_sha256 for c in listed if c.built}
     named |= {c.keypoints: c.keypoints_sha256 for c in listed if c.built and c.keypoints}
-    found = {path.as_posix(): sha256(study.out / path) for path in contents(study.out) if path.name != "clips.csv"}
+    found = {
+        path.as_posix(): sha256(study.out / path)
+        for path in contents(study.out)
+        if path.name not in ("clips.csv", KEYS)
+    }
     assert named == found
 
 
@@ -151,6 +156,23 @@ def test_a_rebuild_gives_the_same_bytes_and_drops_stale_files(study, tmp_path):
     assert contents(tmp_path / "out") == contents(study.out)
 
 
+def test_another_machine_reuses_the_files_without_the_footage(study, tmp_path):
+    clips, out = with_hashes(study.clips, study.root, tmp_path / "memo.json"), tmp_path / "out"
+    shutil.copytree(study.out, out)
+
+    def rebuild(cache, job=study.job):
+        dataset.forge_dataset(clips, tmp_path / "absent", out, tmp_path / cache, job, study.exclusions, [out])
+
+    rebuild("first")
+    assert contents(out) == contents(study.out)
+    with pytest.raises(AbsentFootageError):
+        rebuild("second", replace(study.job, version="2"))
+    (out / study.built["mouth-redraw/song"].built).write_bytes(b"edited")
+    with pytest.raises(AbsentFootageError) as raised:
+        rebuild("third")
+    assert raised.value.clip_ids == ["mouth-redraw/song"]
+
+
 @pytest.mark.parametrize(
     ("change", "redone"),
     [({}, []), ({"timeout_s": 5}, []), ({"seed": 1}, [*BUILT_INS]), ({"crf": 30}, ["", *BUILT_INS])],
@@ -158,12 +180,12 @@ def test_a_rebuild_gives_the_same_bytes_and_drops_stale_files(study, tmp_path):
 def test_only_what_changed_is_redone(study, tmp_path, monkeypatch, change, redone):
     asked = []
 
-    def record(cache, tasks, *_):
+    def record(cache, tasks, *_, **options):
         asked.extend(task.forger for task in tasks.values() if not cache.get(task.key))
         return {}, 0
 
     monkeypatch.setattr(dataset, "build_entries", record)
-    monkeypatch.setattr(dataset, "_copy_from_cache", lambda clip, *_: clip)
+    monkeypatch.setattr(dataset, "_copy_from_cache", lambda clip, *_: (clip, {}))
     (tmp_path / "cache").symlink_to(study.work / "cache")
     forge([replace(study.clips[0], clip_id="renamed")], study.root, tmp_path, job_for(tmp_path, **change))
     assert asked == redone

@@ -13,8 +13,11 @@ import pytest
 from operadata.clips import REAL, Clip
 from operadata.common.errors import InputError, TransientError
 from operadata.faces.keypoint_files import read_keypoints
+from operadata.forgers.dataset import forge_dataset
 from operadata.forgers.program import Program
 from operadata.forgers.registry import generator_files, locate
+from operadata.layouts.exclusions import Exclusions
+from operadata.layouts.inventory import with_hashes
 from operadata.media.images import to_png
 from operadata.settings import Generator
 from tests.operadata.forgers.forging import KEPT, TRIMMED, film, forge, heard, job_for, pictures
@@ -50,6 +53,16 @@ def generate(clips, folder, names, act=None, detector="cascade"):
 @pytest.fixture
 def song(tmp_path, singer, in_process):
     return film(tmp_path, "a song's $name.v2", singer.images, singer.sound, singer.keypoints, clip_id="song")
+
+
+def test_earlier_fakes_need_no_generator(checkout, tmp_path, song):
+    job = job_for(tmp_path, EXTERNAL[:1], generators={"wav2lip": generator()})
+    built = forge([song], tmp_path, tmp_path, job)
+    shutil.rmtree(checkout)
+    clips, folders = with_hashes([song], tmp_path, tmp_path / "memo.json"), (tmp_path / "new", tmp_path / "new-cache")
+    with pytest.raises(InputError, match="is not a folder"):
+        forge_dataset(clips, tmp_path, *folders, job, Exclusions())
+    assert forge_dataset(clips, tmp_path, *folders, job, Exclusions(), [tmp_path / "out"]) == list(built.values())
 
 
 def test_the_person_at_the_position_is_forged(checkout, tmp_path, singer, monkeypatch):
