@@ -1,8 +1,9 @@
 """Measures how fast a recipe trains and scores, with random weights and rendered crops."""
 
+import io
 import time
 from collections.abc import Callable, Iterator, Sequence
-from contextlib import contextmanager
+from contextlib import contextmanager, redirect_stderr
 from functools import partial
 from pathlib import Path
 from typing import Any
@@ -74,7 +75,8 @@ def measure_model(graph: Graph, recipe: Recipe, crops: Crops, known: Measurement
     validate_s = score_s = timed(score_crops, detector, some) / len(some)
     convert_s = 0.0
     if device.type == "cpu" and detector.networks:
-        convert_s = max(0, timed(score_crops, accelerate(detector), crops.at_most(2)) - first_s)
+        with redirect_stderr(io.StringIO()):  # A conversion that fails on random weights may succeed on trained ones.
+            convert_s = max(0, timed(score_crops, accelerate(detector), crops.at_most(2)) - first_s)
         score_s = timed(score_crops, detector, some) / len(some)
     megabytes = sum(tensor.nbytes for tensor in detector.state_dict().values()) / 1e6
     known.models[recipe_key(recipe)] = Speed(train_s, validate_s, score_s, build_s, convert_s, megabytes)
