@@ -25,7 +25,8 @@ type Marks = dict[str, str]
 def save_marks(graph: Graph, records: Mapping[str, Record]) -> Marks:
     """Works out the marks from DVC's records, and saves them with the parameters, which are known to be valid."""
     stale = [name for name, record in records.items() if record.reasons]
-    marks = {name: "a stage upstream is stale" for name in graph.with_descendants(stale) if name not in stale}
+    affected = set(graph.with_descendants(stale))
+    marks = {name: "a stage upstream is stale" for name, parents in graph.parents().items() if affected & set(parents)}
     marks |= {name: "output missing" for name in stale if records[name].lost_outs or not records[name].has_run}
     write_json(_path(graph.workspace), {"marks": marks, "params": graph.params})
     return marks

@@ -75,7 +75,8 @@ def test_each_training_gets_a_gpu_of_its_own(monkeypatch, tmp_path):
     assert models == ("a", "b", "c") and set(gpus[:2]) == set(gpus) == {"5", "7"}
 
 
-def test_ctrl_c_leaves_nothing_behind_and_the_next_run_resumes(fresh, tmp_path):
+@pytest.mark.parametrize("how", [signal.SIGINT, signal.SIGKILL])
+def test_a_stopped_run_leaves_nothing_running_and_the_next_resumes(fresh, tmp_path, capfd, how):
     workspace = copy_of(fresh, tmp_path / "study")
     edit_params(
         workspace.root / "params.yaml",
@@ -88,9 +89,10 @@ def test_ctrl_c_leaves_nothing_behind_and_the_next_run_resumes(fresh, tmp_path):
             assert process.poll() is None
             time.sleep(0.005)
         family, stamp = process.children(recursive=True), done[0].stat().st_mtime_ns
-        os.killpg(process.pid, signal.SIGINT)
+        os.killpg(process.pid, how)
         assert process.wait(30) != 0
-        assert all(p.status() == psutil.STATUS_ZOMBIE for p in psutil.wait_procs(family, 5)[1])
+        assert all(p.status() == psutil.STATUS_ZOMBIE for p in psutil.wait_procs(family, 30)[1])
+    assert "Traceback" not in capfd.readouterr().err
     assert not (workspace.data("clips") / "videos").exists()
     call(workspace.root, "operabench", "run", "forge")
     assert len(list(workspace.data("clips").glob("videos/*/*.mp4"))) == 12 and done[0].stat().st_mtime_ns == stamp

@@ -162,7 +162,7 @@ def test_the_footage_sensor_waits_until_copying_has_ended(moved, singers, tmp_pa
     workspace = Workspace(moved)
     workspace.locate("clips", shutil.copytree(singers, tmp_path / "footage"))
     sensor, context = (
-        build_definitions(Graph.of(workspace)).get_sensor_def("new_footage"),
+        build_definitions(Graph.of(workspace)).resolve_sensor_def("new_footage"),
         dg.build_sensor_context(dg.DagsterInstance.ephemeral()),
     )
     assert sensor(context).skip_message == "No new footage."
