@@ -14,6 +14,7 @@ from operadata.common.files import atomic_write
 from operadata.common.progress import progress
 from operadata.common.spreadsheets import csv_text
 from operadata.common.tables import batches, read_table, shards
+from operadata.publishing.hugging_face import write_hugging_face
 from operadata.publishing.names import safe_name
 
 UNNAMED_METHOD = "fake"
@@ -55,10 +56,11 @@ def write_release(folder: Path, out: Path) -> str:
             for table in ("audio", "motion"):
                 for shard in shards(folder / table):
                     _copy(shard, partial / table / shard.name)
-            _copy(folder / "README.md", partial / "README.md")
             _write_csv(partial / "clips.csv", clips)
             _write_splits(splits.merge(clips), partial / "splits")
             images = _write_images(folder, clips, partial)
+            header = write_hugging_face(folder, clips, splits, partial)
+            (partial / "README.md").write_bytes(header.encode() + (folder / "README.md").read_bytes())
     except OSError as error:
         raise InputError(f"{out} could not be written: {error}.") from error
     return f"{images:,} images of {len(clips):,} clips, and {videos:,} videos, written to {out}"

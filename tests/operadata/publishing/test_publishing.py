@@ -104,7 +104,8 @@ def test_a_release_holds_every_crop_whatever_the_names(built, tmp_path):
         assert row.file_name.startswith("images/real/") == (row.label == "0")
     assert list(read_csv(out / "splits/main/fold-0/train.csv")["clip_id"]) == ["../../up", "'=1+1"]
     assert len(read_csv(out / "clips.csv")) == 6
-    for name in ("README.md", "videos/a.mp4", "audio/part-00000.parquet", "motion/part-00000.parquet"):
+    assert (out / "README.md").read_bytes().endswith((built / "README.md").read_bytes())
+    for name in ("videos/a.mp4", "audio/part-00000.parquet", "motion/part-00000.parquet"):
         assert (out / name).read_bytes() == (built / name).read_bytes()
 
 
