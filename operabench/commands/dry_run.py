@@ -17,6 +17,7 @@ from assets.planning.simulation import simulate
 from assets.study.runs import Run, plan_runs
 from assets.study.tools import generator_hash
 from assets.versioning.preflight import download_weights, require_weights
+from detectors.weights import weights_hash
 from operadata.common.errors import InputError
 from operadata.forgers.registry import FORGERS
 
@@ -27,7 +28,8 @@ def print_plan(graph: Graph, work: Sequence[str], stale: Sequence[str]) -> None:
     runs = [graph.stages[name].args["run"] for name in work if graph.stages[name].kind == "train"]
     waiting = [run for run in everything if run.training and f"train-{run.name}" not in graph.stages]
     missing = _check_models(graph, [*runs, *waiting]) if runs or waiting else {}
-    for line in [*(f"{weights}: {why}" for weights, why in missing.items()), *_absent_generators(graph)]:
+    failed = [f"{weights}: {why}" for weights, why in missing.items()]
+    for line in [*failed, *_absent_files(graph, [*runs, *waiting]), *_absent_generators(graph)]:
         print(f"Missing: {line}")
     needed = {study.recipes[run.recipe].weights for run in runs}
     require_weights({weights: error for weights, error in missing.items() if weights in needed})
@@ -81,6 +83,14 @@ def _check_models(graph: Graph, runs: Sequence[Run]) -> dict[str, InputError]:
     if not graph.study.compute.ray_address:
         print(f"Device: {choose_device(graph.study.compute.device)}")
     return download_weights(graph, [run.recipe for run in runs if "start_from" not in run.parents])
+
+
+def _absent_files(graph: Graph, runs: Sequence[Run]) -> list[str]:
+    """Returns a message for each of the user's own weight files that these runs need and that is not here."""
+    root, cache = graph.workspace.root, graph.workspace.cache("weights")
+    recipes = (graph.study.recipes[run.recipe] for run in runs)
+    absent = (recipe for recipe in recipes if recipe.weights_file and not weights_hash(recipe, root, cache))
+    return sorted({f"{recipe.weights}: {recipe.weights_file} is not on this machine" for recipe in absent})
 
 
 def _absent_generators(graph: Graph) -> list[str]:

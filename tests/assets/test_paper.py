@@ -79,5 +79,5 @@ def test_a_dry_run_counts_the_papers_trainings(tmp_path, monkeypatch, capsys):
     said = capsys.readouterr().out
     # Han's half: 12 pretrained runs and 8 of four folds, for three seeds. SDDA's: 32 recipes, five datasets, six seeds.
     assert f"the study has {(12 + 8 * 4) * 3 + 32 * 5 * 6} trainings" in said
-    assert "Missing: CLIP ViT-L-14-quickgelu (absent.safetensors)" in said and "SadTalker" in said
+    assert "Missing: CLIP ViT-L-14-quickgelu (absent.safetensors)" in said and "Missing: sadtalker" in said
     assert "Datasets not added yet: faceforensics, celeb-df" in said
