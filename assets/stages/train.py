@@ -17,14 +17,14 @@ from assets.study.params_file import read_yaml
 from assets.study.runs import Run
 from assets.study.workspace import CODE, CURVES, NOT_RUN, Workspace
 from assets.versioning.fingerprints import VERSIONS, detector_version, provenance
-from detectors.base import NotRun
+from detectors.base import NotRun, implementation
 from detectors.data.crop_store import open_crops
 from detectors.data.crops import Crops
 from detectors.deploy.cards import CARD, read_card
 from detectors.deploy.model_card import README, model_card
 from detectors.deploy.saving import load_model, save_model
 from detectors.engine.costs import measure_costs, peak_memory_mb
-from detectors.engine.devices import choose_device
+from detectors.engine.devices import choose_device, uses_bfloat16
 from detectors.engine.training import fit
 from detectors.recipe import Recipe
 from detectors.weights import fetch_weights
@@ -128,7 +128,8 @@ def _trained(
     data = train.digest("label", "clip_id", "source", "group"), val.digest("label", "clip_id", "group")
     pretrained = None if "start_from" in parents else fetch_weights(recipe, workspace.root, workspace.cache("weights"))
     stores_last = has_twin and recipe.choose_epoch
-    key = digest(settings, data, seed, starts, pretrained, code, device.type, stores_last)
+    precision = "bfloat16" if uses_bfloat16(device, implementation(recipe).half_precision) else "float32"
+    key = digest(settings, data, seed, starts, pretrained, code, device.type, precision, stores_last)
     checkpoint = workspace.cache("train") / f"{key}.checkpoint"
 
     def build(entry: Path) -> None:
@@ -142,6 +143,7 @@ def _trained(
             "epochs": len(facts["history"]),
             "updates": facts["history"][-1]["updates"] if facts["history"] else 0,
             "memory_mb": peak_memory_mb(device),
+            "precision": precision,
             "versions": provenance(),
         }
         write_json(entry / COSTS, measure_costs(detector, val) | spent)

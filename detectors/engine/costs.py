@@ -14,6 +14,7 @@ from torch.utils.flop_counter import FlopCounterMode
 from detectors.base import Detector
 from detectors.data.batch import Batch
 from detectors.data.crops import Crops
+from detectors.engine.devices import cuda_arithmetic
 from detectors.engine.scoring import readable
 
 MAX_TRIES, MAX_SECONDS = 9, 0.5
@@ -59,8 +60,9 @@ def hardware(device: torch.device) -> str:
 @torch.no_grad()
 def _latency_s(detector: Detector, batch: Batch) -> float:
     times: list[float] = []
-    while len(times) < MAX_TRIES and sum(times) < MAX_SECONDS:
-        started = time.perf_counter()
-        detector.score(batch)["score"].cpu()
-        times.append(time.perf_counter() - started)
+    with cuda_arithmetic(detector.device):
+        while len(times) < MAX_TRIES and sum(times) < MAX_SECONDS:
+            started = time.perf_counter()
+            detector.score(batch)["score"].cpu()
+            times.append(time.perf_counter() - started)
     return statistics.median(times)

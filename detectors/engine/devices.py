@@ -3,35 +3,80 @@
 import ctypes
 import os
 import platform
-from contextlib import AbstractContextManager
+from collections.abc import Iterator
+from contextlib import AbstractContextManager, contextmanager
+from pathlib import Path
 
 import torch
+from torch.nn.attention import SDPBackend, sdpa_kernel
 
 from operadata.common.errors import InputError
 
 
 def choose_device(wanted: str, keep_memory: bool = True) -> torch.device:
-    """Returns the wanted device, or the fastest for `auto`. A named device that is absent is an error."""
-    present = {"cuda": torch.cuda.is_available(), "mps": torch.backends.mps.is_available(), "cpu": True}
+    """Returns the wanted device, or the fastest for `auto`. A GPU that PyTorch cannot use is an error, even then."""
     if wanted == "auto":
-        wanted = next(name for name, there in present.items() if there)
-    if not present[wanted]:
-        raise InputError(f"`compute.device` is {wanted}, but PyTorch finds no such device here.")
+        wanted = "cuda" if _has_nvidia_gpu() else "mps" if torch.backends.mps.is_available() else "cpu"
+    if wanted == "mps" and not torch.backends.mps.is_available():
+        raise InputError("The device is mps, but PyTorch finds no such device here.")
     if wanted == "cuda":
-        os.environ.setdefault("CUBLAS_WORKSPACE_CONFIG", ":4096:8")
-        torch.use_deterministic_algorithms(True, warn_only=True)
+        _start_cuda()
     if keep_memory:
         _keep_freed_memory()
     return torch.device(wanted)
 
 
-def training_precision(device: torch.device, allowed: bool) -> AbstractContextManager[object]:
-    """Autocasts to bfloat16 where the hardware supports it. Emulation is about ten times slower than float32."""
+def uses_bfloat16(device: torch.device, allowed: bool) -> bool:
+    """Returns whether training autocasts to bfloat16. Emulated, it is ten times slower than float32."""
     if device.type == "cuda":
-        native = torch.cuda.is_bf16_supported(including_emulation=False)
-    else:
-        native = device.type == "cpu" and bool(torch.cpu.get_capabilities().get("avx512_bf16"))
-    return torch.autocast(device.type, torch.bfloat16, enabled=native and allowed)
+        return allowed and torch.cuda.is_bf16_supported(including_emulation=False)
+    return allowed and device.type == "cpu" and bool(torch.cpu.get_capabilities().get("avx512_bf16"))
+
+
+def training_precision(device: torch.device, allowed: bool) -> AbstractContextManager[object]:
+    return torch.autocast(device.type, torch.bfloat16, enabled=uses_bfloat16(device, allowed))
+
+
+@contextmanager
+def cuda_arithmetic(device: torch.device, tf32: bool = False) -> Iterator[None]:
+    """On CUDA, makes attention repeatable and float32 exact, unless `tf32` allows its 10-bit mantissa for speed.
+
+    By default, cuDNN computes float32 convolutions in TF32, and the gradients of fused attention vary from run to run.
+    """
+    if device.type != "cuda":
+        yield
+        return
+    backends = torch.backends.cuda.matmul, torch.backends.cudnn.conv, torch.backends.cudnn.rnn  # type: ignore[attr-defined]
+    before = [backend.fp32_precision for backend in backends]
+    try:
+        for backend in backends:
+            backend.fp32_precision = "tf32" if tf32 else "ieee"
+        with sdpa_kernel(SDPBackend.MATH):
+            yield
+    finally:
+        for backend, precision in zip(backends, before, strict=True):
+            backend.fp32_precision = precision
+
+
+def _has_nvidia_gpu() -> bool:
+    """Returns whether this process is given an NVIDIA GPU, whether or not PyTorch can use it."""
+    hidden = os.environ.get("CUDA_VISIBLE_DEVICES") in ("", "-1")
+    return torch.cuda.is_available() or (not hidden and any(Path("/dev").glob("nvidia[0-9]*")))
+
+
+def _start_cuda() -> None:
+    """Runs one kernel, which fails on a driver or a card that is too old for this build of PyTorch."""
+    os.environ.setdefault("CUBLAS_WORKSPACE_CONFIG", ":4096:8")
+    try:
+        torch.ones(1, device="cuda").add(1).item()
+    except (RuntimeError, AssertionError) as error:  # A build without CUDA raises the latter.
+        cause = str(error).strip().partition("\n")[0]
+        raise InputError(
+            f"PyTorch {torch.__version__} (CUDA {torch.version.cuda}) cannot use a GPU here: {cause}\n"
+            "Install a driver and a build of PyTorch that suit the card. To use the CPU instead, set `compute.device` "
+            "to cpu, or leave it at auto and set CUDA_VISIBLE_DEVICES to an empty value."
+        ) from error
+    torch.use_deterministic_algorithms(True, warn_only=True)
 
 
 def _keep_freed_memory() -> None:

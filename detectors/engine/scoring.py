@@ -12,6 +12,7 @@ from detectors.data.conditions import ATTACK, CLEAN, Condition
 from detectors.data.crops import Crops
 from detectors.data.perturbations import change_for
 from detectors.engine.attacks import attack
+from detectors.engine.devices import cuda_arithmetic
 from detectors.recipe import Recipe
 from operadata.common.errors import InputError
 from operadata.common.progress import progress
@@ -43,10 +44,11 @@ def score_together(
         detector.eval()
     batches = first.read(chosen, [change_for(condition) for condition in conditions])
     total = len(first.reading_groups(chosen)) * len(conditions)
-    for batch, condition in zip(progress(batches, "scoring", "batch", total), cycle(conditions)):
-        for detector, own in zip(detectors, parts, strict=True):
-            shown = attack(detector.score, batch, condition.level / 255) if condition.family == ATTACK else batch
-            own[condition].append({name: value.cpu().numpy() for name, value in detector.score(shown).items()})
+    with cuda_arithmetic(first.device):
+        for batch, condition in zip(progress(batches, "scoring", "batch", total), cycle(conditions)):
+            for detector, own in zip(detectors, parts, strict=True):
+                shown = attack(detector.score, batch, condition.level / 255) if condition.family == ATTACK else batch
+                own[condition].append({name: value.cpu().numpy() for name, value in detector.score(shown).items()})
     return [{condition: _table(first, crops, known, found) for condition, found in own.items()} for own in parts]
 
 
@@ -65,4 +67,5 @@ def _table(detector: Detector, crops: Crops, known: pd.Series, parts: list[_Part
 def embed_crops(detector: Detector, crops: Crops) -> np.ndarray:
     """Returns the (crops, width) embeddings of a detector whose recipe `embeds`."""
     detector.eval()
-    return torch.cat([detector.embed(batch.images).float().cpu() for batch in detector.read(crops)]).numpy()
+    with cuda_arithmetic(detector.device):
+        return torch.cat([detector.embed(batch.images).float().cpu() for batch in detector.read(crops)]).numpy()

@@ -19,7 +19,7 @@ from sklearn.metrics import roc_auc_score
 from detectors.base import Detector, NotRun, build, implementation
 from detectors.data.batch import Batch
 from detectors.data.crops import Crops
-from detectors.engine.devices import training_precision
+from detectors.engine.devices import cuda_arithmetic, training_precision
 from detectors.engine.scoring import readable, score_crops
 from detectors.engine.thresholds import fit_rules
 from detectors.recipe import Recipe
@@ -86,7 +86,8 @@ def fit(
     else:
         detector.inherit(parents or {})
         started = time.perf_counter()
-        detector.prepare(train)
+        with cuda_arithmetic(device):
+            detector.prepare(train)
         state.seconds["preparing"] = time.perf_counter() - started
         detector.diagnostics(val.reals())
 
@@ -95,12 +96,13 @@ def fit(
         if selecting and recipe.patience and epoch - state.best_epoch > recipe.patience:
             break
         started = time.perf_counter()
-        loss = _train_epoch(detector, optimizer, rates, train, schedule, seed, epoch)
+        with cuda_arithmetic(device, tf32=True):
+            loss = _train_epoch(detector, optimizer, rates, train, schedule, seed, epoch)
         state.seconds["epochs"] += time.perf_counter() - started
         auc = None
         if selecting:
             running = deepcopy(detector.state_dict())
-            detector.finish(train)
+            _finish(detector, train)
             scores = score_crops(detector, compared)
             if (auc := _auc(compared, scores)) >= state.best_auc:
                 state.best_epoch, state.best_auc, state.best_weights = epoch, auc, deepcopy(detector.state_dict())
@@ -116,7 +118,7 @@ def fit(
     if state.best_weights:
         detector.load_state_dict(state.best_weights)
     else:
-        detector.finish(train)
+        _finish(detector, train)
     scores = best_scores if best_scores is not None and len(compared) == len(val) else score_crops(detector, val)
     diagnostics = detector.diagnostics(val.reals())
     if can_select and detector.tune(scores, labels):
@@ -208,6 +210,12 @@ def _backward(detector: Detector, optimizer: torch.optim.Optimizer, batch: Batch
         loss = detector.loss(batch)
     loss.backward()
     return loss.detach()
+
+
+def _finish(detector: Detector, train: Crops) -> None:
+    """Refits the detector's statistics in the same arithmetic as scoring, which compares with them."""
+    with cuda_arithmetic(detector.device):
+        detector.finish(train)
 
 
 def _auc(crops: Crops, scores: pd.DataFrame) -> float:

@@ -2,6 +2,7 @@
 
 from dataclasses import replace
 from itertools import count
+from pathlib import Path
 from types import SimpleNamespace
 from unittest import mock
 
@@ -10,6 +11,9 @@ import pandas as pd
 import pytest
 from sklearn.metrics import roc_auc_score
 
+from assets.versioning.fingerprints import VERSIONS
+from detectors.check.data import generated_splits
+from detectors.check.recipes import checked_detectors
 from detectors.data.conditions import CLEAN, Condition
 from detectors.deploy.cards import read_card
 from detectors.deploy.saving import load_model, save_model
@@ -18,21 +22,46 @@ from detectors.engine.scoring import score_crops
 from detectors.engine.thresholds import decide
 from detectors.recipe import recipe_types
 from tests.detectors.training import CPU, recipe_of, same_weights, trained
+from tests.golden import check_golden
+
+pytestmark = pytest.mark.integration
 
 CASES = [
-    *((name, {}) for name in recipe_types()),
+    *((name, {}) for name in checked_detectors()),
     ("han-multimodal", {"fusion": "feature", "adversarial_weight": 0.5}),
     ("sdda", {"targets": "frozen", "spectrum": "standard"}),
     *((name, {"true_fakes": True}) for name in ("fatnet-style", "mouth", "dynamics")),
 ]
-ONE_CLASS = [name for name, kind in recipe_types().items() if kind.model_construct().one_class]
+ONE_CLASS = [name for name in checked_detectors() if recipe_types()[name].model_construct().one_class]
 # One of each kind of optimiser, sampler and state.
 RESUMED = ["han-multimodal", "layernorm-tuned", "sbi", "sdda", "av-sync", "ganomaly", "cutpaste"]
 
 
+@pytest.fixture(scope="module")
+def data():
+    """Generated crops, so that the golden outputs do not depend on rendering or extraction."""
+    with generated_splits() as splits:
+        yield splits
+
+
+def check_outputs(name, changes, detector, facts, data):
+    """Compares the loss, the threshold and the scores with those stored for the detector's version."""
+    values = {"loss": [row["loss"] for row in facts["history"]], "threshold": facts["rules"]["score"]["threshold"]}
+    for condition in (CLEAN, Condition("noise", 3)):
+        values[condition.name] = [
+            float(f"{s:.6g}") for s in score_crops(detector, data.test.thinned(1), condition)["score"]
+        ]
+    version = VERSIONS["train"], VERSIONS["score"], detector.recipe.version
+    check_golden(
+        Path(__file__).with_name("golden.json"), " ".join([name, *changes]), version, values, rel=2e-3, abs=2e-5
+    )
+
+
 @pytest.mark.parametrize(("name", "changes"), CASES)
-def test_fit_save_load_score(tmp_path, data, name, changes):
+def test_fit_save_load_score(tmp_path, data, name, changes, monkeypatch):
+    monkeypatch.setattr("detectors.engine.devices.uses_bfloat16", lambda *_: False)  # Only some CPUs have it.
     detector, facts = trained(data, name, augment=True, **changes)
+    check_outputs(name, changes, detector, facts, data)
     save_model(tmp_path / "model", detector, facts)
     loaded = load_model(tmp_path / "model", CPU)
     scores = score_crops(loaded, data.test)

@@ -31,6 +31,7 @@ class SddaDetector(Detector[Sdda]):
     """The encoder has no biases and no affine normalisation: either would let it map every crop to the centre."""
 
     networks = ("",)
+    half_precision = False  # Training pulls the embeddings together, until bfloat16's rounding would hide their spread.
     low: Tensor
     high: Tensor
     centre: Tensor

@@ -1,5 +1,7 @@
 """Makes pseudo-fakes from real windows of (W, 50, S, S) grey faces in [0, 1], imitating talking-head generators."""
 
+import math
+
 import torch
 from torch import Tensor
 from torch.nn.functional import affine_grid, grid_sample, interpolate
@@ -36,7 +38,7 @@ def _warped_portrait(portrait: Tensor, frames: int, speaking: Tensor) -> Tensor:
 
     def wave(shape: tuple[int, ...], knots: int) -> Tensor:
         """Returns (W, frames, *shape) noise that is smooth in time."""
-        values = torch.randn(count, int(torch.tensor(shape).prod()), knots, device=device)
+        values = torch.randn(count, math.prod(shape), knots, device=device)
         return interpolate(values, frames, mode="linear").mT.reshape(count, frames, *shape)
 
     shake = (wave((2, 3), frames) + 2 * wave((2, 3), 14)) * _uniform(portrait, 0.0005, 0.004)

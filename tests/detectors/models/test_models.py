@@ -15,7 +15,6 @@ from detectors.data.loading import Needs
 from detectors.deploy.cards import CARD, WEIGHTS
 from detectors.deploy.saving import load_model, save_model
 from detectors.engine.costs import gflops
-from detectors.engine.devices import choose_device
 from detectors.engine.scoring import score_crops
 from detectors.models.sdda.descriptors import descriptors
 from detectors.recipe import recipe_types
@@ -86,12 +85,6 @@ def test_a_damaged_or_newer_model_is_refused(tmp_path):
     (folder / CARD).write_text(json.dumps({"format": 2}))
     with pytest.raises(InputError, match="has format 2"):
         load_model(folder, CPU)
-
-
-@pytest.mark.skipif(torch.cuda.is_available(), reason="this machine has CUDA")
-def test_absent_cuda_is_an_error():
-    with pytest.raises(InputError, match="is cuda, but PyTorch finds no such device"):
-        choose_device("cuda")
 
 
 def test_a_loss_that_is_not_finite_stops_training(data):
