@@ -9,6 +9,7 @@ from pathlib import Path
 JOBS = (
     "study",
     "extraction",
+    "loading",
     "training",
     "scoring",
     "prediction",
