@@ -36,7 +36,7 @@ TINY: dict[str, dict[str, Any]] = {
     "mouth": {"size": 64},
     "mouth-dynamics": {"size": 64},
     "patchcore": RESNET,
-    "reverse-distillation": RESNET,
+    "reverse-distillation": RESNET | {"lr": 1e-4},
 }
 TINY_CLIP = {
     "embed_dim": 16,

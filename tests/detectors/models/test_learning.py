@@ -32,7 +32,7 @@ SLOW = {
     "draem": {"width": 8, "lr": 2e-3, "epoch_size": 4000, "contrast": 50},
     "fastflow": IMAGENET | {"depth": 2, "contrast": 6},
     "cflow": IMAGENET | {"depth": 2, "lr": 1e-3, "contrast": 4},
-    "reverse-distillation": IMAGENET,
+    "reverse-distillation": IMAGENET | {"lr": 5e-3},
     "cutpaste": IMAGENET | {"backbone": "resnet18.a1_in1k", "pretrained": False, "epoch_size": 960, "contrast": 8},
     "diffusion-ad": {"width": 8, "lr": 2e-3, "segmenter_lr": 2e-3, "epoch_size": 1600},
     "fatnet-style": {"width": 24, "lr": 1e-3, "true_fakes": True, "epoch_size": 4800},
