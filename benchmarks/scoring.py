@@ -1,6 +1,7 @@
-"""One recipe of each of the quick study's detectors, under each perturbation of crops, beside an eager pass for each.
+"""Scores one recipe of each of the quick study's detectors under each perturbation, beside an eager pass for each.
 
-The weights are untrained, and converting a network is not timed.
+The weights are untrained, and converting a network is not timed. Our pass is also timed with three models, as for a
+run with three seeds. The plain way shares nothing between models, so its time for three is taken as three times one.
 """
 
 from collections.abc import Iterator
@@ -27,7 +28,7 @@ from operabench.commands.init import TEMPLATES
 from operadata.common.threads import cores
 
 CONDITIONS = (CLEAN, *(Condition(family, 3) for family in FAMILIES))
-CROPS, BATCH = 64, 32
+CROPS, BATCH, SEEDS = 64, 32, 3
 
 
 def measure(folder: Path) -> Iterator[str]:
@@ -38,16 +39,22 @@ def measure(folder: Path) -> Iterator[str]:
         f"{recipe.detector} {before:.1f} to {after:.1f} s"
         for recipe, before, after in zip(chosen, plain, ours, strict=True)
     )
-    ratios, difference = plain / ours, (np.abs(found - expected) / np.maximum(1, np.abs(expected))).max()
-    yield (
-        f"{len(chosen)} detectors, {len(CONDITIONS)} conditions, {CROPS} crops: {plain.sum():.1f} s plain, "
-        f"{ours.sum():.1f} s ours, {plain.sum() / ours.sum():.2f}x; by detector {ratios.min():.1f} to "
-        f"{ratios.max():.1f}x, geometric mean {geometric_mean(ratios):.2f}x; the scores agree within {difference:.0e}"
+    difference = (np.abs(found - expected) / np.maximum(1, np.abs(expected))).max()
+    yield f"{len(chosen)} detectors, {len(CONDITIONS)} conditions, {CROPS} crops; scores agree within {difference:.0e}"
+    yield _compared("one model each", plain, ours)
+    yield _compared(f"{SEEDS} models each", SEEDS * plain, afresh(_all, chosen, extracted(folder), True, SEEDS)[0])
+
+
+def _compared(what: str, plain: np.ndarray, ours: np.ndarray) -> str:
+    ratios = plain / ours
+    return (
+        f"{what}: {plain.sum():.1f} s plain, {ours.sum():.1f} s ours, {plain.sum() / ours.sum():.2f}x; "
+        f"by detector {ratios.min():.1f} to {ratios.max():.1f}x, geometric mean {geometric_mean(ratios):.2f}x"
     )
 
 
-def _all(recipes: list[Recipe], tables: Path, fast: bool) -> tuple[np.ndarray, np.ndarray]:
-    """Each detector's seconds, and its scores by condition."""
+def _all(recipes: list[Recipe], tables: Path, fast: bool, models: int = 1) -> tuple[np.ndarray, np.ndarray]:
+    """Returns each detector's seconds, and its scores by condition."""
     results = []
     with halves(tables) as (train, val):
         crops = val.where(val.rows.index < CROPS)
@@ -61,13 +68,13 @@ def _all(recipes: list[Recipe], tables: Path, fast: bool) -> tuple[np.ndarray, n
                 detector = accelerate(detector.to(choose_device("cpu"), memory_format=torch.channels_last))
             score_crops(detector, crops.at_most(2))
             files = Files(crops, tables.parent, recipe, [change_for(condition) for condition in CONDITIONS])
-            results.append(timed(_ours, detector, crops) if fast else timed(_plain, detector, files))
+            results.append(timed(_ours, [detector] * models, crops) if fast else timed(_plain, detector, files))
     seconds, scores = zip(*results, strict=True)
     return np.array(seconds), np.array(scores)
 
 
-def _ours(detector: Detector, crops: Crops) -> list[np.ndarray]:
-    return [scores["score"].to_numpy() for scores in score_together([detector], crops, CONDITIONS)[0].values()]
+def _ours(detectors: list[Detector], crops: Crops) -> list[np.ndarray]:
+    return [scores["score"].to_numpy() for scores in score_together(detectors, crops, CONDITIONS)[0].values()]
 
 
 @torch.no_grad()

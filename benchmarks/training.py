@@ -1,4 +1,4 @@
-"""Our training loop beside an eager float32 one with a DataLoader over PNG files. Both train the same module."""
+"""Times our training loop beside an eager float32 one with a DataLoader over PNG files, on the same module."""
 
 import time
 from collections.abc import Iterator
