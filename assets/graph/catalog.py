@@ -78,6 +78,11 @@ def exclusions(dataset: str) -> Asset:
     return Asset(f"review/exclusions/{dataset}", (_PATHS.exclusions(dataset).as_posix(),), "footage", description)
 
 
+def frozen(protocol: str) -> Asset:
+    description = "One row per clip and fold of the protocol's frozen test set."
+    return Asset(f"frozen/{protocol}", (_PATHS.frozen(protocol).as_posix(),), "footage", description)
+
+
 def model(run: str) -> Asset:
     return Asset(f"models/{run}", (_PATHS.model(run).as_posix(),), "models", "One model per seed and fold.")
 

@@ -33,7 +33,8 @@ class Graph:
         present = sorted(
             n for n, d in study.datasets.items() if d.render or (d.layout and workspace.inventory(n).exists())
         )
-        stages = list(plan_stages(study, present))
+        frozen = [protocol for protocol in study.protocols if workspace.frozen(protocol).exists()]
+        stages = list(plan_stages(study, present, frozen))
         for name, count in Counter(stage.name.lower().replace("_", "-") for stage in stages).items():
             if count > 1:
                 raise InputError(f"{path}: two stages would be named {name}. Rename a dataset, protocol or recipe.")

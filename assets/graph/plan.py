@@ -1,6 +1,6 @@
 """Lists the stages that a study needs, with their inputs and outputs."""
 
-from collections.abc import Iterable, Iterator, Mapping, Sequence
+from collections.abc import Collection, Iterable, Iterator, Mapping, Sequence
 from pathlib import PurePath
 from typing import Any
 
@@ -20,8 +20,11 @@ SPLIT = ("splits", "dropped")
 Assets = tuple[Asset, ...]
 
 
-def plan_stages(study: Study, present: Sequence[str]) -> Iterator[Stage]:
-    """Yields the stages in topological order. `present` names the datasets that are rendered or have been added."""
+def plan_stages(study: Study, present: Sequence[str], frozen: Collection[str] = ()) -> Iterator[Stage]:
+    """Yields the stages in topological order.
+
+    `present` names the datasets that are rendered or have been added, and `frozen` the protocols with frozen test sets.
+    """
     roles = {protocol: present_roles(study, protocol, present) for protocol in study.protocols}
     protocols = {name: [protocol for protocol in roles if name in roles[protocol]] for name in present}
     used = [name for name in present if protocols[name]]
@@ -36,6 +39,7 @@ def plan_stages(study: Study, present: Sequence[str]) -> Iterator[Stage]:
     for name in used:
         own_roles = {protocol: roles[protocol] for protocol in protocols[name]}
         inputs = _assets_of(sorted({other for others in own_roles.values() for other in others}), "clips", "groups")
+        inputs += tuple(catalog.frozen(protocol) for protocol in own_roles if protocol in frozen)
         params = tuple(f"protocols.{protocol}.{key}" for protocol in own_roles for key in ("split", "methods"))
         yield Stage(f"split-{name}", "split", {"dataset": name, "roles": own_roles}, inputs, data(name, *SPLIT), params)
     if used:

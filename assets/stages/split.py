@@ -12,6 +12,7 @@ from operadata.clips import SPLITS
 from operadata.common.errors import InputError
 from operadata.common.progress import say
 from operadata.common.tables import read_table, write_table
+from operadata.identities.frozen import apply_frozen, read_clips
 from operadata.identities.splits import split_protocol
 from operadata.settings import Role
 from operadata.validation.measured_leak import describe_leak
@@ -29,6 +30,9 @@ def run(workspace: Workspace, study: Study, dataset: str, roles: Mapping[str, Ma
         protocol, clips = study.protocols[name], {member: clips_of(member) for member in members}
         _check_methods(name, protocol.methods or [], clips)
         kept, left_out = split_protocol(name, protocol.split, members, clips, protocol.methods, rendered)[dataset]
+        if workspace.frozen(name).exists():
+            contents = read_clips(workspace.data(dataset) / "clips.parquet")
+            kept, left_out = apply_frozen(workspace.frozen(name), dataset, contents, kept, left_out)
         splits.append(kept)
         dropped.append(left_out)
         counts = kept[kept["fold"] == 0]["split"].value_counts()

@@ -53,6 +53,9 @@ class Workspace:
     def exclusions(self, dataset: str) -> Path:
         return self.root / "exclusions" / f"{dataset}.csv"
 
+    def frozen(self, protocol: str) -> Path:
+        return self.root / "frozen" / f"{protocol}.csv"
+
     def model(self, run: str) -> Path:
         return self.root / "models" / run
 
