@@ -7,10 +7,11 @@ import dagster as dg
 from assets.graph import catalog
 from assets.graph.graph import Graph
 from assets.graph.stage import Asset, Stage
+from assets.versioning.dvc_files import dvc_hash
 from assets.versioning.staleness import Record
 from dagster_project.checks import check_results, validated_datasets
 from dagster_project.metadata import output_metadata, source_metadata
-from dagster_project.versions import DATA_VERSION, dvc_hash, is_recorded, key_of, recorded_tags
+from dagster_project.versions import DATA_VERSION, is_recorded, key_of, recorded_tags
 
 
 def mirror(instance: dg.DagsterInstance, graph: Graph, records: Mapping[str, Record]) -> None:

@@ -7,12 +7,13 @@ import dagster as dg
 
 from assets.graph.graph import Graph
 from assets.study.workspace import Workspace
+from assets.versioning.dvc_files import dvc_hash
 from assets.versioning.staleness import file_state, read_records
 from assets.versioning.sync import sync
 from dagster_project.instance import is_running
 from dagster_project.marks import load_graph, save_marks
 from dagster_project.mirror import mirror
-from dagster_project.versions import code_versions, dvc_hash
+from dagster_project.versions import code_versions
 from operadata.common.errors import InputError
 from operadata.common.files import digest
 

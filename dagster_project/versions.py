@@ -1,9 +1,7 @@
 """Dagster's code and data versions. They come from what DVC records, so both tools find the same things stale."""
 
-import hashlib
 import json
 from collections.abc import Mapping
-from pathlib import Path
 from typing import Any
 
 import dagster as dg
@@ -52,10 +50,6 @@ def is_recorded(event: dg.EventLogEntry | None, tags: Mapping[str, str]) -> bool
     """Returns whether this materialisation event already carries exactly these versions."""
     known = (event and event.asset_materialization and event.asset_materialization.tags) or {}
     return dict(tags) == {key: value for key, value in known.items() if key in tags or key.startswith(INPUT_VERSION)}
-
-
-def dvc_hash(file: Path) -> str:
-    return hashlib.md5(file.read_bytes(), usedforsecurity=False).hexdigest()
 
 
 def _data_version(asset: Asset, hashes: Mapping[str, str | None]) -> str:

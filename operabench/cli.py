@@ -158,6 +158,34 @@ def locate(
 
 
 @app.command()
+def diff(
+    old: Annotated[str, Argument(metavar="REV", help="A commit, branch or tag.")],
+    new: Annotated[str | None, Argument(metavar="[REV]", help="Default: the workspace, as it was last run.")] = None,
+    every_name: Annotated[bool, Option("--all", help="List every clip and person, not only a few.")] = False,
+) -> None:
+    """Say which clips and people changed, and compare the runs on their common test clips."""
+    from operabench.commands.diff import diff
+
+    diff(old, new, every_name)
+
+
+@app.command()
+def freeze(protocol: str) -> None:
+    """Record a protocol's test clips, so that adding footage cannot change them."""
+    from operabench.commands.freeze import freeze
+
+    freeze(protocol)
+
+
+@app.command()
+def merge() -> None:
+    """Settle a git merge's conflicts in dvc.lock and the other generated files."""
+    from operabench.commands.merge import merge
+
+    merge()
+
+
+@app.command()
 def cache(
     prune: Annotated[bool, Option("--prune", help="Remove decoded crops, and entries unused for 30 days.")] = False,
     older_than: Annotated[float | None, Option(metavar="DAYS", min=0, help="Prune by this age instead.")] = None,

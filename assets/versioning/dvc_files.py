@@ -1,8 +1,10 @@
 """Writes the text of `dvc.yaml` and `code.yaml`."""
 
+import hashlib
 from collections.abc import Iterable
 from contextlib import suppress
 from functools import partial
+from pathlib import Path
 from typing import Any
 
 import yaml
@@ -34,6 +36,11 @@ def code_entries(graph: Graph, stages: Iterable[Stage]) -> dict[str, Any]:
 
 def recorded_code(workspace: Workspace) -> dict[str, Any]:
     return (read_yaml(workspace.root / CODE) or {}) if (workspace.root / CODE).exists() else {}
+
+
+def dvc_hash(file: Path) -> str:
+    """Returns the hash that `dvc.lock` records for a file."""
+    return hashlib.md5(file.read_bytes(), usedforsecurity=False).hexdigest()
 
 
 def code_text(graph: Graph) -> str:
