@@ -7,6 +7,7 @@ from typing import Any
 import pandas as pd
 
 from assets.stages.report_inputs import as_published, dataset_facts, imported_run, trained_run
+from assets.stages.report_tracking import log_runs
 from assets.study.parameters import Study
 from assets.study.runs import Run, plan_runs, present_roles
 from assets.study.workspace import FIGURES, METRICS, PROVENANCE, REPORT, Workspace
@@ -41,7 +42,9 @@ def run(
         folder.mkdir()
         figures = write_figures(results, tables, folder)
     write_text(workspace.root / REPORT, as_page(results, tables, laid_out, figures))
-    write_json(workspace.root / METRICS, _headline_metrics(results))
+    write_json(workspace.root / METRICS, metrics := _headline_metrics(results))
+    if study.tracking:
+        log_runs(workspace, study, results, metrics)
 
 
 def _delete_orphaned_scores(workspace: Workspace, study: Study) -> None:

@@ -151,6 +151,7 @@ class Study(Settings):
     papers: Papers = Papers()
     imports: dict[Name, Import] = Field(default_factory=dict)
     compute: Compute = Compute()
+    tracking: Literal["mlflow", "tensorboard"] | None = None
 
     def samplings(self, protocols: Iterable[str]) -> tuple[Sampling, ...]:
         """Returns the frame samplings to extract from a dataset that these protocols use."""
