@@ -10,7 +10,11 @@ from assets.versioning.fingerprints import SOURCE
 
 
 def blocks(guide, language, **values):
-    text = "".join(re.findall(rf"```{language}\n(.*?)```", (SOURCE / f"docs/guides/{guide}.md").read_text(), re.DOTALL))
+    """Returns the code of a guide or, given `guide#Heading`, of one section."""
+    name, _, heading = guide.partition("#")
+    page = (SOURCE / f"docs/guides/{name}.md").read_text()
+    section = page.split(f"\n## {heading}\n")[1].split("\n## ")[0] if heading else page
+    text = "".join(re.findall(rf"```{language}\n(.*?)```", section, re.DOTALL))
     return re.sub(r"\b[A-Z]{4,}\b", lambda word: shlex.quote(str(values.get(word[0], word[0]))), text)
 
 
@@ -26,4 +30,4 @@ def compute(guide, folder):
 def _printed(command, folder):
     done = subprocess.run(command, cwd=folder, env=tool_environment(), capture_output=True, text=True)
     assert done.returncode == 0, done.stdout + done.stderr
-    return done.stdout
+    return done.stdout + done.stderr

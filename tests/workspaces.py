@@ -56,9 +56,9 @@ def call(root, module, *arguments, check=True, **environment):
     return done
 
 
-def git(root, *arguments):
+def git(root, *arguments, check=True):
     identity = ["-c", "user.name=test", "-c", "user.email=test@example.org"]
-    subprocess.run(["git", *identity, *map(str, arguments)], cwd=root, check=True, capture_output=True)
+    subprocess.run(["git", *identity, *map(str, arguments)], cwd=root, check=check, capture_output=True)
 
 
 def contents(root, *folders):
