@@ -41,6 +41,7 @@ class Pretrained(LocalRecipe):
     trained_on: str = "unknown"
     """The datasets that it was trained on, for the tables."""
     epochs: int = 0
+    choose_epoch: bool = False
 
     @model_validator(mode="after")
     def _check(self) -> Self:
