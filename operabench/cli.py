@@ -135,10 +135,13 @@ def sync() -> None:
     """Refresh dvc.yaml, code.yaml and the inventories, before you call dvc yourself."""
     from assets.study.workspace import Workspace
     from assets.versioning.sync import sync, sync_weights
+    from operabench.commands.status import missing_detectors
 
     graph, changed = sync(Workspace.find(), download=True)
     for weights, error in sync_weights(graph, graph.stages).items():
         print(f"Missing: {weights}: {error}")
+    for line in missing_detectors(graph, graph.study.recipes):
+        print(f"Missing: {line}")
     print(f"Updated {', '.join(changed)}." if changed else "Already in sync.")
 
 

@@ -68,6 +68,18 @@ class Pretrained(LocalRecipe):
         return self.model.removeprefix(HUB) if self.model.startswith((HUB, "timm/")) else None
 
     @property
+    def path(self) -> Path:
+        """The model's file or folder, unless it is on Hugging Face."""
+        return self.root / Path(self.model).expanduser()
+
+    @property
+    def missing_model(self) -> str | None:
+        """The error message for a local model that does not exist, or None."""
+        if self.repository or self.path.exists():
+            return None
+        return f"The model {self.path} does not exist. A model on Hugging Face is named `{HUB}OWNER/NAME`."
+
+    @property
     def suffix(self) -> str:
         return "" if self.repository else Path(self.model).suffix.lower()
 

@@ -10,6 +10,7 @@ from assets.study.workspace import Workspace
 from assets.versioning.preflight import check_stages, require_weights
 from assets.versioning.staleness import Record, read_records
 from assets.versioning.sync import sync, sync_weights
+from detectors.recipes.pretrained import Pretrained
 from operabench.commands.partial_report import remove_partial_report, write_partial_report
 from operabench.commands.status import missing_detectors, print_absent_datasets, stale_stages
 from operabench.commands.summary import print_benchmark
@@ -28,9 +29,7 @@ def run(names: Sequence[str], dry_run: bool, only: Sequence[str] = ()) -> None:
     wanted = graph.with_ancestors(graph.select(names)) if names else list(graph.stages)
     stale = [name for name in stale_stages(records) if name in wanted]
     work = [name for name in graph.with_descendants(stale) if name in wanted]
-    recipes = [graph.stages[name].args["run"].recipe for name in work if graph.stages[name].detector]
-    if missing := missing_detectors(graph, recipes):
-        raise InputError("\n".join(missing))
+    _require_detectors(graph, work)
     check_stages(graph, stale)
     if work:
         from assets.planning.feasibility import refuse_impossible
@@ -52,6 +51,17 @@ def run(names: Sequence[str], dry_run: bool, only: Sequence[str] = ()) -> None:
         print_benchmark(graph)
     elif only and not dry_run:
         print_benchmark(write_partial_report(graph, graph.with_descendants(stale_stages(read_records(graph)))))
+
+
+def _require_detectors(graph: Graph, work: Sequence[str]) -> None:
+    """Raises `InputError` if a plug-in, a detector's file or a pretrained model that these stages need is missing."""
+    stages = [graph.stages[name] for name in work if graph.stages[name].detector]
+    missing = missing_detectors(graph, (stage.args["run"].recipe for stage in stages))
+    for recipe in (graph.recipe_of(stage) for stage in stages if stage.kind == "train"):
+        if isinstance(recipe, Pretrained) and recipe.missing_model:
+            missing.append(recipe.missing_model)
+    if missing:
+        raise InputError("\n".join(dict.fromkeys(missing)))
 
 
 def _stages_for_recipes(graph: Graph, recipes: Sequence[str], unfinished: Sequence[str]) -> list[str]:

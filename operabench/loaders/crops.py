@@ -42,8 +42,11 @@ class CropDataset(Dataset[dict[str, Any]]):
         return len(self._labels)
 
     def __getitem__(self, index: int) -> dict[str, Any]:
+        image = self._image(index)
+        planes = np.empty((3, *image.shape[:2]), np.uint8)
+        cv2.split(image, list(planes))  # This is faster than leaving the transpose to the DataLoader.
         item = {
-            "image": torch.from_numpy(self._image(index)).permute(2, 0, 1),
+            "image": torch.from_numpy(planes),
             "label": int(self._labels[index]),
             "clip_id": self._clip_ids[self._clip_numbers[index]],
             "frame_index": int(self._frames[index]),

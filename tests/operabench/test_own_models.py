@@ -69,7 +69,9 @@ def test_the_guide(moved, tmp_path, monkeypatch):
     assert "train-main-theirs: weights-theirs in code.yaml changed" in status and "\nreport: " in status
     assert "recipes.absent: the detector 'not-installed' is not installed" in status
     assert "recipes.mine: the file of the detector" in status and "train-main-mine:" not in status
-    assert "recipes.absent" in call(moved, "operabench", "run", check=False).stderr
+    shutil.rmtree(moved / "weights")
+    refusal = call(moved, "operabench", "run", check=False).stderr
+    assert "recipes.absent" in refusal and "detector.onnx does not exist" in refusal
 
 
 def test_every_detector_makes_a_short_study():

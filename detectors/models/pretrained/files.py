@@ -26,9 +26,9 @@ def download(repository: str) -> Path:
 
 def locate(recipe: Pretrained) -> tuple[Path, str]:
     """Returns the model's file or folder, and the module of this package that reads it."""
-    path = download(recipe.repository).parent if recipe.repository else recipe.root / Path(recipe.model).expanduser()
-    if not path.exists():
-        raise InputError(f"The model {path} does not exist. A model on Hugging Face is named `{HUB}OWNER/NAME`.")
+    if recipe.missing_model:
+        raise InputError(recipe.missing_model)
+    path = download(recipe.repository).parent if recipe.repository else recipe.path
     if path.is_dir():
         if lacking := [name for name in (CONFIG, WEIGHTS) if not (path / name).is_file()]:
             raise InputError(f"The model's folder {path} has no {' and no '.join(lacking)}.")
