@@ -1,5 +1,6 @@
 """Shows a run in the terminal: each stage's messages, and the overall progress."""
 
+import logging
 import time
 from collections.abc import Iterable, Mapping
 from datetime import timedelta
@@ -28,7 +29,7 @@ def follow_run(
             if entry and not event and entry.user_message == STARTED:
                 clock.start(stage)
                 console.print(f"[{len(clock.started)}/{len(costs)}] {stage}")
-            elif entry and not event and stage:
+            elif entry and not event and stage and entry.level == logging.INFO:
                 console.print(f"  {stage}: {entry.user_message}")
             elif event and event.is_step_success and stage not in clock.finished:
                 if (seconds := clock.finish(stage)) is not None:
@@ -36,6 +37,8 @@ def follow_run(
             elif event and event.is_step_up_for_retry:
                 console.print(f"  {stage}: it crashed, and is tried once more")
             elif event and event.is_step_failure:
+                console.print(f"  {stage}: failed; stages that do not need it go on")
+                clock.finish(stage)
                 failure = event.step_failure_data
                 failures.append(getattr(failure.user_failure_data, "description", None) or failure.error_display_string)
             succeeded |= bool(event and event.is_job_success)
