@@ -35,7 +35,7 @@ class Detector[R: Recipe](nn.Module, ABC):
 
     networks: ClassVar[tuple[str, ...]] = ()
     """Names of the submodules that take only images and may run in ONNX Runtime. `""` is the detector itself."""
-    half_precision: ClassVar[bool] = True
+    half_precision: bool = True
     """Whether it may train in bfloat16."""
     reads_flow: ClassVar[bool] = True
     """Whether it reads `Windows.features`. If not, optical flow is not recomputed for perturbed windows."""
@@ -140,7 +140,11 @@ def implementation(recipe: Recipe) -> type[Detector]:
 
 
 def build(recipe: Recipe, device: torch.device) -> Detector:
-    return implementation(recipe)(recipe).to(device, memory_format=torch.channels_last)  # type: ignore[call-overload]
+    detector = implementation(recipe)(recipe)
+    # On a CPU with AVX-512, the gradients of depthwise convolutions make EfficientNet-B0 twice as slow in bfloat16.
+    if device.type == "cpu" and any(isinstance(m, nn.Conv2d) and m.groups > 1 for m in detector.modules()):
+        detector.half_precision = False
+    return detector.to(device, memory_format=torch.channels_last)  # type: ignore[call-overload]
 
 
 def cosine(done: float) -> float:

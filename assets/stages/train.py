@@ -128,8 +128,8 @@ def _trained(
     data = train.digest("label", "clip_id", "source", "group"), val.digest("label", "clip_id", "group")
     pretrained = None if "start_from" in parents else fetch_weights(recipe, workspace.root, workspace.cache("weights"))
     stores_last = has_twin and recipe.choose_epoch
-    precision = "bfloat16" if uses_bfloat16(device, implementation(recipe).half_precision) else "float32"
-    key = digest(settings, data, seed, starts, pretrained, code, device.type, precision, stores_last)
+    bfloat16 = uses_bfloat16(device, implementation(recipe).half_precision)
+    key = digest(settings, data, seed, starts, pretrained, code, device.type, bfloat16, stores_last)
     checkpoint = workspace.cache("train") / f"{key}.checkpoint"
 
     def build(entry: Path) -> None:
@@ -143,7 +143,7 @@ def _trained(
             "epochs": len(facts["history"]),
             "updates": facts["history"][-1]["updates"] if facts["history"] else 0,
             "memory_mb": peak_memory_mb(device),
-            "precision": precision,
+            "precision": "bfloat16" if uses_bfloat16(device, detector.half_precision) else "float32",
             "versions": provenance(),
         }
         write_json(entry / COSTS, measure_costs(detector, val) | spent)

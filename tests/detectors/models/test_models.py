@@ -52,6 +52,11 @@ def test_an_unavailable_backbone_is_an_error():
         build(recipe_of("han-visual", backbone="efficientnet_b0_gn", pretrained=True), CPU).load_pretrained()
 
 
+@pytest.mark.parametrize(("backbone", "allowed"), [("test_efficientnet", False), ("test_vit", True)])
+def test_depthwise_networks_do_not_train_in_bfloat16_on_a_cpu(backbone, allowed):
+    assert build(recipe_of("han-visual", backbone=backbone), CPU).half_precision is allowed
+
+
 def test_only_layer_norms_and_the_head_are_tuned(data):
     before, after = (trained(data, "layernorm-tuned", epochs=epochs)[0].state_dict() for epochs in (0, 1))
     changed = {name for name in before if not torch.equal(before[name], after[name])}
