@@ -5,10 +5,10 @@ extract: 1
 group: 1
 split: 1
 validate: 1
-audit: a54c1ddaf90df428
+audit: 46f194dfe83f00de
 train: 1
 detector-han-visual: 1
 weights-han-plain: d569899762ea9b13
 score: 1
 detector-sdda: 1
-report: 3b8b9d4684d10dcc
+report: 49bd40c0e52c2355

@@ -20,9 +20,10 @@ stages:
     - code.yaml:
       - forge
     outs:
-    - data/opera/videos
+    - data/opera/videos:
+        persist: true
   extract-opera:
-    cmd: python -P -m assets extract-opera 584e7720
+    cmd: python -P -m assets extract-opera 0e4f239c
     deps:
     - data/opera/videos
     - exclusions/opera.csv
@@ -32,12 +33,20 @@ stages:
     - code.yaml:
       - extract
     outs:
-    - data/opera/clips.parquet
-    - data/opera/frames
-    - data/opera/audio
-    - data/opera/motion
-    - data/opera/cues
-    - data/opera/rejects.parquet
+    - data/opera/clips.parquet:
+        persist: true
+    - data/opera/frames:
+        persist: true
+    - data/opera/audio:
+        persist: true
+    - data/opera/motion:
+        persist: true
+    - data/opera/cues:
+        persist: true
+    - data/opera/rejects.parquet:
+        persist: true
+    - data/opera/cache-keys.json:
+        persist: true
   render-plain:
     cmd: python -P -m assets render-plain c9e78301
     params:
@@ -58,9 +67,10 @@ stages:
     - code.yaml:
       - forge
     outs:
-    - data/plain/videos
+    - data/plain/videos:
+        persist: true
   extract-plain:
-    cmd: python -P -m assets extract-plain a096892e
+    cmd: python -P -m assets extract-plain b614f001
     deps:
     - data/plain/videos
     - exclusions/plain.csv
@@ -70,14 +80,22 @@ stages:
     - code.yaml:
       - extract
     outs:
-    - data/plain/clips.parquet
-    - data/plain/frames
-    - data/plain/audio
-    - data/plain/motion
-    - data/plain/cues
-    - data/plain/rejects.parquet
+    - data/plain/clips.parquet:
+        persist: true
+    - data/plain/frames:
+        persist: true
+    - data/plain/audio:
+        persist: true
+    - data/plain/motion:
+        persist: true
+    - data/plain/cues:
+        persist: true
+    - data/plain/rejects.parquet:
+        persist: true
+    - data/plain/cache-keys.json:
+        persist: true
   group:
-    cmd: python -P -m assets group df2f7383
+    cmd: python -P -m assets group aafb8f11
     deps:
     - data/opera/clips.parquet
     - data/opera/cues
@@ -353,7 +371,7 @@ stages:
     - results/scores/main-sdda.parquet
     - results/embeddings/main-sdda.parquet
   report:
-    cmd: python -P -m assets report d0bb3f88
+    cmd: python -P -m assets report 94c9bbcc
     deps:
     - results/scores/main-han-plain.parquet
     - results/embeddings/main-han-plain.parquet
@@ -380,7 +398,6 @@ stages:
     - data/opera/frames
     - data/plain/frames
     params:
-    - faces
     - forging
     - datasets
     - protocols
@@ -389,6 +406,7 @@ stages:
     - conditions
     - ablations
     - papers
+    - faces
     - code.yaml:
       - report
     outs:
@@ -410,6 +428,9 @@ stages:
     - results/tables/robustness.csv
     - results/tables/robustness.md
     - results/tables/robustness.tex
+    - results/tables/ranking.csv
+    - results/tables/ranking.md
+    - results/tables/ranking.tex
     - results/tables/datasets.csv
     - results/tables/datasets.md
     - results/tables/datasets.tex

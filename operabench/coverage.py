@@ -3,7 +3,7 @@
 from collections import Counter
 from dataclasses import dataclass
 
-from operadata.extraction.people import Cast, Person
+from operadata.extraction.people import FilePeople, Person
 from operadata.faces.tracking import NO_FACE, OTHER_PERSON
 
 MIN_CROP_SHARE = 0.25
@@ -41,22 +41,24 @@ def person_gaps(person: Person, scored_crops: int) -> list[Gap]:
     return gaps
 
 
-def truncation(cast: Cast) -> list[Gap]:
+def truncation(extracted: FilePeople) -> list[Gap]:
     """Return the missing end of a truncated file, which is a gap for every person in it."""
-    if not cast.truncated:
+    if not extracted.truncated:
         return []
-    return [Gap(f"the file is cut short: only {cast.decoded_s:.1f} of its {cast.declared_s:.1f} s can be decoded")]
+    return [
+        Gap(f"the file is cut short: only {extracted.decoded_s:.1f} of its {extracted.declared_s:.1f} s can be decoded")
+    ]
 
 
-def face_gaps(cast: Cast) -> list[Gap]:
+def face_gaps(extracted: FilePeople) -> list[Gap]:
     """Return the faces that were found but not scored, and the sampled frames in which nobody was examined."""
     gaps = []
-    for reason, count in Counter(face.reason for face in cast.unchecked).items():
-        first_s = min(face.time_s for face in cast.unchecked if face.reason == reason)
-        when = "" if cast.decoded_s is None else f", first at {first_s:.1f} s"
+    for reason, count in Counter(face.reason for face in extracted.unchecked).items():
+        first_s = min(face.time_s for face in extracted.unchecked if face.reason == reason)
+        when = "" if extracted.decoded_s is None else f", first at {first_s:.1f} s"
         gaps.append(Gap(f"{'1 face was' if count == 1 else f'{count} faces were'} not checked ({reason}{when})"))
-    if cast.people:
-        examined, sampled = sum(map(_examined_frames, cast.people)), cast.people[0].wanted_crops
+    if extracted.people:
+        examined, sampled = sum(map(_examined_frames, extracted.people)), extracted.people[0].wanted_crops
         if examined < sampled:
             note = f"a face was examined in only {examined} of {sampled} sampled frames"
             gaps.append(Gap(note, examined < MIN_FRAME_SHARE * sampled))

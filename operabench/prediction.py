@@ -17,7 +17,7 @@ from operabench.coverage import Gap, face_gaps, person_gaps, too_few_crops, trun
 from operabench.models import Model
 from operadata.common.errors import ClipError
 from operadata.extraction.clip import Rows
-from operadata.extraction.people import Cast, Person, everyone
+from operadata.extraction.people import FilePeople, Person, extract_people
 from operadata.media.images import to_png
 
 if TYPE_CHECKING:
@@ -77,12 +77,12 @@ class Predictor:
             for done, path in enumerate(paths):
                 self._files_left = len(paths) - done
                 assert ahead and self._detectors  # Loads the weights while the first file is read.
-                cast, ahead = ahead.result(), next(readings, None)
+                extracted, ahead = ahead.result(), next(readings, None)
                 prediction = Prediction(str(path), model=str(self.model.folder), model_notes=self.model.notes())
-                if isinstance(cast, ClipError):
-                    prediction.error = str(cast)
+                if isinstance(extracted, ClipError):
+                    prediction.error = str(extracted)
                 else:
-                    self._fill_in(prediction, cast, explain)
+                    self._fill_in(prediction, extracted, explain)
                 yield prediction
 
     @cached_property
@@ -92,31 +92,31 @@ class Predictor:
 
         return [load_model(member, choose_device("auto", keep_memory=False)) for member in self._rules]
 
-    def _read(self, path: Path) -> Cast | ClipError:
+    def _read(self, path: Path) -> FilePeople | ClipError:
         try:
-            return everyone(path, self._preprocessing, self._face_models, self.model.recipe.reads_windows)
+            return extract_people(path, self._preprocessing, self._face_models, self.model.recipe.reads_windows)
         except ClipError as error:
             return error
 
-    def _fill_in(self, prediction: Prediction, cast: Cast, explain: bool) -> None:
+    def _fill_in(self, prediction: Prediction, extracted: FilePeople, explain: bool) -> None:
         """Score every person, and give the file its verdict and its notes."""
-        gaps, people = truncation(cast) + face_gaps(cast), prediction.people
+        gaps, people = truncation(extracted) + face_gaps(extracted), prediction.people
         unreadable = f"no {' and '.join(self.model.recipe.reads)} for this detector to read"
-        for person in cast.people:
-            if not (scored := self._score_person(person, cast.start_s, explain)):
+        for person in extracted.people:
+            if not (scored := self._score_person(person, extracted.start_s, explain)):
                 gaps.append(Gap(f"a face was not checked: it has {unreadable}"))
                 continue
             verdict, own_gaps = scored
             people.append(verdict)
             if verdict.verdict == REAL:
-                for gap in truncation(cast) + own_gaps:
+                for gap in truncation(extracted) + own_gaps:
                     if gap.rules_out_real:
                         verdict.withhold(gap.note)
             gaps += [Gap(f"person {len(people)}: {gap.note}", rules_out_real=False) for gap in own_gaps]
-        if cast.people and not people:
+        if extracted.people and not people:
             prediction.error = f"it has {unreadable}"
             return
-        prediction.notes = [gap.note for gap in gaps] + cast.notes
+        prediction.notes = [gap.note for gap in gaps] + extracted.notes
         if (keypoints := Path(prediction.path).with_suffix(KEYPOINTS)).is_file():
             prediction.notes.append(f"other faces were not looked for, because {keypoints.name} gives the face")
         prediction.verdict = NO_FACE

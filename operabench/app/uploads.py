@@ -97,7 +97,7 @@ def _write_preview(video: Video, path: Path) -> None:
     """Write a small H.264 copy with the same timing."""
     scale = min(1, PREVIEW_PIXELS / max(video.width, video.height))
     size = max(2, round(video.width * scale)), max(2, round(video.height * scale))
-    shown = Passage.of(video.times).steady().tolist()
+    shown = Passage.of(video.times).frames_at_25_fps().tolist()
 
     def images() -> Iterator[np.ndarray]:
         written = 0

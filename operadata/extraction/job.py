@@ -18,7 +18,7 @@ class Extraction:
     embeddings: bool = True
     crf: int | None = None
     """If set, the clip is first re-encoded with H.264 at this quality."""
-    glimpses: int = 0
+    search_frames: int = 0
     """How many whole frames to keep for finding other people. As many again are kept that lack the main person."""
 
     def key(self, clip: Clip) -> str:

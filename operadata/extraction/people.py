@@ -25,7 +25,7 @@ from operadata.media.video import Video
 from operadata.schemas import WINDOW_S
 from operadata.settings import Preprocessing, Sampling
 
-GLIMPSES = 4
+SEARCH_FRAMES = 4
 """How many evenly spaced frames are searched for other people."""
 MAX_PEOPLE = 20
 MAX_TIMELINE_CROPS = 360
@@ -60,7 +60,7 @@ class UncheckedFace:
 
 
 @dataclass(frozen=True)
-class Cast:
+class FilePeople:
     """The people found in one file, and the parts of the file that were not examined."""
 
     people: list[Person]
@@ -78,14 +78,14 @@ class Cast:
         return self.declared_s != self.decoded_s
 
 
-def everyone(path: Path, how: Preprocessing, models: Callable[[], Path], windows: bool) -> Cast:
+def extract_people(path: Path, how: Preprocessing, models: Callable[[], Path], windows: bool) -> FilePeople:
     """Returns the people in a file, the main person first. A `<name>.keypoints.csv` beside it replaces detection."""
     notes: list[str] = []
     with reading(), _as_built(path, how.transcode_crf, notes) as (clip, root, source):
         settings = how.faces.model_copy(update={"detector": "given"}) if clip.keypoints else how.faces
         faces = Faces(settings, models() if settings.detector == "insightface" else None)
         samplings = (s.model_copy(update={"windows": s.windows and windows}) for s in how.extracted or [how.frames])
-        job = Extraction(faces, tuple(dict.fromkeys(samplings)), "", embeddings=False, glimpses=GLIMPSES)
+        job = Extraction(faces, tuple(dict.fromkeys(samplings)), "", embeddings=False, search_frames=SEARCH_FRAMES)
         footage, _, whole, passage = open_clip(clip, root)
 
         main = partial(main_person, clip, root, footage, whole, passage)
@@ -98,7 +98,7 @@ def everyone(path: Path, how: Preprocessing, models: Callable[[], Path], windows
         found, skipped = _find_people(job, main, other)
         dense = Sampling(count=min(MAX_TIMELINE_CROPS, max(1, int(passage.duration_s / WINDOW_S))), windows=windows)
         sparse = dense.count > len(passage.sample(how.frames))
-        timeline_job = replace(job, samplings=(dense,), glimpses=0)
+        timeline_job = replace(job, samplings=(dense,), search_frames=0)
         people = [
             Person(
                 person_rows(footage, whole, pictures, job),
@@ -113,7 +113,7 @@ def everyone(path: Path, how: Preprocessing, models: Callable[[], Path], windows
             for reason, index, face in skipped
         ]
         durations = (original.decoded_s, original.declared_s) if isinstance(original, Video) else (None, None)
-    return Cast(people, start_s, notes, unchecked, *durations)
+    return FilePeople(people, start_s, notes, unchecked, *durations)
 
 
 def _crop_counts(pictures: PersonCrops, sampling: Sampling) -> tuple[int, int, dict[str, int]]:
@@ -131,7 +131,7 @@ def _find_people(
     followed, found = [first], [(main, first)] if first.crops else []
     skipped = [] if first.crops or not first.faces else [_without_crops(first)]
     not_followed: list[Skipped] = []
-    for index, image in first.glimpses.items():
+    for index, image in first.search_frames.items():
         for face in sorted(finder.scan(image) if finder else [], key=lambda face: -face.size):
             if _is_followed(followed, index, face):
                 continue
@@ -140,7 +140,7 @@ def _find_people(
                 not_followed.append(("face too small" if small else f"more than {MAX_PEOPLE} faces", index, face))
                 continue
             follow = partial(other, index, face.centre)
-            pictures = follow(replace(job, glimpses=0))
+            pictures = follow(replace(job, search_frames=0))
             repeated = sum(_is_followed(followed, *sighting) for sighting in pictures.faces.items())
             followed.append(pictures)
             if repeated >= len(pictures.faces) / 2:
@@ -153,7 +153,7 @@ def _find_people(
                 skipped.append(("seen in one frame only", index, face))
     # A face that is small in one frame may have been followed from a frame where it is larger.
     not_followed = [entry for entry in not_followed if not _is_followed(followed, *entry[1:])]
-    return found, skipped + _merge_repeats(not_followed, len(first.glimpses))
+    return found, skipped + _merge_repeats(not_followed, len(first.search_frames))
 
 
 def _is_followed(followed: list[PersonCrops], index: int, face: Face) -> bool:

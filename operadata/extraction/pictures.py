@@ -44,9 +44,9 @@ class PersonCrops:
         self.taken = {sampling: passage.sample(sampling) for sampling in job.samplings}
         self.wanted = _union(list(self.taken.values()))
         self.cues = PictureCues(passage.probe_frames(), job.embeddings)
-        self.glimpses: dict[int, np.ndarray] = {}
+        self.search_frames: dict[int, np.ndarray] = {}
         """Whole frames that prediction searches for other people."""
-        self._planned_glimpses = set(spread(self.wanted, job.glimpses).tolist())
+        self._planned_glimpses = set(spread(self.wanted, job.search_frames).tolist())
 
     def collect(self, anchor: int) -> "PersonCrops":
         """Picks the person in frame `anchor`, takes the sampled frames, and tries others in place of failed ones."""
@@ -100,7 +100,7 @@ class PersonCrops:
         windowed = _union([indices for sampling, indices in sampled.items() if sampling.windows])
         windows = self.passage.windows_around(windowed) if self._footage.continuous else []
         windows = [window for window in windows if window.start_s not in self.windows]
-        window_frames = [window.steady() for window in windows]
+        window_frames = [window.frames_at_25_fps() for window in windows]
         window_starts = {int(indices[0]) for indices in window_frames}
         in_windows = set(_union(window_frames).tolist())
         sightings: dict[int, motion.Sighting] = {}
@@ -153,11 +153,11 @@ class PersonCrops:
     def _crop(self, index: int, image: np.ndarray) -> None:
         """Records the frame's crop, or the reason why it has none."""
         face = self._tracker.follow(index, image)
-        unplanned = len(self.glimpses.keys() - self._planned_glimpses)
+        unplanned = len(self.search_frames.keys() - self._planned_glimpses)
         if index in self._planned_glimpses or (
-            isinstance(face, str) and face == OTHER_PERSON and unplanned < self._job.glimpses
+            isinstance(face, str) and face == OTHER_PERSON and unplanned < self._job.search_frames
         ):
-            self.glimpses[index] = image
+            self.search_frames[index] = image
         if isinstance(face, str):
             self.rejects[index] = face
             return

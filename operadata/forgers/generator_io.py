@@ -36,7 +36,7 @@ def read_result(program: Program, path: Path | None, frames: int, pixels: int) -
         footage, _ = open_footage(path)
     except ClipError as error:
         raise program.failure("its video is unreadable") from error
-    indices = Passage.of(footage.times).steady()[:frames]
+    indices = Passage.of(footage.times).frames_at_25_fps()[:frames]
     if frames - len(indices) > MAX_MISSING:
         raise program.failure(f"its video has {len(indices)} of {frames} frames")
     if footage.width != footage.height:

@@ -41,7 +41,7 @@ class Source:
             raise ClipError("unusable size", f"{width}x{height} pixels; a side must have {MIN_SIDE} to {MAX_SIDE:,}")
         # As in extraction, a folder of frames is not trimmed.
         self.passage = self.whole.trimmed() if isinstance(self.footage, Video) else self.whole
-        self.indices = self.passage.steady()
+        self.indices = self.passage.frames_at_25_fps()
 
     @property
     def is_still(self) -> bool:

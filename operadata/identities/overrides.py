@@ -8,7 +8,7 @@ import pandas as pd
 
 from operadata.common.errors import InputError
 from operadata.identities.corrections import Correction
-from operadata.layouts.listing import fold
+from operadata.layouts.listing import name_key
 
 Person = tuple[str, str]
 """A dataset and a name in it."""
@@ -75,7 +75,7 @@ def renamed_people(clips: pd.DataFrame, names: dict[int, str]) -> pd.Series:
 
 def _spelling(name: str, names: Collection[str]) -> str | None:
     """Return the entry of `names` that equals `name` apart from case and spacing, if there is one."""
-    return name if name in names else min((known for known in names if fold(known) == fold(name)), default=None)
+    return name if name in names else min((known for known in names if name_key(known) == name_key(name)), default=None)
 
 
 def _known(name: str, names: Collection[str], what: str, line: Correction) -> str:

@@ -10,7 +10,7 @@ from operadata.common.spreadsheets import csv_text, from_cell
 from operadata.identities import CORRECTIONS_HEADER
 from operadata.identities.corrections import Correction
 from operadata.layouts.files import readable
-from operadata.layouts.listing import fold
+from operadata.layouts.listing import name_key
 from operadata.layouts.table import read_header, read_rows
 
 __all__ = ["BLOCKS", "CORRECTIONS_HEADER", "Correction", "blocks_text", "read_blocks", "read_corrections"]
@@ -29,7 +29,7 @@ def read_corrections(path: Path) -> list[Correction]:
         where = f"{path.name}, line {line}"
         if missing := [column for column in REQUIRED if column not in row]:
             raise InputError(f"{where}: {' and '.join(missing)} must be filled in.")
-        if (kind := fold(row["kind"])) not in KINDS:
+        if (kind := name_key(row["kind"])) not in KINDS:
             raise InputError(f"{where}: {row['kind']!r} is not a kind of correction. Use same, different or shows.")
         dataset, name, other = (from_cell(row[column]) for column in REQUIRED[1:])
         corrections.append(Correction(kind, dataset, name, other, row.get("other_dataset", ""), where))

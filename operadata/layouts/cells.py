@@ -6,7 +6,7 @@ import unicodedata
 from collections.abc import Iterable
 
 from operadata.clips import FAKE, REAL
-from operadata.layouts.listing import SPLIT_NAMES, fold
+from operadata.layouts.listing import SPLIT_NAMES, name_key
 from operadata.layouts.workbooks import UNCALCULATED
 
 # These are case-sensitive, because Na and Nan are personal names.
@@ -36,15 +36,15 @@ def text(cell: str) -> str:
 
 
 def label(cell: str) -> int:
-    if fold(cell) not in LABELS:
+    if name_key(cell) not in LABELS:
         raise ValueError("is not a label. Write real or fake (or 0 for real and 1 for fake)")
-    return LABELS[fold(cell)]
+    return LABELS[name_key(cell)]
 
 
 def split(cell: str) -> str:
-    if fold(cell) not in SPLIT_NAMES:
+    if name_key(cell) not in SPLIT_NAMES:
         raise ValueError("is not a split. Write train, val or test, or leave it empty")
-    return SPLIT_NAMES[fold(cell)]
+    return SPLIT_NAMES[name_key(cell)]
 
 
 def uses_decimal_comma(cells: Iterable[str]) -> bool:

@@ -6,7 +6,7 @@ from pathlib import Path
 from operadata.clips import FAKE, REAL, Clip, Listing
 from operadata.common.errors import InputError
 from operadata.layouts.files import join, parent, stem, walk
-from operadata.layouts.listing import SPLIT_NAMES, examples, fold, note, unify_spellings
+from operadata.layouts.listing import SPLIT_NAMES, examples, name_key, note, unify_spellings
 from operadata.layouts.loose import partition_footage, require_no_fakes
 from operadata.layouts.name_hints import folder_label
 from operadata.layouts.registry import Options, register
@@ -23,12 +23,12 @@ def read_folders(root: Path, options: Options) -> Listing:
     listing, root = Listing(), root.resolve()
     paths, other_files = partition_footage(root, walk(root, check_links=True), listing)
     tops = {path.partition("/")[0] for path in paths if "/" in path}
-    if any(fold(top) in LABEL_FOLDERS for top in tops):
+    if any(name_key(top) in LABEL_FOLDERS for top in tops):
         listing.clips = _labelled(paths, listing)
         _check_labels(root, listing.clips, other_files)
     else:
         require_no_fakes(root, paths, other_files, ADVICE)
-        if tops and all(fold(top) in SPLIT_NAMES for top in tops):
+        if tops and all(name_key(top) in SPLIT_NAMES for top in tops):
             raise InputError(f"{root}: {examples(tops)} seem to be splits, which would be read as people. {ADVICE}")
         listing.clips = [Clip(path, path, REAL, path.partition("/")[0] if "/" in path else "") for path in paths]
         if len(tops) == 1 and all(path.count("/") > 1 for path in paths):
@@ -55,10 +55,10 @@ def _labelled(paths: list[str], listing: Listing) -> list[Clip]:
     by_label: dict[int | None, list[tuple[str, list[str]]]] = defaultdict(list)
     for path in paths:
         top, *folders = parent(path).split("/")
-        by_label[LABEL_FOLDERS.get(fold(top))].append((path, folders))
+        by_label[LABEL_FOLDERS.get(name_key(top))].append((path, folders))
     unlabelled = [Clip(path, path, REAL, problem=UNLABELLED) for path, _ in by_label[None]]
     reals = [Clip(path, path, REAL, folders[0] if folders else "") for path, folders in by_label[REAL]]
-    people = {fold(clip.identity) for clip in reals} - {""}
+    people = {name_key(clip.identity) for clip in reals} - {""}
     sources = _source_index(by_label[REAL])
     fakes = [_fake(path, folders, people, sources) for path, folders in by_label[FAKE]]
     incomplete = [clip.path for clip in fakes if not (clip.problem or (clip.method and clip.identity))]
@@ -68,7 +68,7 @@ def _labelled(paths: list[str], listing: Listing) -> list[Clip]:
 
 def _source_keys(path: str, folders: list[str]) -> tuple[str, str]:
     """Returns two lookup keys: the clip's name under all its folders, and under the person's folder only."""
-    names = [fold(folder) for folder in folders]
+    names = [name_key(folder) for folder in folders]
     return join(*names, stem(path)), "/" + join(*names[:1], stem(path))
 
 
@@ -83,7 +83,7 @@ def _source_index(reals: list[tuple[str, list[str]]]) -> dict[str, str]:
 
 def _fake(path: str, folders: list[str], people: set[str], sources: dict[str, str]) -> Clip:
     """Returns the clip at fake/<method>/<person>/<clip>, where the method or both folders may be missing."""
-    is_person = [fold(folder) in people for folder in folders[:2]]
+    is_person = [name_key(folder) in people for folder in folders[:2]]
     if is_person == [False] and people:
         return Clip(path, path, FAKE, problem="not at fake/<method>/<person>/<clip>")
     has_method = is_person not in ([], [True], [True, False])

@@ -30,7 +30,7 @@ def note(listing: Listing, what: str, items: Collection[str]) -> None:
 
 
 @lru_cache(maxsize=65536)
-def fold(name: str) -> str:
+def name_key(name: str) -> str:
     """Returns a comparison key that ignores case, Unicode form, invisible characters and spacing."""
     visible = (char for char in unicodedata.normalize("NFKC", name) if unicodedata.category(char) != "Cf")
     return " ".join("".join(visible).casefold().split())
@@ -54,11 +54,11 @@ def _canonical_spellings(listing: Listing, kind: str, names: Iterable[str]) -> d
     counts = Counter(names)
     groups = defaultdict(list)
     for name in sorted(counts):
-        groups[fold(name)].append(name)
+        groups[name_key(name)].append(name)
     merged = [" = ".join(group) for group in groups.values() if len(group) > 1]
     note(listing, f"Names that differ only in case, spacing or Unicode form, each read as one {kind}", merged)
     chosen = {key: unicodedata.normalize("NFC", max(group, key=counts.__getitem__)) for key, group in groups.items()}
-    return {name: chosen[fold(name)] for name in counts}
+    return {name: chosen[name_key(name)] for name in counts}
 
 
 def finish(listing: Listing) -> Listing:

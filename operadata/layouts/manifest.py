@@ -14,7 +14,7 @@ from operadata.layouts import cells, workbooks
 from operadata.layouts.availability import UnreachableError
 from operadata.layouts.dfdc import has_dfdc
 from operadata.layouts.files import MISSING, dataset_root, exists, files_in, readable
-from operadata.layouts.listing import examples, fold, note, unify_spellings
+from operadata.layouts.listing import examples, name_key, note, unify_spellings
 from operadata.layouts.manifest_rows import COLUMNS, REQUIRED, RowReader
 from operadata.layouts.registry import Options, register
 from operadata.layouts.table import NO_ALIASES, find_header, read_header, read_rows
@@ -145,7 +145,7 @@ def _difference(first: Clip, second: Clip) -> str:
     for column in COLUMNS:
         one, other = getattr(first, column), getattr(second, column)
         if column in ("identity", "donor", "method"):
-            one, other = fold(one), fold(other)
+            one, other = name_key(one), name_key(other)
         if (one or 0) != (other or 0):
             return column
     return ""
@@ -198,7 +198,7 @@ class _SourceIndex:
         """The ids of real clips by name, person and passage, where None stands for any."""
         for name, clips in named.items():
             for clip in (clip for clip in clips if clip.label == REAL):
-                for person, passage in product((None, fold(clip.identity)), (None, _passage(clip))):
+                for person, passage in product((None, name_key(clip.identity)), (None, _passage(clip))):
                     self.reals[name, person, passage].append(clip.clip_id)
 
     def clip_id_for(self, fake: Clip) -> str:
@@ -211,7 +211,7 @@ class _SourceIndex:
             )
         if (name, None, None) not in self.reals:
             raise ValueError("is listed as fake. Give the real clip behind it, or correct the labels (1 means fake)")
-        person = fold(fake.identity) if (name, fold(fake.identity), None) in self.reals else None
+        person = name_key(fake.identity) if (name, name_key(fake.identity), None) in self.reals else None
         for passage in (None, _passage(fake)):
             if len(candidates := self.reals.get((name, person, passage), [])) == 1:
                 return candidates[0]

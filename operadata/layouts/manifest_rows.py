@@ -12,7 +12,7 @@ from operadata.clips import REAL, Clip
 from operadata.layouts import cells
 from operadata.layouts.availability import is_present
 from operadata.layouts.files import MISSING, exists, parent
-from operadata.layouts.listing import fold
+from operadata.layouts.listing import name_key
 from operadata.layouts.name_hints import folder_label, name_label
 from operadata.layouts.times import MIN_PASSAGE_S, TimeReader, day_fraction_message
 
@@ -98,11 +98,11 @@ def _drop_forgery_columns(values: dict[str, Any]) -> None:
     """Removes a real clip's method, source and donor. A value in them usually means swapped labels, so it raises."""
     harmless = {
         "method": NO_METHOD,
-        "source": {"", fold(values["path"])},
-        "donor": {"", fold(values.get("identity", ""))},
+        "source": {"", name_key(values["path"])},
+        "donor": {"", name_key(values.get("identity", ""))},
     }
     for column, allowed in harmless.items():
-        if (value := values.pop(column, "")) and fold(value) not in allowed:
+        if (value := values.pop(column, "")) and name_key(value) not in allowed:
             raise ValueError(
                 f"a real clip has the {column} {value!r}, which only fakes have. Correct the label (1 means fake), "
                 "or empty the cell. The recording that a clip was cut from goes under origin"

@@ -8,7 +8,7 @@ from pathlib import Path
 
 from operadata.clips import FAKE, REAL
 from operadata.layouts.files import parent, stem
-from operadata.layouts.listing import examples, fold
+from operadata.layouts.listing import examples, name_key
 
 FAKE_WORDS = re.compile(
     r"(?<![a-z])((deep)?fake[sd]?(videos?|images?|faces?)?|forge(d|ry|ries)|manipulated|tampered|spoof(ed)?"
@@ -36,7 +36,7 @@ GENERIC_FOLDER = re.compile(r"videos?|images?|frames|clips|raw|c\d+|train|val|te
 @lru_cache(maxsize=4096)
 def folder_label(folder: str) -> int | None:
     """Returns the label given by the innermost folder with a name such as `real` or `1_fake`, if there is one."""
-    for name in reversed(fold(folder).split("/")):
+    for name in reversed(name_key(folder).split("/")):
         if REAL_FOLDER.fullmatch(name):
             return REAL
         if FAKE_FOLDER.fullmatch(name):
@@ -59,7 +59,7 @@ def name_label(path: str) -> int | None:
 
 def sign_in_names(root: Path, paths: Collection[str]) -> str:
     """Returns a sentence on why the names of unlabelled footage suggest fakes, or "" if they do not."""
-    if download := next((f for f in (root, *root.parents) if PUBLIC_FAKE_FOLDER.fullmatch(fold(f.name))), None):
+    if download := next((f for f in (root, *root.parents) if PUBLIC_FAKE_FOLDER.fullmatch(name_key(f.name))), None):
         return f"{download} holds fakes of a public dataset. Give the folder of the whole download instead."
     return _sign_in_paths(paths) or _sign_in_location(root)
 
@@ -68,9 +68,9 @@ def _sign_in_location(root: Path) -> str:
     """Checks the folder's own name, and whether it lies inside a folder of fakes."""
     # Outer folders are judged more narrowly, since real footage is often kept in a place such as ~/deepfakes/opera.
     folders = [root, *root.parents]
-    own = next(folder for folder in folders if not GENERIC_FOLDER.fullmatch(fold(folder.name)))
+    own = next(folder for folder in folders if not GENERIC_FOLDER.fullmatch(name_key(folder.name)))
     for folder in folders:
-        name = fold(folder.name)
+        name = name_key(folder.name)
         if REAL_FOLDER.fullmatch(name):
             break
         if FAKE_FOLDER.fullmatch(name) or (folder == own and FAKE_WORDS.search(name)):
@@ -94,7 +94,7 @@ def _sign_in_paths(paths: Collection[str]) -> str:
         return f"the name of {examples(suspects)} suggests a fake."
     if {folder.partition("/")[0] for folder in by_folder} == {"0", "1"}:
         return "0 and 1 seem to be labels."
-    real_folders = {folder for folder in by_folder if any(map(REAL_WORDS.fullmatch, fold(folder).split("/")))}
+    real_folders = {folder for folder in by_folder if any(map(REAL_WORDS.fullmatch, name_key(folder).split("/")))}
     real_wordings = set(filter(REAL_WORDS.fullmatch, set(wordings.values())))
     named_real = [path for path in paths if wordings[path] in real_wordings or parent(path) in real_folders]
     if 0 < len(named_real) < len(paths):
@@ -103,7 +103,7 @@ def _sign_in_paths(paths: Collection[str]) -> str:
 
 
 def _is_fake_folder(folder: str, stems: list[str]) -> bool:
-    folder = fold(folder)
+    folder = name_key(folder)
     if FAKE_WORDS.search(folder) or any(map(PUBLIC_FAKE_FOLDER.fullmatch, folder.split("/"))):
         return True
     # FaceForensics++ names a fake <target>_<donor>. Unlike in <person>_<take>, neither number repeats.

@@ -11,7 +11,7 @@ from types import MappingProxyType
 from operadata.clips import is_footage
 from operadata.common.errors import InputError
 from operadata.layouts.files import readable
-from operadata.layouts.listing import fold
+from operadata.layouts.listing import name_key
 from operadata.layouts.workbooks import is_workbook, read_sheets
 
 SEPARATORS = ",;\t|，"
@@ -31,7 +31,7 @@ class Header:
 
 
 def column_name(cell: str) -> str:
-    return re.sub(r"[\W_]+", "_", fold(cell)).strip("_")
+    return re.sub(r"[\W_]+", "_", name_key(cell)).strip("_")
 
 
 def find_header(

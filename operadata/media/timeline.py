@@ -54,14 +54,14 @@ class Passage:
         """Returns the indices of the frames that the sampling takes."""
         return spread(self.indices[:: sampling.every or 1], sampling.count)
 
-    def steady(self) -> np.ndarray:
+    def frames_at_25_fps(self) -> np.ndarray:
         """Returns the frame indices that resample the passage to 25 fps. Frames may repeat or be skipped."""
         ticks = self.start_s + np.arange(max(1, int(self.duration_s * FPS + 0.5))) / FPS
         return (np.searchsorted(self.times, ticks + 0.5 / FPS - TOLERANCE_S) - 1).clip(*self.indices[[0, -1]])
 
     def probe_frames(self) -> np.ndarray:
         """Returns five frames evenly spaced in time, whatever the sampling. A very short passage repeats some."""
-        frames = self.steady()
+        frames = self.frames_at_25_fps()
         return frames[np.linspace(0, len(frames) - 1, PROBE_FRAMES).round().astype(int)]
 
     def windows_around(self, indices: np.ndarray) -> list["Passage"]:

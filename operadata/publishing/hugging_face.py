@@ -38,7 +38,7 @@ def write_hugging_face(folder: Path, clips: pd.DataFrame, splits: pd.DataFrame, 
     parts = assignments.groupby(list(assignments.columns)).ngroup()
     files = parts.map(f"{FOLDER}/part-{{:05}}.parquet".format).rename("file").reset_index()
     written = _write_crops(folder, clips[["label", *TEXTS]].merge(files), out)
-    configs = []
+    configs: list[dict[str, object]] = []
     for (protocol, fold), rows in splits.merge(files[files["file"].isin(written)]).groupby(["protocol", "fold"]):
         paths = {name: sorted(set(rows.loc[rows["split"] == split, "file"])) for split, name in SPLIT_NAMES.items()}
         data_files = [{"split": name, "path": paths[name]} for name in paths if paths[name]]

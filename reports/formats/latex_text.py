@@ -70,7 +70,7 @@ def _character(char: str) -> str:
         return f"${MATHS[char]}$"
     if " " <= char <= "~":
         return char
-    letter, *marks = unicodedata.normalize("NFD", char)
+    letter, *marks = list(unicodedata.normalize("NFD", char))
     if letter.isascii() and letter.isalpha() and all(mark in ACCENTS for mark in marks):
         for mark in marks:
             letter = f"\\{ACCENTS[mark]}{{{letter}}}"

@@ -4,7 +4,7 @@ import re
 from collections.abc import Collection
 
 from detectors.deploy.cards import training_datasets
-from operadata.layouts.listing import fold
+from operadata.layouts.listing import name_key
 
 UNKNOWN = ("", "not stated", "unknown")
 ABBREVIATIONS = {
@@ -23,13 +23,13 @@ def was_trained_on(trained_on: str, dataset: str, layout: str, study_datasets: C
     Our own runs list the study's datasets exactly. An import's text is typed freely, as in "FF++, opera", so any
     mention of the dataset's name or layout counts. A doubtful match keeps the run out of the cross-dataset table.
     """
-    if fold(trained_on) in UNKNOWN:
+    if name_key(trained_on) in UNKNOWN:
         return None
     listed = [name for stage in training_datasets(trained_on) for name in stage]
     if all(name in study_datasets for name in listed):
         return dataset in listed
-    words = re.findall(r"[^\W_]+", fold(trained_on))
-    for name in filter(None, (re.sub(r"[\W_]", "", fold(text)) for text in (dataset, layout))):
+    words = re.findall(r"[^\W_]+", name_key(trained_on))
+    for name in filter(None, (re.sub(r"[\W_]", "", name_key(text)) for text in (dataset, layout))):
         short = ABBREVIATIONS.get(name, name)
         if name in "".join(words) or any(
             re.fullmatch(short, word) or (len(word) > 3 and word in name) for word in words

@@ -4,7 +4,7 @@ import cv2
 import numpy as np
 import pytest
 
-from operadata.extraction.people import everyone
+from operadata.extraction.people import extract_people
 from operadata.settings import FaceSettings, Preprocessing, Sampling
 from tests.operadata.making import encode, singer
 
@@ -13,7 +13,7 @@ pytestmark = pytest.mark.integration
 
 def examine(path, models=None, crf=None, **settings):
     faces = FaceSettings(detector="insightface" if models else "cascade", **settings)
-    return everyone(
+    return extract_people(
         path, Preprocessing(faces=faces, frames=Sampling(count=4), transcode_crf=crf), lambda: models, False
     )
 
