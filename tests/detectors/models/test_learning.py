@@ -9,7 +9,9 @@ import pandas as pd
 import pytest
 from sklearn.metrics import roc_auc_score
 
+from detectors.check.data import generated_splits
 from detectors.data.crop_store import stored_crops
+from detectors.data.loading import Needs
 from detectors.engine.scoring import score_crops
 from operadata.media.images import to_png
 from tests.detectors.training import trained
@@ -33,7 +35,6 @@ SLOW = {
     "fastflow": IMAGENET | {"depth": 2, "contrast": 6},
     "cflow": IMAGENET | {"depth": 2, "lr": 1e-3, "contrast": 4},
     "reverse-distillation": IMAGENET | {"lr": 5e-3},
-    "cutpaste": IMAGENET | {"backbone": "resnet18.a1_in1k", "pretrained": False, "epoch_size": 960, "contrast": 8},
     "diffusion-ad": {"width": 8, "lr": 2e-3, "segmenter_lr": 2e-3, "epoch_size": 1600},
     "fatnet-style": {"width": 24, "lr": 1e-3, "true_fakes": True, "epoch_size": 4800},
     "repdfd": {
@@ -91,3 +92,14 @@ def test_patchcore_needs_a_memory_of_real_crops():
         )
     print(f"patchcore: AUC {control:.2f} with fakes in its memory, {fitted:.2f} without")
     assert fitted > max(0.9, control)
+
+
+@pytest.mark.slow
+def test_cutpaste_learns_its_pretext_task():
+    """Its Gaussian finds the cue even untrained, so this compares the loss on new pastes into the training crops."""
+    budget = {"backbone": "test_resnet", "batch": 24, "lr": 0.03, "validations": 1}
+    with generated_splits() as data:
+        batch = next(data.train.reals().batches(Needs(32), 72, np.tile(np.arange(12), 6)))
+        before, after = (trained(data, "cutpaste", updates=n, **budget)[0].train().loss(batch) for n in (0, 300))
+    print(f"cutpaste: loss {before:.2f} untrained, {after:.2f} trained")
+    assert after < 0.9 * before
