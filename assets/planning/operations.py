@@ -29,6 +29,7 @@ DETECTORS = {
     "han-multimodal": Operations(2.6, 0.882, 34.9),
     "han-visual": Operations(2.3, 0.773, 23.4),
     "layernorm-tuned": Operations(25.6, 12.2, 86.5),
+    "lip-texture": Operations(0, 4.4, 43.6),
     "mesonet": Operations(0.332, 0.12, 0.112),
     "mouth": Operations(0.749, 0.252, 16.2),
     "mouth-dynamics": Operations(0, 0.252, 16.3),

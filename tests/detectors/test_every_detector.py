@@ -29,6 +29,7 @@ pytestmark = pytest.mark.integration
 CASES = [
     *((name, {}) for name in checked_detectors()),
     ("han-multimodal", {"fusion": "feature", "adversarial_weight": 0.5}),
+    ("lip-texture", {"true_fakes": False}),
     ("sdda", {"targets": "frozen", "spectrum": "standard"}),
     *((name, {"true_fakes": True}) for name in ("fatnet-style", "mouth", "dynamics")),
 ]

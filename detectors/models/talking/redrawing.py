@@ -25,6 +25,23 @@ def redrawn(image: np.ndarray, rng: Generator) -> np.ndarray:
     return cv2.blendLinear(drawn, image, mask, 1 - mask)
 
 
+def averaged_warps(image: np.ndarray, rng: Generator) -> np.ndarray:
+    """Returns the crop with its mouth replaced by the mean of three slight warps.
+
+    A generator that is uncertain where the lips and teeth are draws much the same: an average of their likely places.
+    """
+    shifts = (cv2.resize(field, SHAPE, interpolation=cv2.INTER_CUBIC) for field in rng.normal(0, 1.5, (3, 12, 12, 2)))
+    warps = [
+        cv2.remap(image, PIXELS + shift.astype(np.float32), None, cv2.INTER_CUBIC, borderMode=cv2.BORDER_REPLICATE)
+        for shift in shifts
+    ]
+    middle, half_width, half_height = rng.integers((190, 40, 28), (202, 65, 48)).tolist()
+    mask = np.zeros(SHAPE, np.float32)
+    cv2.ellipse(mask, (CROP_SIZE // 2, middle), (half_width, half_height), 0, 0, 360, (1,), cv2.FILLED)
+    mask = cv2.GaussianBlur(mask, (0, 0), rng.uniform(3, 8))
+    return cv2.blendLinear(np.mean(warps, axis=0).round().astype(np.uint8), image, mask, 1 - mask)
+
+
 def degraded(image: np.ndarray, rng: Generator) -> np.ndarray:
     """Augments both classes, sometimes blurring the whole crop so that only a mouth softer than the eyes is a cue."""
     return shared_jitter(_shrunk(image, rng.uniform(1, 2.5)) if rng.random() < 0.3 else image, rng)
