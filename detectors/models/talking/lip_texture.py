@@ -29,6 +29,8 @@ class LipTextureDetector(TrunkClassifier[LipTexture]):
         net, depth = self.trunk.net, max(recipe.blocks)
         if not hasattr(net, "num_prefix_tokens") or len(net.blocks) < depth:
             raise InputError(f"lip-texture needs a ViT of at least {depth} blocks, not {recipe.backbone}.")
+        if self.trunk.size % (patch := net.patch_embed.patch_size[0]):
+            raise InputError(f"lip-texture: 7/16 of `size` must be a multiple of the backbone's {patch} px patches.")
         net.blocks = net.blocks[:depth]
         self.indices = sorted({block - 1 for block in recipe.blocks})
         self.head = nn.Linear(2 * len(self.indices) * net.num_features, 1)

@@ -15,7 +15,7 @@ from tests.detectors.training import CPU, recipe_of, trained
 
 
 def test_only_the_lower_face_affects_the_score():
-    detector = build(recipe_of("lip-texture", size=256), CPU).eval()
+    detector = build(recipe_of("lip-texture"), CPU).eval()
     images = torch.rand(3, 3, 256, 256, generator=torch.Generator().manual_seed(0))
     images[1, :, 136:248, 72:184] = images[0, :, 136:248, 72:184]
     first, same_mouth, other = detector.features(images)
@@ -54,7 +54,7 @@ def test_it_has_a_heat_map(data):
     assert heat_map(trained(data, "lip-texture")[0], data.test.at_most(1)).shape == (256, 256, 3)
 
 
-@pytest.mark.parametrize("changes", [{"backbone": "test_efficientnet"}, {"blocks": [40]}])
-def test_a_backbone_without_the_blocks_is_refused(changes):
-    with pytest.raises(InputError, match="needs a ViT of at least"):
+@pytest.mark.parametrize("changes", [{"backbone": "test_efficientnet"}, {"blocks": [40]}, {"size": 128}])
+def test_an_unsuitable_backbone_is_refused(changes):
+    with pytest.raises(InputError, match=r"needs a ViT of at least|16 px patches"):
         build(recipe_of("lip-texture", **changes), CPU)
