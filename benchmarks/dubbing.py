@@ -5,6 +5,7 @@ The backbone is frozen, so each crop's features are computed once, and only the 
 
 import sys
 from collections.abc import Iterator, Sequence
+from contextlib import contextmanager
 from dataclasses import dataclass, replace
 from pathlib import Path
 
@@ -16,11 +17,13 @@ from benchmarks.common import HEADS, PACK, SHARED
 from detectors.classifier import probability
 from detectors.data.crop_store import open_crops
 from detectors.data.crops import Crops
+from detectors.engine.devices import training_precision
 from detectors.engine.thresholds import fit_threshold
 from detectors.models.talking.lip_texture import CLIP, LipTextureDetector
 from detectors.models.talking.redrawing import averaged_warps
 from detectors.recipes.lip_texture import LipTexture
 from operadata.clips import REAL, Clip
+from operadata.common.progress import progress
 from operadata.extraction.dataset import extract_dataset
 from operadata.extraction.job import Extraction
 from operadata.faces.config import Faces
@@ -45,8 +48,8 @@ def people() -> pd.DataFrame:
     return table[["identity", "collection"]].assign(fold=table["identity"].map(folds))
 
 
-def extract_others(data: Path, scratch: Path) -> dict[str, Path]:
-    """Extracts the held-out clips at CRF 32 and the real clips from elsewhere, and returns each set's folder."""
+def extract_others(data: Path, scratch: Path) -> Iterator[Path]:
+    """Extracts the held-out clips at CRF 32 and the real clips from elsewhere, and yields each set's folder."""
     held_out = set(people().query("fold == @HELD_OUT")["identity"])
     built = [clip for clip in read_inventory(data / "videos" / CLIP_LIST) if clip.identity in held_out]
     root = SHARED / "data"
@@ -57,7 +60,17 @@ def extract_others(data: Path, scratch: Path) -> dict[str, Path]:
     for name, clips, folder, crf in (("crf32", built, data, 32), ("elsewhere", others, root, 23)):
         summary = extract_dataset(clips, folder, scratch / name, scratch / "cache", replace(job, crf=crf))
         print(name, *summary.lines(), flush=True)
-    return {name: scratch / name for name in ("crf32", "elsewhere")}
+        yield scratch / name
+
+
+@contextmanager
+def opened(name: str, folder: Path, scratch: Path) -> Iterator[Crops]:
+    """Yields an extracted set's crops, with each person's collection and fold. By default, a folder is a person."""
+    clips = pd.read_parquet(folder / "clips.parquet").assign(dataset=name)
+    clips["identity"] = clips["identity"].fillna(clips["clip_id"].str.rpartition("/")[0])
+    clips = clips[[*CLIP, "label", "method", "identity", "source"]].merge(people(), how="left")
+    with open_crops({name: folder}, clips, SAMPLING.name, scratch / "crops") as crops:
+        yield crops.of_clips(clips)
 
 
 @dataclass
@@ -70,13 +83,25 @@ class Experiment:
     imitations: pd.DataFrame
 
     @classmethod
-    def of(cls, crops: Crops) -> Experiment:
+    def of(cls, data: Path, scratch: Path) -> Experiment:
+        """Computes the features of the extracted dubbing set in `data`, and of its design reals' imitations."""
         detector = LipTextureDetector(LipTexture(detector="lip-texture")).eval()
         detector.load_pretrained()
-        design = crops.where((crops.rows["dataset"] == "dubbing") & (crops.rows["fold"] != HELD_OUT))
-        imitations = detector.clip_features(design.reals(), lambda rng: [averaged_warps], seed=0)
-        features = torch.cat([detector.features(batch.images) for batch in detector.read(crops)])
-        return cls(detector, crops.rows, features, imitations)
+        with opened("dubbing", data, scratch) as crops:
+            design = crops.where(crops.rows["fold"] != HELD_OUT)
+            with training_precision(detector.device, allowed=True):
+                imitations = detector.clip_features(design.reals(), lambda rng: [averaged_warps], seed=0)
+            experiment = cls(detector, crops.rows[:0], torch.empty(0), imitations)
+            experiment.add(crops)
+        return experiment
+
+    def add(self, crops: Crops) -> None:
+        """Adds the features of more crops. They are computed in bfloat16 where the CPU has it."""
+        detector = self.detector
+        batches = progress(detector.read(crops), "features", "batch", len(detector.reading_groups(crops)))
+        with training_precision(detector.device, allowed=True):
+            self.features = torch.cat([self.features, *(detector.features(batch.images).float() for batch in batches)])
+        self.rows = pd.concat([self.rows, crops.rows], ignore_index=True)
 
     def scores(self, allowed: pd.Series | bool = True) -> pd.DataFrame:
         """Trains one model a fold on the allowed design clips, and returns a row for every clip.
@@ -158,20 +183,16 @@ def report(experiment: Experiment) -> Iterator[str]:
 
 
 @torch.no_grad()
-def prepared(workspace: Path, scratch: Path) -> Experiment:
-    """Extracts what the workspace lacks into `scratch`, and computes the features of all three sets."""
+def main(workspace: Path, scratch: Path) -> None:
     data = workspace / "data/dubbing"
-    folders = {"dubbing": data} | extract_others(data, scratch)
-    tables = (pd.read_parquet(folder / "clips.parquet").assign(dataset=name) for name, folder in folders.items())
-    clips = pd.concat(tables)[[*CLIP, "label", "method", "identity", "source"]]
-    clips["identity"] = clips["identity"].fillna(clips["clip_id"].str.rpartition("/")[0])
-    clips = clips.merge(people(), how="left")
-    with open_crops(folders, clips, SAMPLING.name, scratch / "crops") as crops:
-        return Experiment.of(crops.of_clips(clips))
+    experiment = Experiment.of(data, scratch)
+    for folder in extract_others(data, scratch):
+        with opened(folder.name, folder, scratch) as crops:
+            experiment.add(crops)
+    print(*report(experiment), sep="\n")
 
 
 if __name__ == "__main__":
     if len(sys.argv) != 3:
         sys.exit("Usage: python -m benchmarks.dubbing WORKSPACE SCRATCH_FOLDER")
-    with torch.no_grad():
-        print(*report(prepared(Path(sys.argv[1]), Path(sys.argv[2]))), sep="\n")
+    main(Path(sys.argv[1]), Path(sys.argv[2]))

@@ -70,7 +70,7 @@ class LipTextureDetector(TrunkClassifier[LipTexture]):
         size = self.recipe.batch
         batches = crops.batches(self.needs, size, change=change, seed=seed)
         features = [
-            self.features(batch.images).cpu()
+            self.features(batch.images).float().cpu()
             for batch in progress(batches, "features", "batch", len(range(0, len(crops), size)))
         ]
         index = pd.MultiIndex.from_frame(crops.rows[CLIP])

@@ -6,12 +6,14 @@ import pytest
 import torch
 
 from detectors.base import build
+from detectors.data.crop_store import stored_crops
 from detectors.deploy.explanation import heat_map
 from detectors.engine.scoring import score_crops
 from detectors.models.talking.lip_texture import CLIP
 from detectors.models.talking.redrawing import averaged_warps
 from operadata.common.errors import InputError
-from tests.detectors.training import CPU, recipe_of, trained
+from operadata.media.images import to_png
+from tests.detectors.training import CPU, recipe_of
 
 
 def test_only_the_lower_face_affects_the_score():
@@ -42,16 +44,19 @@ def test_each_source_clip_weighs_the_same_however_many_fakes_it_has():
     assert detector.head.weight.min() > 1e-7
 
 
-def test_training_on_reals_alone_ranks_imitations_above_their_sources(data):
-    detector, _ = trained(data, "lip-texture", true_fakes=False)
-    reals = data.test.reals()
-    imitated = reals.batches(detector.needs, len(reals), change=lambda rng: [averaged_warps], seed=0)
-    raised = detector.score(next(imitated))["score"].detach().numpy() > score_crops(detector, reals)["score"]
-    assert raised.mean() > 0.9
-
-
-def test_it_has_a_heat_map(data):
-    assert heat_map(trained(data, "lip-texture")[0], data.test.at_most(1)).shape == (256, 256, 3)
+@pytest.mark.integration
+def test_real_clips_alone_teach_it_to_rank_imitations_above_new_reals(tmp_path):
+    images = np.random.default_rng(0).integers(0, 256, (48, 256, 256, 3), np.uint8)
+    rows = [(str(number), 0, 0.0, ["all"], to_png(image)) for number, image in enumerate(images)]
+    clips = pd.DataFrame({"dataset": "", "clip_id": [row[0] for row in rows], "label": 0, "source": None})
+    torch.manual_seed(0)
+    detector = build(recipe_of("lip-texture", true_fakes=False), CPU)
+    with stored_crops({"": lambda table, columns: rows}, "all", tmp_path, windows=False) as crops:
+        detector.prepare(crops.of_clips(clips[:36]))
+        new = crops.of_clips(clips[36:])
+        imitated = next(new.batches(detector.needs, len(new), change=lambda rng: [averaged_warps], seed=0))
+        assert detector.score(imitated)["score"].min() > 0.5 > score_crops(detector, new)["score"].max()
+        assert heat_map(detector, new.at_most(1)).shape == (256, 256, 3)
 
 
 @pytest.mark.parametrize("changes", [{"backbone": "test_efficientnet"}, {"blocks": [40]}, {"size": 128}])
