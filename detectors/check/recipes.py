@@ -15,6 +15,7 @@ from detectors.recipe import Recipe, recipe_types
 REQUIRED: dict[str, dict[str, Any]] = {
     "deep-svdd": {"warm_up_steps": 2},
     "han-multimodal": {"sync_from": "sync"},
+    "lip-texture": {"epochs": 0},
     "mouth-dynamics": {"epochs": 0, "start_from": "mouth", "dynamics_from": "dynamics"},
     "patchcore": {"epochs": 0},
 }
@@ -33,6 +34,7 @@ TINY: dict[str, dict[str, Any]] = {
     "fatnet-style": {"width": 12, "depth": 1},
     "ganomaly": NARROW,
     "layernorm-tuned": {"backbone": "test_vit"},
+    "lip-texture": {"backbone": "test_vit", "blocks": [1, 2], "size": 256},
     "mouth": {"size": 64},
     "mouth-dynamics": {"size": 64},
     "patchcore": RESNET,

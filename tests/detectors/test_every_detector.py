@@ -82,7 +82,9 @@ def test_fit_save_load_score(tmp_path, data, name, changes, monkeypatch):
     assert not same_weights(detector, trained(data, name, seed=1, augment=True, **changes)[0])
 
 
-@pytest.mark.parametrize("name", ["han-visual", "han-multimodal", "sdda", "draem", "patchcore", "diffusion-ad"])
+@pytest.mark.parametrize(
+    "name", ["han-visual", "han-multimodal", "sdda", "draem", "patchcore", "diffusion-ad", "lip-texture"]
+)
 def test_onnx_runtime_gives_the_same_scores(data, name):
     detector = trained(data, name)[0]
     expected = score_crops(detector, data.test)

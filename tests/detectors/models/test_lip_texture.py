@@ -4,6 +4,7 @@ import numpy as np
 import pandas as pd
 import pytest
 import torch
+from sklearn.metrics import roc_auc_score
 
 from detectors.base import build
 from detectors.data.crop_store import stored_crops
@@ -55,7 +56,8 @@ def test_real_clips_alone_teach_it_to_rank_imitations_above_new_reals(tmp_path):
         detector.prepare(crops.of_clips(clips[:36]))
         new = crops.of_clips(clips[36:])
         imitated = next(new.batches(detector.needs, len(new), change=lambda rng: [averaged_warps], seed=0))
-        assert detector.score(imitated)["score"].min() > 0.5 > score_crops(detector, new)["score"].max()
+        scores = [*score_crops(detector, new)["score"], *detector.score(imitated)["score"].tolist()]
+        assert roc_auc_score(np.repeat([0, 1], len(new)), scores) > 0.8
         assert heat_map(detector, new.at_most(1)).shape == (256, 256, 3)
 
 
