@@ -94,6 +94,8 @@ recipes:
     batch: 16
     lr: 0.005
   # OperaBench's own detectors. Those named -blends train without true fakes.
+  lip-texture: {detector: lip-texture}
+  lip-texture-blends: {detector: lip-texture, true_fakes: false}
   mouth-blends: &mouth {detector: mouth, train_on: both, epochs: 1, epoch_size: 1152}
   dynamics-blends: &dynamics {detector: dynamics, train_on: both, epochs: 1, epoch_size: 640}
   mouth-dynamics-blends: &both
@@ -141,7 +143,7 @@ recipes:
 runs:
   main:
     [han, han-neither, han-augmented, han-pgd, han-visual, han-audio, han-motion, han-features, resnet-plain, vit-plain,
-     mesonet, sbi, layernorm-tuned, mouth-dynamics, mouth-dynamics-blends]
+     mesonet, sbi, layernorm-tuned, lip-texture, lip-texture-blends, mouth-dynamics, mouth-dynamics-blends]
   one-class:
     [sdda, sdda-wo-f, sdda-wo-sd, sdda-wo-pd, sdda-wo-rd, sdda-wo-td, sdda-frozen, sdda-standard, sdda-untrained,
      sdda-alpha-1, sdda-alpha-9, ae-cnn, deep-svdd, ganomaly, anogan, draem, patchcore, fastflow, cutpaste,
@@ -156,7 +158,7 @@ conditions:
   attack_crops: 1
   clean_only:
     [han-plain, han-augmented, han-pgd, av-sync-pretrained, av-sync, han-audio, han-motion, han-features, resnet-plain,
-     vit-plain, sbi, layernorm-tuned, mouth, mouth-blends, dynamics, dynamics-blends]
+     vit-plain, sbi, layernorm-tuned, lip-texture-blends, mouth, mouth-blends, dynamics, dynamics-blends]
 
 ablations:
   robust-training: [han-neither, han-augmented, han-pgd, han-robust]

@@ -47,17 +47,18 @@ def test_each_source_clip_weighs_the_same_however_many_fakes_it_has():
 
 @pytest.mark.integration
 def test_real_clips_alone_teach_it_to_rank_imitations_above_new_reals(tmp_path):
-    images = np.random.default_rng(0).integers(0, 256, (48, 256, 256, 3), np.uint8)
+    rng = np.random.default_rng(0)  # One texture with slight noise, which even a random backbone can learn.
+    images = rng.integers(0, 240, (256, 256, 3), np.uint8) + rng.integers(0, 16, (24, 256, 256, 3), np.uint8)
     rows = [(str(number), 0, 0.0, ["all"], to_png(image)) for number, image in enumerate(images)]
     clips = pd.DataFrame({"dataset": "", "clip_id": [row[0] for row in rows], "label": 0, "source": None})
     torch.manual_seed(0)
     detector = build(recipe_of("lip-texture", true_fakes=False), CPU)
     with stored_crops({"": lambda table, columns: rows}, "all", tmp_path, windows=False) as crops:
-        detector.prepare(crops.of_clips(clips[:36]))
-        new = crops.of_clips(clips[36:])
+        detector.prepare(crops.of_clips(clips[:16]))
+        new = crops.of_clips(clips[16:])
         imitated = next(new.batches(detector.needs, len(new), change=lambda rng: [averaged_warps], seed=0))
         scores = [*score_crops(detector, new)["score"], *detector.score(imitated)["score"].tolist()]
-        assert roc_auc_score(np.repeat([0, 1], len(new)), scores) > 0.8
+        assert roc_auc_score(np.repeat([0, 1], len(new)), scores) > 0.9
         assert heat_map(detector, new.at_most(1)).shape == (256, 256, 3)
 
 
