@@ -10,7 +10,13 @@ from assets.study.runs import Run
 from detectors.data.conditions import ATTACK, Condition
 from operadata.settings import Role
 
-STATISTICS_PASSES = {"sdda": (3, 1), "deep-svdd": (2, 0), "patchcore": (2, 0), "cutpaste": (0, 1), "lip-texture": (1, 0)}
+STATISTICS_PASSES = {
+    "sdda": (3, 1),
+    "deep-svdd": (2, 0),
+    "patchcore": (2, 0),
+    "cutpaste": (0, 1),
+    "lip-texture": (1, 0),
+}
 """How often a detector reads its `statistics_crops`: before training, and for each validation."""
 DIAGNOSTIC_CROPS = {"sdda": 64}
 """How many validation reals a detector reads after each epoch."""
