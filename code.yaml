@@ -11,4 +11,4 @@ detector-han-visual: 1
 weights-han-plain: d569899762ea9b13
 score: 1
 detector-sdda: 1
-report: 49bd40c0e52c2355
+report: d791b5daa090efdc

@@ -161,7 +161,7 @@ class Predictor:
                 means = mean_over_models(self._score(crops), list(self._rules.values()))
         times = {row["frame_index"]: round(row["time_s"] + start_s, 3) for row in frames}
         points = means.assign(time_s=means.index.map(times))[["time_s", "score", "threshold"]]
-        verdict.timeline = points.to_dict("records")  # type: ignore[assignment]
+        verdict.timeline = points.to_dict("records")
         verdict.suspicious = stretches(points["time_s"].to_numpy(), (points["score"] >= points["threshold"]).to_numpy())
 
     @contextmanager

@@ -123,7 +123,7 @@ class Estimator:
         """Returns the dataset's own clips with their forgeries, and then any fakes that it borrows."""
         own, dataset = self.listed[name], self.graph.study.datasets[name]
         parts = [replace(own, fakes=own.fakes + own.reals * len(dataset.forge))]
-        if dataset.fakes_from in self.listed:
+        if dataset.fakes_from and dataset.fakes_from in self.listed:
             parts.append(replace(self.listed[dataset.fakes_from], reals=0))
         return parts
 

@@ -1,7 +1,7 @@
 """Writes the text of `dvc.yaml` and `code.yaml`."""
 
 import hashlib
-from collections.abc import Iterable
+from collections.abc import Callable, Iterable
 from contextlib import suppress
 from functools import partial
 from pathlib import Path
@@ -26,7 +26,7 @@ def code_entries(graph: Graph, stages: Iterable[Stage]) -> dict[str, Any]:
     recorded = recorded_code(graph.workspace)
     entries: dict[str, Any] = {}
     for stage in stages:
-        sources = {stage.code_key: partial(stage_version, stage.code_key)}
+        sources: dict[str, Callable[[], Any]] = {stage.code_key: partial(stage_version, stage.code_key)}
         if stage.detector:
             sources[stage.detector_key] = partial(detector_version, graph.recipe_of(stage))
         sources |= {key: partial(_weights_hash, graph, key) for key in stage.weights}

@@ -191,7 +191,7 @@ def _train_epoch(
     def update(step: int, batch: Batch) -> torch.Tensor:
         for group, rate in zip(optimizer.param_groups, rates, strict=True):
             group["lr"] = rate * detector.lr_factor((earlier + step) / planned)
-        return optimizer.step(partial(_backward, detector, optimizer, batch.to(detector.device)))
+        return optimizer.step(partial(_backward, detector, optimizer, batch.to(detector.device)))  # type: ignore[return-value]
 
     losses: list[float] = []
     for unread in batched(starmap(update, enumerate(batches)), LOSS_CHECK_STEPS):

@@ -99,6 +99,8 @@ class _Worker:
         # Forking saves importing PyTorch again in every worker. A stage asks for it, but it is not safe on macOS.
         forks = multiprocessing.get_start_method(allow_none=True) == "fork" or self.single_use
         context: Any = multiprocessing.get_context("fork" if forks and sys.platform == "linux" else "spawn")
+        if forks and (cv2 := sys.modules.get("cv2")):
+            cv2.setNumThreads(1)  # This ends OpenCV's threads, which a forked worker would wait for forever.
         self.pipe, theirs = context.Pipe()
         process = context.Process(target=_serve, args=(theirs, self._cores, self.single_use))
         resource_tracker.ensure_running()  # Starting it later could unblock the signal.

@@ -15,7 +15,7 @@ import great_expectations.expectations as gxe
 from great_expectations.core import ExpectationSuiteValidationResult
 from great_expectations.data_context.types.base import ProgressBarsConfig
 
-Result = ExpectationSuiteValidationResult
+type Result = ExpectationSuiteValidationResult
 
 
 class Suite:

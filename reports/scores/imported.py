@@ -138,9 +138,9 @@ def _check_rows(path: Path, scores: pd.DataFrame) -> None:
     if scores["score"].isna().all():
         raise InputError(f"{path} holds no score.")
     if (twice := scores.duplicated(KEY)).any():
-        names = examples(set(scores["clip_id"][twice]))
+        repeated = examples(set(scores["clip_id"][twice]))
         raise InputError(
-            f"{path} scores a clip twice: {names}. Tell the rows apart by `frame_index`, `seed` or `fold`."
+            f"{path} scores a clip twice: {repeated}. Tell the rows apart by `frame_index`, `seed` or `fold`."
         )
     for column in (*INTEGERS, "threshold"):
         if scores[column].notna().any() and scores[column].isna().any():

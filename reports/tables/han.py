@@ -47,7 +47,7 @@ def han_cross_dataset(results: Results) -> Table:
     parts = _rows(results, {"train FF++": han.before_tuning}, "test"), _rows(results, {"tuned": han.tuned}, "target")
     rows = with_published(pd.concat(parts, ignore_index=True), results, "han", 4)
     columns = ["protocol", "trained_on", "dataset", "recipe", *FIGURES, *SIZES, "leak", *TRAINING]
-    layout = {"sections": ["protocol", "trained_on"], "best_within": None}
+    layout: dict[str, Any] = {"sections": ["protocol", "trained_on"], "best_within": None}
     return table(results, rows, columns, IF_EMPTY.format("test"), [ON_CROPS], **layout)
 
 
@@ -75,7 +75,7 @@ def han_perturbations(results: Results) -> Table:
     rows = scored[scored["recipe"] == han.robust].merge(plain, on=keys).assign(against=han.plain)
     rows = with_tests(results, rows, list(BY_DATASET), "f1")
     columns = [*keys, "recipe", "against", "plain_f1", *with_spread("f1"), "always_fake_f1", *TEST, *SIZES, *TRAINING]
-    layout = {"sections": [*BY_DATASET, "recipe", "against"], "best_within": None}
+    layout: dict[str, Any] = {"sections": [*BY_DATASET, "recipe", "against"], "best_within": None}
     return table(results, rows, columns, IF_EMPTY.format("pretrain"), [ON_CROPS, *seed_note(rows)], **layout)
 
 

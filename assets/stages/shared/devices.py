@@ -6,7 +6,6 @@ from collections.abc import Callable, Sequence
 from functools import partial
 from pathlib import Path
 
-import cv2
 import torch
 
 from assets.study.parameters import Compute
@@ -36,7 +35,6 @@ def run_on_devices[T, R](
     slots = {} if cluster.in_use() else _local_slots(compute)
     task = partial(_in_slot, workspace.local / "slots", slots, work) if slots else work
     results = {}
-    cv2.setNumThreads(1)  # Ends OpenCV's threads, which a forked worker would wait for forever.
     with open_pool(Devices(compute.device, max(1, len(slots)))) as pool:
         for position, result in progress(run_tasks(pool, task, models), "models", "model", len(models)):
             if isinstance(result, Exception):

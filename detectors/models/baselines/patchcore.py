@@ -23,7 +23,7 @@ class PatchCoreDetector(PretrainedBaseline[PatchCore]):
     def create(self, pretrained: bool) -> PatchcoreModel:
         model = PatchcoreModel(["layer2", "layer3"], self.recipe.backbone, pretrained, NEIGHBOURS)
         # The score needs no blurred map.
-        model.anomaly_map_generator.forward = lambda patches, size: patches  # type: ignore[assignment, method-assign, misc]
+        model.anomaly_map_generator.forward = lambda patches, size: patches
         return model
 
     def loss(self, batch: Batch) -> Tensor:

@@ -114,7 +114,7 @@ class PretrainedDetector(Detector[Pretrained]):
         if given is None:
             given = [1] if single_output else [label for label in labels if FAKE_LABEL.match(label)]
         wanted = given if isinstance(given, list) else [given]
-        found = {labels.index(each) if each in labels else each for each in wanted}  # type: ignore[arg-type]
+        found = {labels.index(each) if each in labels else each for each in wanted}
         if not found or not found < set(classes):
             named = f": {', '.join(labels)}" if 0 < len(labels) <= MAX_LISTED_LABELS else ""
             raise ValueError(f"`fake_class` must say which of its classes, 0 to {classes[-1]}, are fake{named}")

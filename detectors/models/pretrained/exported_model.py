@@ -81,7 +81,8 @@ def read(path: Path, recipe: Pretrained) -> tuple[Description, Weights]:
             raise ValueError("it is compiled, or in an old format that is pickled. Save it with `torch.export.save`")
         module = json.loads(archive.read(files["models/model.json"]))["graph_module"]
         stored = dict(_stored_tensors(lambda name: archive.read(files[name])))
-    graph, tensors, weights, inputs = module["graph"], [], {}, []
+    tensors: list[Any] = []
+    graph, weights, inputs = module["graph"], {}, []
     for ((kind, spec),) in (each.items() for each in module["signature"]["input_specs"]):
         if kind in STORED:
             dtype, tensor = stored[spec[STORED[kind]]]

@@ -36,7 +36,7 @@ def averaged_warps(image: np.ndarray, rng: Generator) -> np.ndarray:
         for shift in shifts
     ]
     middle, half_width, half_height = rng.integers((190, 40, 28), (202, 65, 48)).tolist()
-    mask = np.zeros(SHAPE, np.float32)
+    mask: np.ndarray = np.zeros(SHAPE, np.float32)
     cv2.ellipse(mask, (CROP_SIZE // 2, middle), (half_width, half_height), 0, 0, 360, (1,), cv2.FILLED)
     mask = cv2.GaussianBlur(mask, (0, 0), rng.uniform(3, 8))
     return cv2.blendLinear(np.mean(warps, axis=0).round().astype(np.uint8), image, mask, 1 - mask)
