@@ -43,7 +43,7 @@ def _unmeasured(graph: Graph, work: Sequence[str]) -> tuple[list[str], list[str]
     known = estimator.measurements
     footage = [stage for stage in stages if stage.kind in ("render", "forge", "extract", "recompress")]
     datasets = [stage.args["dataset"] for stage in footage if footage_key(graph, stage) not in known.footage]
-    recipes: dict[Any, Any] = {}
+    recipes: dict[str, str] = {}
     for stage in sorted((s for s in stages if s.detector), key=lambda stage: -estimator.cost(stage.name).seconds):
         recipe = graph.recipe_of(stage)
         affordable = SMALLEST_BATCH * estimator.speed(recipe).train_s <= SLOWEST_UPDATE_S

@@ -37,9 +37,8 @@ def test_a_bad_file_is_listed_and_too_few_people_are_refused(tmp_path):
     root = new_workspace(tmp_path / "study", TINY).root
     assert "the built-in forgers will make some" in call(root, "operabench", "add", "clips", "../clips").stdout
     assert "There is no stage 'splits'" in refusal(root, "run", "splits")
-    said = refusal(root, "run", "split")
-    assert "left out singer-0/broken.mp4: unreadable" in said
-    assert "It has 2 separate identities and needs at least 3" in said
+    assert "needs at least 3" in refusal(root, "run", "split") and not (root / "data").exists()
+    assert "left out singer-0/broken.mp4: unreadable" in call(root, "operabench", "run", "extract").stderr
     assert "singer-0/broken.mp4" in pd.read_parquet(root / "data/clips/rejects.parquet")["path"].tolist()
 
 
