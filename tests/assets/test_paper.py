@@ -74,6 +74,9 @@ def test_a_dry_run_counts_the_papers_trainings(tmp_path, monkeypatch, capsys):
     params["recipes"]["repdfd"]["clip_weights"] = params["recipes"]["repdfd-supervised"]["clip_weights"] = (
         "absent.safetensors"
     )
+    for recipe in params["recipes"].values():  # Otherwise the dry run would download gigabytes of weights.
+        if "pretrained" in recipe_types()[recipe["detector"]].model_fields:
+            recipe["pretrained"] = False
     monkeypatch.chdir(new_workspace(tmp_path, params).root)
     run([], dry_run=True)
     said = capsys.readouterr().out

@@ -136,7 +136,7 @@ def test_labels_that_agree_with_their_paths_are_accepted(read):
 
 def test_linking_sources_takes_work_in_proportion_to_the_passages(read, monkeypatch):
     count, calls = 300, []
-    monkeypatch.setattr(manifest, "fold", lambda name: calls.append(name) or name)
+    monkeypatch.setattr(manifest, "name_key", lambda name: calls.append(name) or name)
     rows = [f"p/a.mp4,real,,{n},{n + 1}\np/b.mp4,fake,p/a.mp4,{n},{n + 1}" for n in range(count)]
     fakes = read("\n".join(["path,label,source,start_s,end_s", *rows])).clips[count:]
     assert [clip.source for clip in fakes] == [clip.clip_id.replace("p/b", "p/a") for clip in fakes]
