@@ -30,7 +30,7 @@ def schedule(graph: Graph) -> tuple[dg.ExecutorDefinition, dict[str, dict[str, s
 
 
 def modules_to_preload(graph: Graph, names: Sequence[str]) -> list[str]:
-    """Returns the modules that several of these stages import. A plug-in is left out, since it may be edited."""
+    """Returns the modules that several of these stages import. A plug-in's model is left to its stage."""
     wanted = Counter[str]()
     for stage in (graph.stages[name] for name in names):
         wanted[stage.module] += 1

@@ -16,7 +16,8 @@ def check_golden(file, name, version, values, rel=2e-3, abs=1e-4):
     expected = stored[name]["values"]
     assert new["values"].keys() == expected.keys()
     for key, value in new["values"].items():
-        assert value == pytest.approx(expected[key], rel=rel, abs=abs), f"{name} changed in `{key}`: raise its version"
+        wanted = expected[key] if isinstance(value, str) else pytest.approx(expected[key], rel=rel, abs=abs)
+        assert value == wanted, f"{name} changed in `{key}`: raise its version"
 
 
 def moments(arrays):
