@@ -42,6 +42,7 @@ def test_a_string_selects_assets():
     assert {key.to_user_string() for key in chosen} == {"models/main-han", "scores/main-han"}
 
 
+@pytest.mark.integration
 @pytest.mark.parametrize("module", ["operabench.cli", "dagster_project.definitions", "operabench.commands.run"])
 def test_no_heavy_library_loads_early(module):
     code = f"import sys, {module}; print(*{{'torch', 'timm', 'great_expectations', 'insightface'}} & set(sys.modules))"

@@ -13,6 +13,7 @@ from tests.reports.simulating import CLIP, CROP, PERSON, measured, simulated
 CLEAN = "d", "clean", "frame"
 
 
+@pytest.mark.integration
 @pytest.mark.parametrize("digits", [0, 1, 9])
 def test_every_metric_agrees_with_scikit_learn(digits):
     scores = simulated(np.random.default_rng(digits), 1.0, people=8, folds=2, crops=30, seeds=2)

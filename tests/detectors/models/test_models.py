@@ -37,6 +37,7 @@ def test_parameter_counts(values, count):
     assert sum(weight.numel() for weight in detector.parameters()) == count
 
 
+@pytest.mark.integration
 @pytest.mark.parametrize("name", ["han-visual", "sbi"])
 @pytest.mark.parametrize(
     "backbone", ["legacy_xception", "vit_tiny_patch16_224", "swin_tiny_patch4_window7_224", "mobilenetv3_small_050"]

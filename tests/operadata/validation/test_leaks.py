@@ -13,6 +13,7 @@ def leaks(folder, strict=("main",)):
     return " ".join(find_leaks({"opera": load(folder)}, strict)["opera"])
 
 
+@pytest.mark.integration
 @pytest.mark.parametrize(
     ("table", "values", "says"),
     [
@@ -46,6 +47,7 @@ def test_folds_are_checked_separately(folder):
     assert "a clip_id is in two splits" in leaks(folder, strict=())
 
 
+@pytest.mark.integration
 @pytest.mark.parametrize(
     ("passage", "box", "leaking"),
     [
@@ -71,6 +73,7 @@ def test_one_video_may_not_have_two_labels(folder):
     assert "has two labels" in leaks(folder, strict=())
 
 
+@pytest.mark.integration
 def test_groups_and_files_span_datasets_but_names_do_not(folder, tmp_path):
     other = make_dataset(tmp_path / "other")
     save(other, "splits", [row | {"split": "test"} for row in rows_of(other, "splits")])

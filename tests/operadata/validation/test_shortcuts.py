@@ -35,6 +35,7 @@ def test_raw_talking_heads_have_a_metadata_shortcut(shared, tmp_path):
     assert any("`transcode: true`" in line for line in shortcut_lines(table))
 
 
+@pytest.mark.integration
 @pytest.mark.parametrize("shape", [{}, {"people": 16, "takes": 8, "paired": False}], ids=["paired", "near copies"])
 def test_noise_is_rarely_flagged(tmp_path, shape):
     tables = pd.concat(probe_shortcuts(make_noise(tmp_path / "noise", seed, **shape)) for seed in range(12))

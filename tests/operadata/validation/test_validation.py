@@ -96,6 +96,7 @@ def test_a_bad_value_is_named_with_its_clip(folder, table, values, says):
     assert set(re.findall(r"\w+/\w+\.mp4", found)) == {CLIP}
 
 
+@pytest.mark.integration
 @pytest.mark.parametrize("table", CHECKS)
 def test_breaking_one_table_fails_its_check_alone(folder, table):
     rows = rows_of(folder, table)
