@@ -78,6 +78,7 @@ def test_an_interval_includes_the_variance_over_seeds():
     assert steady["auc_high"] - steady["auc_low"] < seeds_alone / 3
 
 
+@pytest.mark.integration
 def test_a_method_is_compared_with_the_real_clips_of_the_same_people():
     """The score knows nothing of forgery. It is only higher for the collection of footage that method `a` used."""
     scores = simulated(np.random.default_rng(0), 0.0, people=40, folds=1)
@@ -98,6 +99,7 @@ def test_a_method_named_all_has_a_row_of_its_own():
     assert rows.loc["all", "auc"] == pytest.approx(by_seed(scores)["auc"].item())
 
 
+@pytest.mark.integration
 def test_the_confusion_matrix_counts_a_crop_once_however_many_models_scored_it():
     once = simulated(np.random.default_rng(0), 1.0, folds=1, seeds=2)
     row = measured(pd.concat([once.assign(fold=fold) for fold in range(3)], ignore_index=True)).rows[0]

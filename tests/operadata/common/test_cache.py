@@ -51,6 +51,7 @@ def test_a_failed_build_leaves_nothing(tmp_path):
     assert [path.name for path in tmp_path.rglob("*")] == [KEY[:2]]
 
 
+@pytest.mark.integration
 def test_concurrent_users_build_each_entry_once(tmp_path):
     built = []
 

@@ -150,6 +150,7 @@ def peaks_mb(paths):
     return peaks, rows
 
 
+@pytest.mark.integration
 @pytest.mark.skipif(not Path("/proc/self/status").exists(), reason="peak memory is read from /proc")
 def test_memory_is_flat_on_an_hour_long_clip(tmp_path):
     images = [next(numbered(1))[:64, :64]] * 200

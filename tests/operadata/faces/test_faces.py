@@ -48,6 +48,7 @@ def speakers(shared):
     return people
 
 
+@pytest.mark.integration
 def test_detected_faces_lie_on_the_true_ones(tmp_path, models):
     images, keypoints = singer()
     crops = extract(encode(tmp_path / "a.mp4", images), job(models=models))["frames"]
@@ -87,6 +88,7 @@ def test_a_face_that_fills_the_frame(tmp_path, models, side, margin):
     assert np.abs(centres([crop]) / side - 0.5).max() < 0.12 and crop["face_size"] > side * 0.6
 
 
+@pytest.mark.integration
 def test_the_same_person_is_followed_when_the_other_face_becomes_larger(tmp_path, models):
     pairs = zip(singer(0)[0], singer(1)[0], np.linspace(1.2, 0.75, 50), strict=True)
     images = [np.hstack([zoomed(left, scale), zoomed(right, 1.95 - scale)]) for left, right, scale in pairs]
@@ -120,6 +122,7 @@ def test_the_same_person_is_followed_when_people_swap_places(tmp_path, shared, s
     assert (centres(crops)[:, 0] > 320).tolist() == [False] * 4 + [True] * 4
 
 
+@pytest.mark.integration
 @pytest.mark.parametrize("shown", [range(25), range(25, 50), range(18, 32)], ids=["first", "last", "middle"])
 def test_frames_without_a_face_are_replaced(tmp_path, shown):
     images = [image if index in shown else BLANK for index, image in enumerate(singer()[0])]
@@ -143,6 +146,7 @@ def test_a_position_picks_the_singer(tmp_path, models, side):
     assert (centres(crops)[:, 0] // 320).tolist() == [side] * 8
 
 
+@pytest.mark.integration
 @pytest.mark.parametrize("fade", [0, 3])
 def test_a_painted_face_is_followed_by_its_appearance(tmp_path, fade):
     images, keypoints = singer(JING)

@@ -62,6 +62,7 @@ def test_a_re_encoded_clip_under_a_new_name_lands_with_its_speaker(shared, tmp_p
     assert grouping.audits["d"]["matches"]["duplicate"] == 1
 
 
+@pytest.mark.integration
 def test_rendered_performers_stay_apart_and_their_copies_do_not(tmp_path):
     clips = [render_performer(tmp_path, f"p{number}", "opera", 0, number, 1.0) for number in range(4)]
     re_encode(tmp_path / "p0.mp4", tmp_path / "copy.mp4")

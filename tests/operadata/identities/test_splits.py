@@ -35,6 +35,7 @@ def test_split_sizes_follow_folds_and_val(people, folds, val, sizes):
 swaps = st.lists(st.tuples(st.integers(0, 29), st.integers(0, 33)), min_size=8, max_size=30)
 
 
+@pytest.mark.integration
 @seeded
 @given(st.tuples(swaps, swaps, swaps), st.integers(3, 5))
 def test_nothing_leaks_and_pretraining_is_fixed(drawn, folds):
@@ -55,6 +56,7 @@ def test_nothing_leaks_and_pretraining_is_fixed(drawn, folds):
     assert set(result["c"][0].split) == {"test"}
 
 
+@pytest.mark.integration
 @seeded
 @given(st.lists(st.integers(0, 119), max_size=40), st.integers(3, 10), st.floats(0.01, 1))
 def test_each_clip_is_tested_once(blocks, folds, val):
@@ -66,6 +68,7 @@ def test_each_clip_is_tested_once(blocks, folds, val):
 takes = st.lists(st.tuples(st.integers(0, 15), st.booleans(), st.none() | st.integers(0, 15)), min_size=3, max_size=20)
 
 
+@pytest.mark.integration
 @seeded
 @given(takes, takes)
 def test_adding_clips_moves_nobody(tmp_path_factory, first, more):

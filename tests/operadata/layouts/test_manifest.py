@@ -188,6 +188,7 @@ def test_a_folder_with_one_manifest_is_read_through_it(read, tmp_path):
         read_layout(detect_layout(tmp_path), tmp_path)
 
 
+@pytest.mark.integration
 @settings(max_examples=60, derandomize=True, deadline=None, database=None)
 @given(
     rows=st.lists(

@@ -67,6 +67,7 @@ def check_random_access(path):
     return video, expected
 
 
+@pytest.mark.integration
 @pytest.mark.parametrize("name", KINDS)
 def test_random_access_equals_a_sequential_decode(tmp_path, name):
     kind = KINDS[name]

@@ -123,6 +123,7 @@ def test_a_release_is_all_or_nothing(built, tmp_path):
     assert not any(out.iterdir())
 
 
+@pytest.mark.integration
 def test_sheets_show_every_clip_and_its_findings_as_text(folder, tmp_path, monkeypatch):
     monkeypatch.setattr(sheets, "PAGE_CLIPS", 4)
     rename(folder, NAMES)

@@ -31,6 +31,7 @@ def test_a_link_across_splits_fails_only_a_strict_protocol(folder, table, values
     assert leaks(folder, strict=()) == ""
 
 
+@pytest.mark.integration
 @pytest.mark.parametrize("column", ["donor", "source", "origin"])
 def test_two_fakes_may_not_share_something_absent_from_the_dataset(folder, column):
     for clip_id in ("ann/swap.mp4", "cy/swap.mp4"):
@@ -38,6 +39,7 @@ def test_two_fakes_may_not_share_something_absent_from_the_dataset(folder, colum
     assert f"{column} absent crosses splits" in leaks(folder)
 
 
+@pytest.mark.integration
 def test_folds_are_checked_separately(folder):
     rows = rows_of(folder, "splits")
     turned = {"train": "val", "val": "test", "test": "train"}
@@ -67,6 +69,7 @@ def test_one_video_in_two_splits_fails_every_protocol(folder, passage, box, leak
     assert leaks(folder, strict=()) == says * leaking
 
 
+@pytest.mark.integration
 def test_one_video_may_not_have_two_labels(folder):
     for clip_id in (TRAIN, "ann/swap.mp4"):
         change(folder, "clips", clip_id, sha256=SAME)

@@ -43,6 +43,7 @@ def test_noise_is_rarely_flagged(tmp_path, shape):
     assert abs(tables["auc"].mean() - 0.5) < 0.08
 
 
+@pytest.mark.integration
 @pytest.mark.parametrize(
     ("table", "values", "probe"),
     [
@@ -79,6 +80,7 @@ def test_a_method_whose_people_have_no_real_clips_is_compared_with_all_of_them(t
     assert set(swap["n_clips"]) == {16} and set(swap["note"]) == {shortcuts.UNPAIRED}
 
 
+@pytest.mark.integration
 def test_an_auc_is_a_shortcut_only_with_enough_people(tmp_path):
     def lag(people):
         folder = make_noise(tmp_path / "noise", 1, people)

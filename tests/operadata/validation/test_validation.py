@@ -47,6 +47,7 @@ def faults(folder, table):
     return " ".join(suite_for(table, load(folder).tables).run()[1])
 
 
+@pytest.mark.integration
 def test_a_valid_dataset_passes_even_without_sound_or_motion(folder):
     assert failed(folder) == {}
     save(folder, "audio", [])
@@ -122,6 +123,7 @@ def test_empty_tables_fail_unless_they_may_be_empty(folder):
     }
 
 
+@pytest.mark.integration
 def test_a_column_of_nulls_fails(folder):
     save(folder, "clips", [row | {"label": None, "clip_id": None} for row in rows_of(folder, "clips")])
     assert "clips.label is null: 6 cases" in failed(folder)["clips", "expectations"]
@@ -153,6 +155,7 @@ def test_a_clip_may_span_row_groups_but_not_repeat_across_them():
     assert runs([1, 2], [2]) == [[3, 2]]
 
 
+@pytest.mark.integration
 def test_data_docs_load_nothing_and_keep_names_as_text(tmp_path):
     folder = make_dataset(tmp_path / "opera")
     rename(folder, {CLIP: HOSTILE, "cy/swap.mp4": HOSTILE})
