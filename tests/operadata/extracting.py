@@ -2,6 +2,7 @@
 
 from pathlib import Path
 
+import cv2
 import numpy as np
 
 from operadata.clips import REAL, Clip
@@ -42,3 +43,10 @@ def centres(crops):
 
 def contents(folder: Path):
     return {str(path.relative_to(folder)): path.is_file() and path.read_bytes() for path in folder.rglob("*")}
+
+
+def covered(image, keypoints, colour=(20, 18, 18)):
+    """Returns the image with an oval from below the nose down over the chin, like a stage beard."""
+    top, radius = (keypoints[2] + keypoints[3:].mean(axis=0)) / 2, np.linalg.norm(keypoints[1] - keypoints[0])
+    centre = int(top[0]), int(top[1] + radius)
+    return cv2.ellipse(image.copy(), centre, (int(radius * 1.2), int(radius)), 0, 0, 360, colour, -1)
