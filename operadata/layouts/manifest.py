@@ -15,7 +15,7 @@ from operadata.layouts.availability import UnreachableError
 from operadata.layouts.dfdc import has_dfdc
 from operadata.layouts.files import MISSING, dataset_root, exists, files_in, readable
 from operadata.layouts.listing import examples, name_key, note, unify_spellings
-from operadata.layouts.manifest_rows import COLUMNS, REQUIRED, RowReader
+from operadata.layouts.manifest_rows import COLUMNS, NOTES, REQUIRED, RowReader
 from operadata.layouts.registry import Options, register
 from operadata.layouts.table import NO_ALIASES, find_header, read_header, read_rows
 from operadata.media.formats import kind_of
@@ -96,7 +96,7 @@ def _check_columns(where: str, columns: list[str], listing: Listing) -> None:
     if twice := [name for name in COLUMNS if columns.count(name) > 1]:
         raise InputError(f"{where}: there are two columns named {twice[0]}. Remove one.")
     absent = [name for name in COLUMNS if name not in columns]
-    extra = [name for name in columns if name and name not in COLUMNS]
+    extra = [name for name in columns if name and name not in (*COLUMNS, *NOTES)]
     for name in extra:
         guesses = [*difflib.get_close_matches(name, absent, cutoff=0.8), SYNONYMS.get(name.partition("_")[0])]
         if meant := next((guess for guess in guesses if guess in absent), None):

@@ -20,6 +20,8 @@ REQUIRED = ("path", "label")
 TIMES, FACE = ("start_s", "end_s"), ("face_x", "face_y", "face_size")
 NUMERIC = (*TIMES, *FACE)
 COLUMNS = (*REQUIRED, "identity", "method", "source", "donor", "origin", "split", *NUMERIC, "keypoints")
+NOTES = ("lips",)
+"""Columns that `operabench cut` writes for people to read."""
 NO_METHOD = frozenset({"", "real", "original", "pristine", "none"})
 
 
@@ -58,7 +60,7 @@ class RowReader:
             values["problem"] = MISSING
         elif "keypoints" in values and not is_present(f"{self.root}/{values['keypoints']}"):
             values["problem"] = f"keypoints {MISSING}"
-        return Clip(values["path"] + _id_suffix(values), **values)
+        return Clip(values["path"] + id_suffix(values), **values)
 
     def relative(self, cell: str) -> str:
         """Returns the normalised relative path, so that two rows for the same file compare equal."""
@@ -109,7 +111,7 @@ def _drop_forgery_columns(values: dict[str, Any]) -> None:
             )
 
 
-def _id_suffix(values: dict[str, Any]) -> str:
+def id_suffix(values: dict[str, Any]) -> str:
     """Validates the passage and face, and returns the suffix that they add to the `clip_id`: `#start-end@x,y`."""
     start, end, x, y, size = (values.get(column) for column in NUMERIC)
     if end is not None and end <= (start or 0):

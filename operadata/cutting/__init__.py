@@ -1,0 +1,1 @@
+"""Cuts whole recordings into a manifest with one row for each appearance of a person."""
