@@ -6,9 +6,9 @@ group: 1
 split: 1
 validate: 1
 audit: 46f194dfe83f00de
-train: 1
+train: 2
 detector-han-visual: 1
 weights-han-plain: d569899762ea9b13
-score: 1
+score: 2
 detector-sdda: 1
 report: d791b5daa090efdc

@@ -14,6 +14,8 @@ from operadata.media.images import from_bytes, to_jpeg
 Step = Callable[[np.ndarray, Generator], np.ndarray]
 Change = Callable[[Generator], Sequence[Step]]
 """Picks the steps for one sample, which are applied to its crop and to every frame of its window."""
+STUDIO_GAIN = 255 / np.array([219, 224, 224], np.float32)
+"""How much larger a step of Y, Cr and Cb is at full range than at studio range, where DeeperForensics adds noise."""
 
 
 def jpeg(quality: int, image: np.ndarray, rng: Generator) -> np.ndarray:
@@ -25,7 +27,8 @@ def blur(kernel: int, image: np.ndarray, rng: Generator) -> np.ndarray:
 
 
 def noise(variance: float, image: np.ndarray, rng: Generator) -> np.ndarray:
-    return _in_ycrcb(image, lambda ycc: ycc + rng.standard_normal(ycc.shape, np.float32) * variance**0.5)
+    deviation = variance**0.5 * (STUDIO_GAIN[0] if image.ndim == 2 else STUDIO_GAIN)
+    return _in_ycrcb(image, lambda ycc: ycc + rng.standard_normal(ycc.shape, np.float32) * deviation)
 
 
 def contrast(gain: float, image: np.ndarray, rng: Generator) -> np.ndarray:

@@ -7,6 +7,7 @@ from detectors.recipe import BatchSize, Epochs, Rate, TimmRecipe, Weight, regist
 class LayerNormTuned(TimmRecipe):
     implementation = "detectors.models.layernorm_tuned:LayerNormDetector"
     supervision = "true fakes"
+    version = 2
 
     backbone: str = "vit_small_patch14_dinov2.lvd142m"
     epochs: Epochs = 30

@@ -1,16 +1,19 @@
 """Perturbations, attacks and self-blending."""
 
+import cv2
 import numpy as np
 import pytest
+import timm
 import torch
 from hypothesis import given, settings
 from hypothesis import strategies as st
 from torch.nn.functional import binary_cross_entropy
 
 from detectors.base import build
+from detectors.check.data import generated_splits
 from detectors.data.conditions import Condition
 from detectors.data.loading import Needs, groups_of
-from detectors.data.perturbations import FAMILIES, augment, change_for, unchanged
+from detectors.data.perturbations import FAMILIES, augment, change_for, noise, unchanged
 from detectors.data.sampling import balanced_order, paired
 from detectors.engine.attacks import attack, pgd
 from detectors.engine.scoring import score_crops, score_together
@@ -38,10 +41,17 @@ def test_levels_grow_and_reach_every_branch(data, family):
     assert torch.equal(before.mel, after.mel) and torch.equal(clean.images, batches[2].clean)
 
 
+def test_noise_has_its_variance_in_studio_range():
+    rng, grey = np.random.default_rng(0), np.full((256, 256, 3), 128, np.uint8)
+    colour = cv2.cvtColor(noise(0.002, grey, rng), cv2.COLOR_RGB2YCrCb) / 255 * [219, 224, 224] / 255
+    assert colour.var((0, 1)) == pytest.approx(0.002, rel=0.03)
+    assert (noise(0.002, grey[..., 0], rng) / 255 * 219 / 255).var() == pytest.approx(0.002, rel=0.03)
+
+
 def test_a_crop_is_perturbed_alike_at_any_position_in_a_batch(data):
-    noise = change_for(Condition("noise", 3))
-    forwards = first(data.test, noise, 9)
-    backwards = first(data.test, noise, 9, order=np.arange(9)[::-1])
+    noisy = change_for(Condition("noise", 3))
+    forwards = first(data.test, noisy, 9)
+    backwards = first(data.test, noisy, 9, order=np.arange(9)[::-1])
     assert torch.equal(forwards.images, backwards.images.flip(0))
     assert torch.equal(*(batch.windows.mouths[batch.windows.index[i]] for batch, i in ((forwards, 0), (backwards, 8))))
 
@@ -113,6 +123,31 @@ def test_a_blend_differs_from_its_pair_inside_the_face_only(data):
     assert (gap[:, 165:195, 108:148].mean((1, 2)) > 0.002).all()
     # In half the pairs it is the surroundings that come from the altered copy.
     assert 3 <= (gap[:, :16, :16].amax((1, 2)) == 0).sum() <= 13
+
+
+@pytest.mark.parametrize("backbone", ["efficientnet_b0", "test_vit"])
+@pytest.mark.parametrize("regulariser", ["dropout", "stochastic_depth", None])
+def test_sbi_is_regularised_in_training_only(backbone, regulariser):
+    rates = {name: 0.9 * (name == regulariser) for name in ("dropout", "stochastic_depth")}
+    torch.manual_seed(0)
+    detector, images = build(recipe_of("sbi", backbone=backbone, **rates), CPU), torch.rand(8, 3, 32, 32)
+    assert torch.equal(detector(images), detector(images)) == (regulariser is None)
+    assert torch.equal(detector.eval()(images), detector(images)) and not detector.notes()
+
+
+def test_sbi_skips_the_blocks_that_timm_would():
+    ours, timms = build(recipe_of("sbi"), CPU), timm.create_model("test_efficientnet", drop_path_rate=0.2)
+    rates = [[m.drop_prob for m in net.modules() if getattr(m, "drop_prob", 0)] for net in (ours, timms)]
+    assert rates[0] and rates[0] == pytest.approx(rates[1])
+
+
+def test_layernorm_tuning_trains_on_augmented_crops():
+    detector = build(recipe_of("layernorm-tuned", size=256, batch=16), CPU)
+    with generated_splits() as splits:
+        one = splits.train.reals().at_most(1)
+        drawn, plain = next(detector.draw(one, 16, np.random.default_rng(0))).images, next(detector.read(one)).images
+    assert len(drawn.flatten(1).unique(dim=0)) == 16 and ((drawn - plain).abs().mean((1, 2, 3)) > 0.005).all()
+    assert drawn[..., 64:192, 64:192].mean().item() == pytest.approx(plain[..., 64:192, 64:192].mean().item(), abs=0.05)
 
 
 def test_a_sharpness_aware_step_uses_the_gradient_after_the_ascent_step():
