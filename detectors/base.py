@@ -37,6 +37,8 @@ class Detector[R: Recipe](nn.Module, ABC):
     """Names of the submodules that take only images and may run in ONNX Runtime. `""` is the detector itself."""
     half_precision: bool = True
     """Whether it may train in bfloat16."""
+    replayable: ClassVar[bool] = False
+    """Whether `loss` launches the same kernels for every batch and reads no value, so that a GPU can replay it."""
     reads_flow: ClassVar[bool] = True
     """Whether it reads `Windows.features`. If not, optical flow is not recomputed for perturbed windows."""
     in_pytorch: bool = True
@@ -87,6 +89,9 @@ class Detector[R: Recipe](nn.Module, ABC):
 
     def finish(self, train: Crops) -> None:
         """Refits the statistics that scoring needs. Called before each validation, and with the final weights."""
+
+    def normalise(self, reals: Crops) -> None:
+        """Scales the score's parts on the validation reals. Called after each `finish`."""
 
     def diagnostics(self, reals: Crops) -> dict[str, float]:
         """Returns figures to log from the validation reals. Called at the start, after each epoch and at the end."""

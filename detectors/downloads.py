@@ -1,4 +1,4 @@
-"""Downloading pretrained weights into the caches that timm and OpenCLIP load them from."""
+"""Downloading pretrained weights into the caches that timm, OpenCLIP and face-alignment load them from."""
 
 from pathlib import Path
 from urllib.parse import urlparse
@@ -13,6 +13,7 @@ from operadata.common.errors import InputError
 
 HUB_FILES = ("model.safetensors", "pytorch_model.bin")
 """The files that timm looks for in a repository, in its order."""
+FAN_URL = "https://www.adrianbulat.com/downloads/python-fan/2DFAN4-11f355bf06.pth.tar"
 
 
 def timm_weights(name: str) -> Path:
@@ -41,6 +42,14 @@ def clip_weights(architecture: str, tag: str) -> Path:
         return Path(open_clip.download_pretrained(source))
     except Exception as error:  # Hub and network errors have no narrower common base class.
         raise NotRun(f"its CLIP weights, {architecture} ({tag}), could not be downloaded") from error
+
+
+def fan_weights() -> Path:
+    """Returns the file from which the face-alignment package loads its 2D network."""
+    try:
+        return _from_url(FAN_URL)
+    except OSError as error:
+        raise NotRun(f"FAN's weights could not be downloaded from {FAN_URL}") from error
 
 
 def _from_url(url: str) -> Path:

@@ -78,6 +78,7 @@ def _start_cuda() -> None:
             "to cpu, or leave it at auto and set CUDA_VISIBLE_DEVICES to an empty value."
         ) from error
     torch.use_deterministic_algorithms(True, warn_only=True)
+    torch.utils.deterministic.fill_uninitialized_memory = False  # type: ignore[attr-defined]
 
 
 def _keep_freed_memory() -> None:

@@ -3,7 +3,7 @@
 import math
 import time
 import zipfile
-from collections.abc import Mapping, Sequence
+from collections.abc import Callable, Mapping, Sequence
 from copy import deepcopy
 from dataclasses import dataclass, field
 from functools import partial
@@ -19,6 +19,7 @@ from sklearn.metrics import roc_auc_score
 from detectors.base import Detector, NotRun, build, implementation
 from detectors.data.batch import Batch
 from detectors.data.crops import Crops
+from detectors.engine.cuda_graphs import Replayed
 from detectors.engine.devices import cuda_arithmetic, training_precision
 from detectors.engine.scoring import readable, score_crops
 from detectors.engine.thresholds import fit_rules
@@ -102,7 +103,7 @@ def fit(
         auc = None
         if selecting:
             running = deepcopy(detector.state_dict())
-            _finish(detector, train)
+            _finish(detector, train, val)
             scores = score_crops(detector, compared)
             if (auc := _auc(compared, scores)) >= state.best_auc:
                 state.best_epoch, state.best_auc, state.best_weights = epoch, auc, deepcopy(detector.state_dict())
@@ -118,7 +119,7 @@ def fit(
     if state.best_weights:
         detector.load_state_dict(state.best_weights)
     else:
-        _finish(detector, train)
+        _finish(detector, train, val)
     scores = best_scores if best_scores is not None and len(compared) == len(val) else score_crops(detector, val)
     diagnostics = detector.diagnostics(val.reals())
     if can_select and detector.tune(scores, labels):
@@ -187,11 +188,14 @@ def _train_epoch(
     steps, earlier, planned = schedule[epoch - 1], sum(schedule[: epoch - 1]), sum(schedule)
     detector.train()
     batches = progress(detector.draw(train, steps * recipe.batch, rng), f"epoch {epoch}", "batch", steps)
+    backward: Callable[[Batch], torch.Tensor] = partial(_backward, detector, optimizer)
+    if detector.device.type == "cuda" and detector.replayable:
+        backward = Replayed(backward)
 
     def update(step: int, batch: Batch) -> torch.Tensor:
         for group, rate in zip(optimizer.param_groups, rates, strict=True):
             group["lr"] = rate * detector.lr_factor((earlier + step) / planned)
-        return optimizer.step(partial(_backward, detector, optimizer, batch.to(detector.device)))  # type: ignore[return-value]
+        return optimizer.step(partial(backward, batch.to(detector.device)))  # type: ignore[return-value]
 
     losses: list[float] = []
     for unread in batched(starmap(update, enumerate(batches)), LOSS_CHECK_STEPS):
@@ -212,10 +216,11 @@ def _backward(detector: Detector, optimizer: torch.optim.Optimizer, batch: Batch
     return loss.detach()
 
 
-def _finish(detector: Detector, train: Crops) -> None:
+def _finish(detector: Detector, train: Crops, val: Crops) -> None:
     """Refits the detector's statistics in the same arithmetic as scoring, which compares with them."""
     with cuda_arithmetic(detector.device):
         detector.finish(train)
+        detector.normalise(val.reals())
 
 
 def _auc(crops: Crops, scores: pd.DataFrame) -> float:

@@ -12,6 +12,19 @@ from detectors.recipe import TimmRecipe
 from operadata.common.errors import InputError
 
 
+def create_backbone(name: str, size: int, pretrained: bool, **options: Any) -> Any:
+    """Returns the timm model for inputs of this size. `options` go to `timm.create_model`."""
+    if not timm.is_model(name):
+        raise InputError(f"timm has no backbone named {name!r}.")
+    try:
+        config = timm.models.get_pretrained_cfg(name)
+        sized = {"img_size": size} if config and config.fixed_input_size else {}
+        return timm.create_model(name, pretrained, **sized | options)
+    except Exception as error:  # Hub and network errors have no narrower common base class.
+        what = "Its weights could not be loaded from Hugging Face" if pretrained else "timm cannot build it"
+        raise InputError(f"{name}: {what}: {error}") from error
+
+
 class Trunk(nn.Module):
     """A timm model without its classifier, on (B, 3, size, size) pixels in [0, 1]."""
 
@@ -20,8 +33,6 @@ class Trunk(nn.Module):
 
     def __init__(self, name: str, size: int, averaged: bool = False) -> None:
         super().__init__()
-        if not timm.is_model(name):
-            raise InputError(f"timm has no backbone named {name!r}.")
         self.name, self.size, self.averaged = name, size, averaged
         self.net = self._create(pretrained=False)
         self.tap = nn.Identity()
@@ -47,13 +58,7 @@ class Trunk(nn.Module):
         self.net.load_state_dict(self._create(pretrained=True).state_dict())
 
     def _create(self, pretrained: bool) -> Any:
-        try:
-            config = timm.models.get_pretrained_cfg(self.name)
-            sized = {"img_size": self.size} if config and config.fixed_input_size else {}
-            return timm.create_model(self.name, pretrained, num_classes=0, **sized)  # type: ignore[arg-type]
-        except Exception as error:  # Hub and network errors have no narrower common base class.
-            what = "Its weights could not be loaded from Hugging Face" if pretrained else "timm cannot build it"
-            raise InputError(f"{self.name}: {what}: {error}") from error
+        return create_backbone(self.name, self.size, pretrained, num_classes=0)
 
 
 class TrunkClassifier[T: TimmRecipe](Classifier[T]):

@@ -1,6 +1,6 @@
 """Helpers for SDDA and DeepSVDD, which pull the embeddings of real crops towards a fixed centre."""
 
-from itertools import islice
+from collections.abc import Iterator
 
 import numpy as np
 import torch
@@ -19,8 +19,7 @@ def centre_of(embeddings: Tensor) -> Tensor:
     return torch.where(centre.abs() < MIN_MAGNITUDE, torch.where(centre < 0, -MIN_MAGNITUDE, MIN_MAGNITUDE), centre)
 
 
-def update_batch_norm(detector: Detector, train: Crops) -> None:
-    """Sets the batch normalisation's statistics. Crops are stored clip by clip, so they are shuffled first."""
-    order = np.random.default_rng(0).permutation(len(train))
-    batches = islice(train.batches(detector.needs, detector.recipe.batch, order), WARM_UP_BATCHES)
-    torch.optim.swa_utils.update_bn((batch.images for batch in batches), detector)
+def warm_up_images(detector: Detector, train: Crops) -> Iterator[Tensor]:
+    """Yields the batches that set batch normalisation's statistics. Crops are stored clip by clip, so it shuffles."""
+    order = np.random.default_rng(0).permutation(len(train))[: WARM_UP_BATCHES * detector.recipe.batch]
+    return (batch.images for batch in train.batches(detector.needs, detector.recipe.batch, order))

@@ -1,5 +1,6 @@
 """Parameters of SDDA."""
 
+from pathlib import Path
 from typing import Literal
 
 from detectors.recipe import BatchSize, Epochs, Rate, Recipe, Weight, register
@@ -10,6 +11,7 @@ from operadata.settings import Share
 class Sdda(Recipe):
     implementation = "detectors.models.sdda.model:SddaDetector"
     supervision = "reals only"
+    version = 2
     architecture = ("without", "targets", "spectrum", "size")
 
     epochs: Epochs = 100
@@ -19,10 +21,24 @@ class Sdda(Recipe):
     alpha: Share = 0.5
     without: Literal["frequency", "lsd", "gpd", "lrd", "tcd"] | None = None
     """The branch or descriptor that an ablation removes."""
-    targets: Literal["encoder", "frozen"] = "encoder"
-    """Whether the descriptors come from the encoder's feature maps, or from a frozen copy made before training."""
+    targets: str = "encoder"
+    """Whose feature maps give the descriptors: `encoder`, `frozen` for a copy of it before training, `fan` for the
+    pretrained face alignment network, or the name of a pretrained timm model."""
     spectrum: Literal["range", "standard"] = "range"
     """Whether to scale the spectrum by each channel's range in training, or to standardise each frequency."""
+    two_sided: bool = False
+    """Whether a term that is unusually small counts as an anomaly too. The paper's score is one-sided."""
+
+    @property
+    def weights(self) -> str | None:
+        return {"encoder": None, "frozen": None, "fan": "2D-FAN-4"}.get(self.targets, f"timm/{self.targets}")
+
+    def download_weights(self) -> Path | None:
+        if self.targets != "fan":
+            return super().download_weights()
+        from detectors.downloads import fan_weights
+
+        return fan_weights()
 
     @property
     def embeds(self) -> bool:

@@ -6,12 +6,13 @@ import numpy as np
 import torch
 from torch import Tensor, nn
 from torch.nn.functional import mse_loss
+from torch.optim.swa_utils import update_bn
 
 from detectors.data.batch import Batch
 from detectors.data.crops import Crops
 from detectors.models.baselines.base import Baseline
 from detectors.models.baselines.layers import upsampling
-from detectors.models.hypersphere import centre_of, update_batch_norm
+from detectors.models.hypersphere import centre_of, warm_up_images
 from detectors.recipes.baselines import DeepSvdd
 
 WARM_UP_RATE = 1e-3
@@ -55,7 +56,7 @@ class DeepSvddDetector(Baseline[DeepSvdd]):
     def prepare(self, train: Crops) -> None:
         self._warm_up(train)
         sample = self.sample(train)
-        update_batch_norm(self, sample)
+        update_bn(warm_up_images(self, sample), self)
         self.eval()
         with torch.no_grad():
             self.centre.copy_(centre_of(torch.cat([self(batch.images) for batch in self.read(sample)])))

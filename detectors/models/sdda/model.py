@@ -3,33 +3,31 @@
 Our copy of the paper lacks its equations. The equation numbers below are the paper's; their exact forms are ours.
 """
 
-from copy import deepcopy
-from itertools import pairwise
-from typing import Self
+from typing import Any, Self
 
 import numpy as np
 import torch
 from torch import Tensor, nn
+from torch.optim.swa_utils import update_bn
 
 from detectors.base import Detector
 from detectors.data.batch import Batch
 from detectors.data.crops import Crops
-from detectors.models.hypersphere import centre_of, update_batch_norm
+from detectors.models.hypersphere import centre_of, warm_up_images
 from detectors.models.sdda.descriptors import NAMES, descriptors
+from detectors.models.sdda.networks import WIDTHS, Encoder, FanLayers, TimmLayers
 from detectors.models.sdda.spectrum import amplitude
 from detectors.recipes.sdda import Sdda
 
-WIDTHS = (3, 56, 64, 112, 136)
 EMBEDDING = 8
 MOMENTUM = 0.1
+TINY = 1e-12
 DIAGNOSTIC_CROPS = 64
 COLLAPSED = 0.01
 """The embedding or a descriptor has collapsed when its standard deviation falls below this share of the initial one."""
 
 
 class SddaDetector(Detector[Sdda]):
-    """The encoder has no biases and no affine normalisation: either would let it map every crop to the centre."""
-
     networks = ("",)
     half_precision = False  # Training pulls the embeddings together, until bfloat16's rounding would hide their spread.
     low: Tensor
@@ -38,18 +36,15 @@ class SddaDetector(Detector[Sdda]):
     mean: Tensor
     deviation: Tensor
     first_spread: Tensor
+    term_scale: Tensor
+    """The standard deviation of the score's two terms over validation reals, or of their logarithms if two-sided."""
+    log_term_mean: Tensor
 
     def __init__(self, recipe: Sdda) -> None:
         super().__init__(recipe)
-        self.layers = nn.ModuleList(
-            nn.Sequential(
-                nn.Conv2d(before, after, 3, stride=2 if number else 1, padding=1, bias=False),
-                nn.BatchNorm2d(after, affine=False),
-                nn.LeakyReLU(0.2, inplace=True),
-            )
-            for number, (before, after) in enumerate(pairwise(WIDTHS))
-        )
-        self.frozen = deepcopy(self.layers).requires_grad_(False) if recipe.targets == "frozen" else None
+        self.layers = Encoder()
+        frozen = _target_network(recipe)
+        self.frozen = frozen if frozen is None else frozen.requires_grad_(False)
         self.project = nn.Linear(WIDTHS[-1], EMBEDDING, bias=False)
         self.dual = recipe.without != "frequency"
         self.used = [number for number, name in enumerate(NAMES) if name != recipe.without]
@@ -64,16 +59,18 @@ class SddaDetector(Detector[Sdda]):
         self.register_buffer("mean", torch.zeros(len(self.used)))
         self.register_buffer("deviation", torch.ones(len(self.used)))
         self.register_buffer("first_spread", torch.zeros(1 + len(self.used)))
+        self.register_buffer("term_scale", torch.ones(2))
+        self.register_buffer("log_term_mean", torch.zeros(2))
+        self.register_load_state_dict_pre_hook(_migrate)
         self._spreads: dict[str, float] = {}
 
     def forward(self, images: Tensor) -> tuple[Tensor, Tensor]:
         """Maps (B, 3, size, size) images to the joint embedding z, (B, 16), and the raw descriptors, (B, 4)."""
-        # One batch for both domains: separate passes would be normalised differently in training and in scoring.
-        x = torch.cat([images, (amplitude(images) - self.low) / (self.high - self.low)]) if self.dual else images
-        maps = _maps(self.layers, x)
+        x = self._domains(images)
+        maps = self.layers(x)
         z = self.project(maps[-1].mean((2, 3))).float()  # (1)
         # (9) the targets carry no gradient, or the encoder would learn to flatten them
-        maps = [features.detach() for features in maps] if self.frozen is None else _maps(self.frozen, x)
+        maps = [features.detach() for features in maps] if self.frozen is None else self.frozen(x)
         count = images.shape[0]
         spatial = [features[:count] for features in maps]
         frequency = [features[count:] if self.dual else torch.zeros_like(features) for features in maps]
@@ -93,27 +90,45 @@ class SddaDetector(Detector[Sdda]):
         return self.recipe.alpha * prediction + (1 - self.recipe.alpha) * (align + compactness)  # (16)
 
     def score(self, batch: Batch) -> dict[str, Tensor]:
-        distance, errors = self._terms(*self(batch.images))
-        error = errors.sum(1)
+        distance, error = self._scaled(*self._terms(*self(batch.images))).unbind(1)
         return {"score": distance + error, "distance": distance, "prediction_error": error}  # (17)
 
     def terms(self, images: Tensor) -> dict[str, Tensor]:
-        """Returns the terms that add up to the score: the distance, and each descriptor's prediction error."""
+        """Returns the terms that add up to the score: the distance, and each descriptor's share of the error."""
         distance, errors = self._terms(*self(images))
-        return {"distance": distance} | {NAMES[number]: errors[:, place] for place, number in enumerate(self.used)}
+        distance, error = self._scaled(distance, errors).unbind(1)
+        shares = errors * (error / errors.sum(1).clamp(min=TINY))[:, None]
+        return {"distance": distance} | {NAMES[number]: shares[:, place] for place, number in enumerate(self.used)}
+
+    def load_pretrained(self) -> None:
+        if isinstance(self.frozen, FanLayers | TimmLayers):
+            self.frozen.load_pretrained()
 
     @torch.no_grad()
     def prepare(self, train: Crops) -> None:
         sample = self.sample(train)
         if self.dual:
             self._scale_spectra(sample)
-        update_batch_norm(self, sample)
-        if self.frozen is not None:
+        update_bn(map(self._domains, warm_up_images(self, sample)), self.layers)
+        if isinstance(self.frozen, Encoder):
             self.frozen.load_state_dict(self.layers.state_dict())
-        self.centre.copy_(centre_of(self._calibrate(sample)))  # (14) fixed from here on
+        # (14) Fixed during training. The alignment loss makes the halves of z equal, so the centre's must be too.
+        halves = self._calibrate(sample).view(-1, EMBEDDING)
+        self.centre.copy_(centre_of(halves).repeat(len(self.centre) // EMBEDDING))
 
     def finish(self, train: Crops) -> None:
-        self._calibrate(self.sample(train))
+        # Around any point but the reals' own mean, the distance would mostly measure a projection onto the offset.
+        self.centre.copy_(self._calibrate(self.sample(train)).mean(0))
+
+    @torch.no_grad()
+    def normalise(self, reals: Crops) -> None:
+        distance, errors = self._terms(*self._outputs(self.sample(reals)))
+        terms = torch.stack([distance, errors.sum(1)], 1)
+        if self.recipe.two_sided:
+            terms = (terms + TINY).log()
+            self.log_term_mean.copy_(terms.mean(0))
+        spread = terms.std(0, correction=0)
+        self.term_scale.copy_(torch.where(spread > TINY, spread, 1))
 
     def diagnostics(self, reals: Crops) -> dict[str, float]:
         """Returns the spread of the embedding and of the least varied descriptor, as shares of their initial spread."""
@@ -139,6 +154,15 @@ class SddaDetector(Detector[Sdda]):
         if self.frozen is not None:
             self.frozen.eval()
         return self
+
+    def _domains(self, images: Tensor) -> Tensor:
+        """Returns the images and their spectra as one batch, so that training and scoring normalise them alike."""
+        return torch.cat([images, (amplitude(images) - self.low) / (self.high - self.low)]) if self.dual else images
+
+    def _scaled(self, distance: Tensor, errors: Tensor) -> Tensor:
+        """Returns the score's (B, 2) terms. Unscaled, the prediction error would drown the distance."""
+        terms = torch.stack([distance, errors.sum(1)], 1)
+        return (((terms + TINY).log() - self.log_term_mean).abs() if self.recipe.two_sided else terms) / self.term_scale
 
     def _terms(self, z: Tensor, raw: Tensor) -> tuple[Tensor, Tensor]:
         targets = (raw - self.mean) / (self.deviation + 1e-6)  # (9)
@@ -170,10 +194,18 @@ class SddaDetector(Detector[Sdda]):
         return z, raw
 
 
-def _maps(layers: nn.ModuleList, x: Tensor) -> list[Tensor]:
-    """Returns the outputs of layers 2, 3 and 4."""
-    outputs = []
-    for layer in layers:
-        x = layer(x)
-        outputs.append(x)
-    return outputs[1:]
+def _target_network(recipe: Sdda) -> Encoder | FanLayers | TimmLayers | None:
+    match recipe.targets:
+        case "encoder":
+            return None
+        case "frozen":
+            return Encoder()
+        case "fan":
+            return FanLayers()
+    return TimmLayers(recipe.targets, recipe.size)
+
+
+def _migrate(detector: SddaDetector, weights: dict[str, Tensor], prefix: str, *_: Any) -> None:
+    """Gives a model of version 0.1, whose terms were unscaled, the scales that leave its scores as they were."""
+    weights.setdefault(f"{prefix}term_scale", torch.ones(2))
+    weights.setdefault(f"{prefix}log_term_mean", torch.zeros(2))

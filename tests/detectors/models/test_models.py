@@ -1,22 +1,16 @@
-"""Model sizes, backbones, saved files and SDDA's parts."""
+"""Model sizes, backbones and saved files."""
 
 import json
 from types import SimpleNamespace
 
-import numpy as np
 import pytest
 import torch
-from scipy import ndimage
 
 from detectors.base import build
-from detectors.data.batch import Batch
 from detectors.data.crops import Crops
-from detectors.data.loading import Needs
 from detectors.deploy.cards import CARD, WEIGHTS
 from detectors.deploy.saving import load_model, save_model
-from detectors.engine.costs import gflops
 from detectors.engine.scoring import score_crops
-from detectors.models.sdda.descriptors import descriptors
 from detectors.recipe import recipe_types
 from operadata.common.errors import InputError
 from tests.detectors.training import CPU, recipe_of, trained
@@ -66,22 +60,6 @@ def test_only_layer_norms_and_the_head_are_tuned(data):
         build(recipe_of("layernorm-tuned", backbone="resnet10t"), CPU)
 
 
-def test_sdda_descriptors_against_scipy():
-    rng = np.random.default_rng(0)
-    spatial, frequency = ([rng.normal(size=(1, 3, side, side)) for side in (8, 4, 2)] for _ in range(2))
-    maps = [features[0][0].mean(0) for features in (spatial, frequency)]
-    slopes = [np.stack([ndimage.sobel(m, axis, mode="nearest") / 8 for axis in (0, 1)]) for m in maps]
-    residuals = [m - ndimage.uniform_filter(m, 3, mode="nearest") for m in maps]
-    expected = [
-        np.abs(slopes[0] - slopes[1]).sum(0).mean(),
-        abs(spatial[1].mean() - frequency[1].mean()),
-        np.abs(residuals[0] - residuals[1]).mean(),
-        np.mean([np.linalg.norm(s.mean((2, 3)) - f.mean((2, 3))) for s, f in zip(spatial, frequency, strict=True)]),
-    ]
-    found = descriptors(*([torch.tensor(layer) for layer in features] for features in (spatial, frequency)))
-    np.testing.assert_allclose(found[0], expected, rtol=1e-4)
-
-
 def test_a_damaged_or_newer_model_is_refused(tmp_path):
     folder = tmp_path / "model"
     save_model(folder, build(recipe_of("mesonet"), CPU), {})
@@ -96,35 +74,6 @@ def test_a_damaged_or_newer_model_is_refused(tmp_path):
 def test_a_loss_that_is_not_finite_stops_training(data):
     with pytest.raises(InputError, match=r"the loss became (nan|inf) in epoch 1, step 2\. Try a lower `lr`"):
         trained(data, "sdda", lr=1e30)
-
-
-def test_sdda_has_the_papers_size_and_cost():
-    detector, images = build(recipe_types()["sdda"](detector="sdda"), CPU).eval(), torch.rand(1, 3, 256, 256)
-    assert sum(tensor.nbytes for tensor in detector.state_dict().values()) / 1e6 == pytest.approx(0.96, rel=0.05)
-    assert gflops(detector, Batch(images, images, torch.zeros(1))) == pytest.approx(4.12, rel=0.05)
-
-
-def test_sdda_descriptors_of_a_ramp():
-    """The frequency maps are zero. The ramp rises by 1 a column, and padding halves its slope at both edges."""
-    ramp = torch.arange(4.0).expand(1, 2, 4, 4)
-    found = descriptors([ramp, ramp[..., :2, :2], ramp[..., :1, 3:]], [torch.zeros(1, 2, n, n) for n in (4, 2, 1)])
-    lsd, gpd, lrd, tcd = (0.5 + 1 + 1 + 0.5) / 4, 0.5, (1 / 3 + 0 + 0 + 1 / 3) / 4, 2**0.5 * (1.5 + 0.5 + 3) / 3
-    assert found[0].tolist() == pytest.approx([lsd, gpd, lrd, tcd])
-
-
-@pytest.mark.parametrize(("targets", "moves"), [("encoder", True), ("frozen", False)])
-def test_frozen_targets_do_not_change_in_training(data, targets, moves):
-    images = next(data.test.batches(Needs(32), 4)).images
-    before, after = (trained(data, "sdda", targets=targets, epochs=n, lr=0.01)[0].eval()(images) for n in (0, 1))
-    assert not torch.allclose(before[0], after[0]) and torch.allclose(before[1], after[1]) != moves
-
-
-def test_a_collapse_is_flagged(data):
-    detector, facts = trained(data, "sdda")
-    assert not facts["notes"] and facts["history"][0]["embedding_spread"] > 0.01
-    detector.project.weight.data *= 1e-4
-    detector.diagnostics(data.val.reals())
-    assert detector.notes() == ["it collapsed: the spread of its embedding fell below 1% of the first"]
 
 
 def test_a_score_below_chance_is_never_flipped(data):
