@@ -14,7 +14,8 @@ from torch import Tensor, nn
 from torch.utils.data import DataLoader
 
 from benchmarks.common import afresh
-from benchmarks.crops import Files, collated, extracted, halves
+from benchmarks.crops import extracted, halves
+from benchmarks.plain_training import Files, collated
 from detectors.base import Detector
 from detectors.data.batch import Batch
 from detectors.engine.devices import choose_device

@@ -15,7 +15,8 @@ from torch.utils.data import DataLoader
 
 from assets.study.params_file import check_study, read_params
 from benchmarks.common import afresh, timed
-from benchmarks.crops import Files, collated, extracted, halves
+from benchmarks.crops import extracted, halves
+from benchmarks.plain_training import Files, collated
 from detectors.base import Detector, implementation
 from detectors.data.conditions import CLEAN, Condition
 from detectors.data.crops import Crops
