@@ -6,9 +6,9 @@ group: 1
 split: 1
 validate: 1
 audit: 46f194dfe83f00de
-train: 2
+train: 3
 detector-han-visual: 1
 weights-han-plain: d569899762ea9b13
 score: 2
-detector-sdda: 1
+detector-sdda: 2
 report: d791b5daa090efdc

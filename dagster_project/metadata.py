@@ -86,6 +86,9 @@ def _first_rows(table: Path) -> dg.MetadataValue:
 def _training(models: Path) -> dict[str, Any]:
     cards = {file.parent.name: json.loads(file.read_bytes()) for file in sorted(models.glob("*/model.json"))}
     shown = ("epoch", "val_auc", "rules", "train_crops")
+    for card in cards.values():
+        for rule in card["rules"].values():
+            rule.pop("clips", None)  # Thousands of scores would hide the rest.
     curves = [
         dg.TableRecord({"model": name} | {key: row[key] for key in ("epoch", "loss", "val_auc")})
         for name, card in cards.items()

@@ -11,6 +11,8 @@ from assets.study.params_file import read_params
 from assets.study.tools import local_pack
 from assets.study.workspace import NOT_RUN, PARAMS, Workspace
 from detectors.deploy.cards import CARD, read_card, recipe_of
+from detectors.deploy.footage_quality import Ranges
+from detectors.deploy.model_card import verdict_limits
 from detectors.recipe import Recipe
 from operadata.common.errors import InputError
 from operadata.common.progress import say
@@ -26,6 +28,7 @@ class Model:
     cards: dict[Path, dict[str, Any]]
     recipe: Recipe
     preprocessing: Preprocessing
+    verdict_limits: list[str]
 
     @classmethod
     def open(cls, folder: Path) -> Model:
@@ -45,8 +48,9 @@ class Model:
         try:
             for card in cards.values():
                 float(card["rules"]["score"]["threshold"] or 0)
-            return cls(folder, cards, recipe, Preprocessing.model_validate(cards[members[0]]["preprocessing"]))
-        except (KeyError, TypeError, ValueError, ValidationError) as error:
+            notes = verdict_limits([card["rules"] for card in cards.values()])
+            return cls(folder, cards, recipe, Preprocessing.model_validate(cards[members[0]]["preprocessing"]), notes)
+        except (AttributeError, KeyError, TypeError, ValueError, ValidationError) as error:
             raise InputError(f"{folder}: a {CARD} is damaged, or from a newer OperaBench: {error!r}") from error
 
     def usable_rules(self) -> dict[Path, dict[str, Any]]:
@@ -57,6 +61,10 @@ class Model:
                 f"{self.folder} gave every validation crop the same score, so it can give no verdict. Train it again."
             )
         return rules
+
+    def quality(self) -> list[Ranges]:
+        """Return each model's ranges of picture quality. A model from version 0.1 has none."""
+        return [card["quality"] for card in self.cards.values() if "quality" in card]
 
     def notes(self) -> list[str]:
         """Return the limits that go with every verdict of this model."""
@@ -69,7 +77,11 @@ class Model:
             )
         if constant := [member.name for member, card in self.cards.items() if _is_constant(card)]:
             notes.append(f"it leaves out {', '.join(constant)}, whose scores are constant")
-        return notes + sorted({note for card in self.cards.values() for note in card.get("notes", [])})
+        return (
+            notes
+            + self.verdict_limits
+            + sorted({note for card in self.cards.values() for note in card.get("notes", [])})
+        )
 
     def workspaces(self) -> list[Workspace]:
         """Return the workspaces that contain the model or the current directory."""

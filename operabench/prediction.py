@@ -12,7 +12,9 @@ from typing import TYPE_CHECKING, Any
 import numpy as np
 import pandas as pd
 
-from detectors.deploy.verdicts import FAKE, NO_FACE, REAL, UNSURE, Verdict, mean_over_models, stretches, verdict_of
+from detectors.deploy.conformal import FAKE, REAL, UNSURE
+from detectors.deploy.footage_quality import QUALITY, unfamiliar_quality
+from detectors.deploy.verdicts import NO_FACE, Verdict, mean_over_models, stretches, verdict_of
 from operabench.coverage import Gap, face_gaps, person_gaps, too_few_crops, truncation
 from operabench.models import Model
 from operadata.common.errors import ClipError
@@ -36,7 +38,7 @@ class Prediction:
     path: str
     score: float | None = None
     probability: float | None = None
-    """The probability of a fake. None if the verdict is `unsure`, or the model was validated without fakes."""
+    """The probability of a fake, if the model was validated with fakes and it agrees with the verdict."""
     verdict: str | None = None
     """`real`, `fake`, `unsure` or `no face`. None if there is an `error`."""
     reason: str | None = None
@@ -126,7 +128,7 @@ class Predictor:
             prediction.probability = worst.probability
         if prediction.verdict in (REAL, NO_FACE) and (doubts := [gap.note for gap in gaps if gap.rules_out_real]):
             prediction.verdict, prediction.reason = UNSURE, "; ".join(doubts)
-        if prediction.verdict == UNSURE:
+        if prediction.verdict != (FAKE if (prediction.probability or 0) > 0.5 else REAL):
             prediction.probability = None
 
     def _score_person(self, person: Person, start_s: float, explain: bool) -> tuple[Verdict, list[Gap]] | None:
@@ -146,14 +148,19 @@ class Predictor:
                 self._explain(verdict, counted, crops.where(crops.rows["frame_index"] == worst_index))
         if reason := too_few_crops(person, len(means)):
             verdict.withhold(reason)
+        for reason in unfamiliar_quality(pd.DataFrame(person.rows["frames"], columns=QUALITY), self.model.quality()):
+            verdict.withhold(reason)
         gaps = person_gaps(person, len(means))
         for branch in means.columns[means.isna().all()]:
             gaps.append(Gap(f"the {branch} branch gave no score", rules_out_real=False))
-        self._add_timeline(verdict, person, means, start_s)
+        self._add_timeline(verdict, person, means, start_s, verdict.threshold - means["threshold"][is_counted].mean())
         return verdict, gaps
 
-    def _add_timeline(self, verdict: Verdict, person: Person, means: pd.DataFrame, start_s: float) -> None:
-        """Fill in the verdict's timeline, from the person's denser crops if there are any."""
+    def _add_timeline(self, verdict: Verdict, person: Person, means: pd.DataFrame, start_s: float, rise: float) -> None:
+        """Fill in the verdict's timeline, from the person's denser crops if there are any.
+
+        `rise` is how far the threshold for `fake` lies above the benchmark's, which is each crop's in `means`.
+        """
         frames = person.rows["frames"]
         if person.timeline and person.timeline["frames"]:
             frames = person.timeline["frames"]
@@ -161,8 +168,9 @@ class Predictor:
                 means = mean_over_models(self._score(crops), list(self._rules.values()))
         times = {row["frame_index"]: round(row["time_s"] + start_s, 3) for row in frames}
         points = means.assign(time_s=means.index.map(times))[["time_s", "score", "threshold"]]
+        points["threshold"] += rise
         verdict.timeline = points.to_dict("records")
-        verdict.suspicious = stretches(points["time_s"].to_numpy(), (points["score"] >= points["threshold"]).to_numpy())
+        verdict.suspicious = stretches(points["time_s"].to_numpy(), (points["score"] > points["threshold"]).to_numpy())
 
     @contextmanager
     def _open_crops(self, rows: Rows, sampling: str) -> Iterator[Crops]:

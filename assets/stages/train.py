@@ -3,10 +3,11 @@
 import json
 import shutil
 from collections.abc import Mapping
-from functools import partial
+from functools import cache, partial
 from pathlib import Path
 from typing import Any
 
+import pandas as pd
 import torch
 
 from assets.graph.stage import FACE_MODELS
@@ -21,6 +22,7 @@ from detectors.base import NotRun, implementation
 from detectors.data.crop_store import open_crops
 from detectors.data.crops import Crops
 from detectors.deploy.cards import CARD, read_card
+from detectors.deploy.footage_quality import QUALITY, quality_ranges
 from detectors.deploy.model_card import README, model_card
 from detectors.deploy.saving import load_model, save_model
 from detectors.engine.costs import measure_costs, peak_memory_mb
@@ -33,6 +35,7 @@ from operadata.common.cache import Cache
 from operadata.common.files import atomic_write, digest, write_json, write_text
 from operadata.common.progress import say
 from operadata.common.spreadsheets import csv_text
+from operadata.common.tables import read_table
 from operadata.settings import Preprocessing
 
 MODEL, COSTS, LAST = "model", "costs.json", "last.checkpoint"
@@ -46,7 +49,7 @@ def run(workspace: Workspace, study: Study, run: Run) -> None:
     preload(study.recipes[run.recipe], "sklearn.linear_model", "torch._dynamo")  # Optimisers import the latter.
     results = run_on_devices(workspace, study.compute, partial(_train_member, workspace, study, run), members)
     cards: dict[str, dict[str, Any]] = {}
-    not_run = {}
+    not_run, quality = {}, cache(partial(_quality, workspace, study, run))
     with atomic_write(workspace.model(run.name)) as out:
         for (seed, fold), result in zip(members, results, strict=True):
             name = run.member(seed, fold)
@@ -55,6 +58,7 @@ def run(workspace: Workspace, study: Study, run: Run) -> None:
                 continue
             shutil.copytree(result / MODEL, out / name)
             cards[name] = read_card(result / MODEL) | _provenance(workspace, study, run, seed, fold)
+            cards[name]["quality"] = quality(fold)
             write_json(out / name / CARD, cards[name])
             write_text(out / name / README, model_card({name: cards[name]}))
         curves = [[name, row["epoch"], row["loss"], row["val_auc"]] for name in cards for row in cards[name]["history"]]
@@ -71,8 +75,7 @@ def _train_member(workspace: Workspace, study: Study, run: Run, member: Member) 
     """Trains one model, and returns its cache entry or the reason why it was not trained."""
     (seed, fold), recipe, protocol = member, study.recipes[run.recipe], study.protocols[run.protocol]
     device = choose_device(study.compute.device)
-    clips = read_splits(workspace, run.protocol, run.training)
-    clips = clips[(clips["split"] != "test") & (clips["fold"] == fold)]
+    clips = _fold_clips(workspace, run, fold)
     if recipe.one_class:
         clips = clips[(clips["split"] == "val") | (clips["label"] == REAL)]
     folders = {name: workspace.data(name) for name in run.training}
@@ -90,6 +93,23 @@ def _train_member(workspace: Workspace, study: Study, run: Run, member: Member) 
     kept = f"epoch {card['epoch']} kept ({card['epoch_rule']})"
     say(f"{run.member(seed, fold)}: {kept}, validation AUC {auc}", *card["notes"])
     return entry
+
+
+def _fold_clips(workspace: Workspace, run: Run, fold: int) -> pd.DataFrame:
+    """Returns the fold's training and validation clips."""
+    clips = read_splits(workspace, run.protocol, run.training)
+    return clips[(clips["split"] != "test") & (clips["fold"] == fold)]
+
+
+def _quality(workspace: Workspace, study: Study, run: Run, fold: int) -> dict[str, list[float]]:
+    """Returns the range of picture quality in the fold's training and validation clips, for `predict`."""
+    clips = _fold_clips(workspace, run, fold)
+    if study.recipes[run.recipe].one_class:
+        clips = clips[clips["label"] == REAL]
+    crops = pd.concat(
+        read_table(workspace.data(name) / "frames", ["clip_id", *QUALITY]).assign(dataset=name) for name in run.training
+    )
+    return quality_ranges(crops.merge(clips[["dataset", "clip_id"]]))
 
 
 def _twin(recipe: Recipe) -> Recipe:

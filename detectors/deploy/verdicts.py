@@ -1,15 +1,15 @@
 """Turns one person's crop scores, from one or more models, into a verdict."""
 
-from collections.abc import Mapping, Sequence
+from collections.abc import Sequence
 from dataclasses import dataclass, field
 
 import numpy as np
 import pandas as pd
 
-from detectors.engine.thresholds import Rule, clip_probability, decide, first_stage
+from detectors.deploy.conformal import UNSURE, Rules, calibration_people, clip_verdicts, is_at_chance
+from detectors.engine.thresholds import clip_probability, decide, deciding_rule, first_stage
 
-REAL, FAKE, UNSURE, NO_FACE = "real", "fake", "unsure", "no face"
-Rules = Mapping[str, Rule]
+NO_FACE = "no face"
 
 
 @dataclass
@@ -19,6 +19,9 @@ class Verdict:
     score: float
     """The mean over the crops, as in the benchmark."""
     threshold: float
+    """A higher score is `fake`."""
+    unsure_above: float
+    """A score above this, up to `threshold`, is `unsure`."""
     probability: float | None
     """The probability of a fake. None if the model was validated without fakes."""
     verdict: str
@@ -35,7 +38,7 @@ class Verdict:
     """The face's x0, y0, x1, y1 in the most suspicious frame."""
     timeline: list[dict[str, float]] = field(default_factory=list)
     suspicious: list[tuple[float, float]] = field(default_factory=list)
-    """The start and end, in seconds, of each stretch at or above the threshold."""
+    """The start and end, in seconds, of each stretch above the threshold."""
     terms: dict[str, float] | None = None
     """SDDA's terms, which add up to the score."""
     crop: bytes | None = field(default=None, repr=False)
@@ -48,30 +51,29 @@ class Verdict:
 
 
 def mean_over_models(scores: Sequence[pd.DataFrame], rules: Sequence[Rules]) -> pd.DataFrame:
-    """Return each crop's score, its parts and its `threshold`, averaged over the models."""
+    """Return each crop's score, its parts and the benchmark's `threshold`, averaged over the models."""
     each = [own.join(decide(own, rule)["threshold"]) for own, rule in zip(scores, rules, strict=True)]
     return pd.concat(each).groupby(level=0).mean()
 
 
 def verdict_of(scores: Sequence[pd.DataFrame], rules: Sequence[Rules]) -> Verdict:
-    """Return the verdict on one person, from each model's scores of the same crops and its rules.
-
-    A verdict of `fake` always has a probability above 0.5, and `real` one below. Where the score and the probability
-    disagree, as they can for a mean of models or stages, the verdict is `unsure`.
-    """
-    parts = {str(name): float(mean) for name, mean in mean_over_models(scores, rules).mean().dropna().items()}
-    score, threshold = parts.pop("score"), parts.pop("threshold")
+    """Return the verdict on one person, from each model's scores of the same crops and its rules."""
+    parts = {str(name): float(mean) for name, mean in pd.concat(scores).mean().dropna().items() if name != "score"}
     known = pd.Series(map(clip_probability, scores, rules)).dropna()
     probability = float(known.mean()) if len(known) else None
-    first_verdict = None
+    first_verdict, name = None, deciding_rule(scores[0], rules[0])
     if stage := first_stage(rules[0]):
-        first_verdict = _label(parts[stage], float(np.mean([rule[stage]["threshold"] for rule in rules])))
-    found = Verdict(score, threshold, probability, _label(score, threshold), None, first_verdict, parts, len(scores[0]))
-    if probability == 0.5:
-        found.withhold("the model did no better than chance on its validation clips")
-    elif probability is not None and _label(probability, 0.5) != found.verdict:
-        found.withhold("the score and the probability point different ways")
-    return found
+        first_verdict = clip_verdicts([own[stage].mean() for own in scores], rules, stage)["verdict"].item()
+    (clip,) = clip_verdicts([own["score"].mean() for own in scores], rules, name).to_dict("records")
+    score, lower, upper, reason = clip["score"], clip["unsure_above"], clip["fake_above"], None
+    if is_at_chance([rule[name] for rule in rules]):
+        reason = "the model did no better than chance on its validation clips"
+    elif clip["verdict"] == UNSURE and calibration_people(rules, name) == 1:
+        reason = "the score is high, but the model was validated on one person, too few to call anything fake"
+    elif clip["verdict"] == UNSURE:
+        reason = f"the score {score:.3f} lies between the thresholds for real ({lower:.3f}) and fake ({upper:.3f})"
+    upper = upper if np.isfinite(upper) else lower
+    return Verdict(score, upper, lower, probability, clip["verdict"], reason, first_verdict, parts, len(scores[0]))
 
 
 def stretches(times: np.ndarray, flagged: np.ndarray) -> list[tuple[float, float]]:
@@ -89,7 +91,3 @@ def stretches(times: np.ndarray, flagged: np.ndarray) -> list[tuple[float, float
         start = found.pop()[0] if continues_run else round(float(starts[place]), 2)
         found.append((start, round(float(ends[place]), 2)))
     return found
-
-
-def _label(value: float, threshold: float) -> str:
-    return FAKE if value >= threshold else REAL

@@ -10,8 +10,10 @@ from urllib.parse import quote
 from jinja2 import Environment, FileSystemLoader, StrictUndefined
 
 from detectors.deploy.cards import training_datasets
+from detectors.deploy.conformal import validation_verdicts
+from detectors.deploy.model_card import error_rates
 from detectors.deploy.verdicts import Verdict
-from operabench.app.error_rates import errors_in_test, errors_in_validation
+from operabench.app.error_rates import verdicts_in_test
 from operabench.app.uploads import Playback
 from operabench.models import Model
 from operabench.prediction import Prediction
@@ -43,12 +45,12 @@ class Result:
 
 def model_html(model: Model) -> str:
     """Describe what the model was trained on, and how often it was wrong on its test clips, or else in validation."""
-    cards, tested = list(model.cards.values()), errors_in_test(model)
+    cards, tested = list(model.cards.values()), verdicts_in_test(model)
     aucs = [card["val_auc"] for card in cards if card["val_auc"] is not None]
     return TEMPLATES.get_template("model.html.j2").render(
         cards=cards,
         datasets=[" and ".join(stage) for stage in training_datasets(cards[0]["trained_on"])],
-        errors=tested or errors_in_validation(model),
+        rates=error_rates(tested or validation_verdicts([card["rules"] for card in cards])),
         tested=bool(tested),
         auc=sum(aucs) / len(aucs) if aucs else None,
         notes=model.notes(),

@@ -67,7 +67,8 @@ def _lines(prediction: Prediction, heat_maps: Sequence[str | None]) -> Iterator[
     detail = prediction.reason or probability
     yield f"{name}: {prediction.verdict}{f' ({detail})' if detail else ''}"
     for number, (person, heat_map) in enumerate(zip(prediction.people, heat_maps, strict=True), 1):
-        numbers = f"score {person.score:.3f}, threshold {person.threshold:.3f}, crops {person.crops}"
+        band = f" (unsure above {person.unsure_above:.3f})" if person.unsure_above < person.threshold else ""
+        numbers = f"score {person.score:.3f}, threshold {person.threshold:.3f}{band}, crops {person.crops}"
         yield f"  person {number}: {person.verdict}, {numbers}"
         yield from (f"    {line}" for line in _details(person, heat_map, prediction.reason))
     yield from (f"  note: {note}" for note in prediction.notes)

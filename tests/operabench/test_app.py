@@ -12,8 +12,9 @@ import pytest
 from playwright.sync_api import expect
 
 import operabench
+from detectors.deploy.conformal import clip_verdicts
 from operabench.app import serve
-from operabench.app.error_rates import errors_in_test
+from operabench.app.error_rates import verdicts_in_test
 from operabench.app.uploads import Upload, store
 from operabench.models import Model
 from operadata.common.errors import InputError
@@ -86,11 +87,12 @@ def test_a_busy_port_is_explained(studied):
 def test_error_rates_come_from_this_models_test_scores_only(studied):
     model = Model.open(studied.model("main-visual"))
     scores = read_table(studied.scores("main-visual")).query("split == 'test' and condition == 'clean'")
-    reals = scores.query("label == 0").groupby("clip_id")[["score", "threshold"]].mean()
-    counts = errors_in_test(model)
-    assert (counts["real"], counts["false_positives"]) == (3, len(reals.query("score >= threshold")))
-    next(iter(model.cards.values()))["rules"]["score"]["threshold"] += 0.1
-    assert not errors_in_test(model)
+    reals = scores.query("label == 0").groupby("clip_id")["score"].mean()
+    (rules,) = model.usable_rules().values()
+    counts = {verdict: count for (label, verdict), count in verdicts_in_test(model).items() if label == "real"}
+    assert len(reals) == 3 and counts == clip_verdicts(reals, [rules])["verdict"].value_counts().to_dict()
+    rules["score"]["threshold"] += 0.1
+    assert not verdicts_in_test(model)
 
 
 def test_keypoints_can_be_uploaded_with_their_clip(tmp_path):

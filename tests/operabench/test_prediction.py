@@ -1,6 +1,7 @@
 """Predicting with the models of a small study."""
 
 import json
+import re
 import shutil
 from types import SimpleNamespace
 
@@ -33,10 +34,11 @@ def clips(studied):
 
 
 def with_faces(model, folder, **faces):
-    """Return a copy of a model with these face settings and no transcoding."""
+    """Return a copy of a model with these face settings, no transcoding and no range of picture quality."""
     copy = shutil.copytree(model / "seed-0-fold-0", folder / "model")
     card = json.loads((copy / "model.json").read_text())
     card["preprocessing"] |= {"transcode_crf": None, "faces": card["preprocessing"]["faces"] | faces}
+    del card["quality"]
     (copy / "model.json").write_text(json.dumps(card))
     return copy
 
@@ -56,9 +58,23 @@ def test_a_copied_model_gives_the_stored_scores(studied, clips, tmp_path):
         (person,) = found.people
         assert found.score == pytest.approx(stored["score"].mean(), abs=1e-5)
         assert [point["score"] for point in person.timeline] == pytest.approx(stored["score"].tolist(), abs=1e-5)
-        assert person.threshold == pytest.approx(stored["threshold"].mean())
-        assert set(person.branches) == {"visual", "audio", "motion"} and person.first_verdict in ("real", "fake")
-    assert "rendered footage" in (tmp_path / "elsewhere/README.md").read_text()
+        assert person.threshold >= person.unsure_above >= stored["threshold"].mean() - 1e-9
+        assert [point["threshold"] for point in person.timeline] == pytest.approx([person.threshold] * len(stored))
+        assert set(person.branches) == {"visual", "audio", "motion"} and person.first_verdict
+        assert "than those that the model was trained on" not in (person.reason or "")
+    card = (tmp_path / "elsewhere/README.md").read_text()
+    assert "rendered footage" in card and re.search(r"Real clips called fake \| \d of 3 ", card)
+
+
+def test_footage_unlike_the_training_clips_gets_no_verdict(studied, clips, tmp_path):
+    path = next(iter(clips))
+    frames = [image for _, image in open_footage(path)[0].frames(range(50))]
+    noise = np.random.default_rng(0).normal(0, 40, frames[0].shape[:2])[..., None]
+    write_video(tmp_path / "noisy.mp4", [(frame + noise).clip(0, 255).astype(np.uint8) for frame in frames], None)
+    shutil.copy(path.with_suffix(".keypoints.csv"), tmp_path / "noisy.keypoints.csv")
+    model = shutil.copytree(studied.model("main-visual") / "seed-0-fold-0", tmp_path / "model")
+    found = operabench.load(with_threshold(model, -1)).predict(tmp_path / "noisy.mp4")
+    assert found.verdict == "unsure" and "much sharper or noisier than those that the model" in found.reason
 
 
 def test_a_bad_file_does_not_stop_the_others(studied, clips, tmp_path):
@@ -95,6 +111,7 @@ def test_each_person_is_scored_and_a_long_clip_gets_a_denser_timeline(studied, s
     [
         (lambda card, weights: card.update(format=9), "has format 9"),
         (lambda card, weights: card.pop("rules"), "is damaged"),
+        (lambda card, weights: card["rules"]["score"].update(clips=[1]), "is damaged"),
         (lambda card, weights: card["recipe"].update(detector="os.system"), "not installed here"),
         (lambda card, weights: card["recipe"].update(backbone="hf-hub:some/where"), "no backbone named"),
         (lambda card, weights: weights.write_bytes(weights.read_bytes()[:-1] + b"x"), "its checksum"),

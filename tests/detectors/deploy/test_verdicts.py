@@ -8,9 +8,9 @@ from scipy.special import expit
 from detectors.deploy.verdicts import stretches, verdict_of
 
 
-def rule(threshold, slope=1.0, half_at=None):
-    """A rule whose probability is 0.5 at `half_at`, by default its threshold."""
-    intercept = -slope * (threshold if half_at is None else half_at)
+def rule(threshold, slope=1.0):
+    """A rule with no validation clips, as version 0.1 stored it."""
+    intercept = -slope * threshold
     return {"threshold": threshold, "calibration": {"of_logit": False, "slope": slope, "intercept": intercept}}
 
 
@@ -20,19 +20,17 @@ def test_the_probability_is_that_of_the_mean_score():
     assert found.probability == pytest.approx(expit(0.5))
 
 
-def test_a_verdict_never_contradicts_its_probability():
-    rng, seen = np.random.default_rng(0), set()
-    for _ in range(24):
-        models, lacking = rng.integers(1, 4), rng.random(4) < 0.5
-        scores = [pd.DataFrame(rng.normal(size=(4, 3)), columns=["score", "visual", "audio"]) for _ in range(models)]
-        for own in scores:
-            own.loc[lacking, "score"], own.loc[lacking, "audio"] = own["visual"], np.nan
-        rules = [{name: rule(*rng.normal([0, 4, 0])) for name in ("score", "visual")} for _ in range(models)]
-        found = verdict_of(scores, rules)
-        above = (found.probability > 0.5, found.score >= found.threshold)
-        assert found.verdict == {(True, True): "fake", (False, False): "real"}.get(above, "unsure")
-        seen.add(found.verdict)
-    assert seen == {"real", "fake", "unsure"}
+def test_a_score_between_the_thresholds_is_unsure_and_says_so():
+    kept = {"clips": {"real": {f"p{n}": [float(n)] for n in range(39)}}}
+    found = [verdict_of([pd.DataFrame({"score": [s]})], [{"score": rule(20) | kept}]) for s in (32.0, 37.0, 37.1)]
+    assert [one.verdict for one in found] == ["real", "unsure", "fake"]
+    assert found[1].reason == "the score 37.000 lies between the thresholds for real (32.000) and fake (37.000)"
+
+
+def test_a_clip_without_sound_or_motion_is_judged_by_the_first_stage():
+    rules = [{"score": rule(9), "visual": rule(1)}]
+    found = [verdict_of([pd.DataFrame({"score": [5.0], "visual": 5, "audio": a})], rules) for a in (np.nan, 5)]
+    assert [(one.first_verdict, one.verdict) for one in found] == [("fake", "fake"), ("fake", "real")]
 
 
 def test_a_model_no_better_than_chance_is_unsure():

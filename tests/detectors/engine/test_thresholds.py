@@ -12,7 +12,7 @@ from tests.detectors.training import recipe_of
 
 def crops_of(scores, labels, clips=None):
     clips = np.arange(len(scores)) if clips is None else clips
-    return pd.DataFrame({"dataset": "d", "clip_id": clips, "label": labels, "score": scores})
+    return pd.DataFrame({"dataset": "d", "clip_id": clips, "group": clips, "label": labels, "score": scores})
 
 
 def threshold_of(crops):
@@ -59,11 +59,6 @@ def test_the_probability_is_one_half_at_the_threshold(detector, seed):
         asked = pd.DataFrame({"score": rules["score"]["threshold"] + step + np.array([-1e-5, 1e-5])})
         assert (clip_probability(asked, rules) > 0.5) == (step > 0)
         assert (decide(asked, rules)["probability"] > 0.5).tolist() == [False, True]
-
-
-def test_the_rule_counts_its_errors_on_validation_clips():
-    crops = crops_of([1.0, 1, 1, 7, 2, 9, 10], [0, 0, 0, 0, 1, 1, 1], clips=[0, 0, 1, 2, 3, 4, 5])
-    assert rules_of(crops)["score"]["validation"] == {"real": 3, "fake": 3, "false_positives": 1, "false_negatives": 1}
 
 
 def test_constant_scores_have_no_threshold():
