@@ -2,10 +2,10 @@
 render: 1
 forge: 1
 extract: 1
-group: 1
-split: 1
-validate: 1
-audit: 46f194dfe83f00de
+group: 2
+split: 2
+validate: 2
+audit: ce6a714bf1b2ce77
 train: 3
 detector-han-visual: 1
 weights-han-plain: d569899762ea9b13

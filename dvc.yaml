@@ -95,7 +95,7 @@ stages:
     - data/plain/cache-keys.json:
         persist: true
   group:
-    cmd: python -P -m assets group aafb8f11
+    cmd: python -P -m assets group e38906ed
     deps:
     - data/opera/clips.parquet
     - data/opera/cues
@@ -116,12 +116,16 @@ stages:
         cache: false
         persist: true
   split-opera:
-    cmd: python -P -m assets split-opera 045b4a49
+    cmd: python -P -m assets split-opera f6d8d6bb
     deps:
     - data/opera/clips.parquet
     - data/opera/groups.parquet
+    - data/opera/matches.parquet
+    - data/opera/identities.json
     - data/plain/clips.parquet
     - data/plain/groups.parquet
+    - data/plain/matches.parquet
+    - data/plain/identities.json
     params:
     - protocols.main.split
     - code.yaml:
@@ -130,12 +134,16 @@ stages:
     - data/opera/splits.parquet
     - data/opera/dropped.parquet
   split-plain:
-    cmd: python -P -m assets split-plain 0308a310
+    cmd: python -P -m assets split-plain 6f5ebe42
     deps:
     - data/opera/clips.parquet
     - data/opera/groups.parquet
+    - data/opera/matches.parquet
+    - data/opera/identities.json
     - data/plain/clips.parquet
     - data/plain/groups.parquet
+    - data/plain/matches.parquet
+    - data/plain/identities.json
     params:
     - protocols.main.split
     - code.yaml:
@@ -144,7 +152,7 @@ stages:
     - data/plain/splits.parquet
     - data/plain/dropped.parquet
   validate:
-    cmd: python -P -m assets validate 61ef5c36
+    cmd: python -P -m assets validate 14562091
     deps:
     - data/opera/clips.parquet
     - data/opera/frames

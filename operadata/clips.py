@@ -30,7 +30,7 @@ class Clip:
     source: str = ""
     """The `clip_id` of the real clip behind a fake. That clip may be absent."""
     origin: str = ""
-    """The recording that the clip was cut from, such as a YouTube id. Clips that share one stay together."""
+    """The recording that the clip was cut from, such as a YouTube id. Clips that share one stay in one split."""
     split: str = ""
     """The published split."""
     member: str = ""

@@ -30,7 +30,7 @@ FRAME_INDEX = (INT, "The frame's index in a sequential decode of the file that w
 WINDOW_START = (DOUBLE, "Seconds from that file's first frame")
 PROTOCOL = (TEXT, "The protocol's name")
 FOLD = (pa.int8(), "The fold's number, from 0")
-GROUP = (TEXT, "Everything that shares a person, a source clip, a recording or a file, across the study")
+GROUP = (TEXT, "Everything that shares a person, a source clip or a copy of a clip, across the study")
 
 CLIPS = table(
     "clip or still",
@@ -143,7 +143,8 @@ SPLITS = table(
     group=GROUP,
     fold=FOLD,
     split=(TEXT, "`train`, `val` or `test`"),
-    leaks=(FLAG, "Its person or donor is also in an earlier split; null if none is known but faces were not compared"),
+    leaks=(FLAG, "Its person, donor or frames are in an earlier split; null if unknown as faces were not compared"),
+    shared_recording=(FLAG, "Its recording is also in an earlier split"),
 )
 DROPPED = table(
     "clip that a protocol leaves out of a fold",

@@ -28,6 +28,7 @@ def plan_stages(study: Study, present: Sequence[str], frozen: Collection[str] = 
     roles = {protocol: present_roles(study, protocol, present) for protocol in study.protocols}
     protocols = {name: [protocol for protocol in roles if name in roles[protocol]] for name in present}
     used = [name for name in present if protocols[name]]
+    whole = [name for name in present if study.datasets[name].whole_recordings]
     for name in sorted(present, key=lambda name: bool(study.datasets[name].fakes_from)):
         yield from _dataset_stages(study, present, name, protocols[name])
     if present:
@@ -35,17 +36,21 @@ def plan_stages(study: Study, present: Sequence[str], frozen: Collection[str] = 
         outputs = (*_assets_of(present, *GROUPED), catalog.blocks)
         # A pack's name matters here only if it has a threshold of its own.
         pack = name if (name := PurePath(study.faces.models).name) in MODEL_THRESHOLDS else ""
-        yield Stage("group", "group", {"datasets": present, "pack": pack}, inputs, outputs)
+        yield Stage("group", "group", {"datasets": present, "pack": pack, "whole": whole}, inputs, outputs)
     for name in used:
         own_roles = {protocol: roles[protocol] for protocol in protocols[name]}
-        inputs = _assets_of(sorted({other for others in own_roles.values() for other in others}), "clips", "groups")
+        members = sorted({other for others in own_roles.values() for other in others})
+        inputs = _assets_of(members, "clips", *GROUPED)
         inputs += tuple(catalog.frozen(protocol) for protocol in own_roles if protocol in frozen)
         params = tuple(f"protocols.{protocol}.{key}" for protocol in own_roles for key in ("split", "methods"))
-        yield Stage(f"split-{name}", "split", {"dataset": name, "roles": own_roles}, inputs, data(name, *SPLIT), params)
+        args = {"dataset": name, "roles": own_roles, "whole": [other for other in members if other in whole]}
+        yield Stage(f"split-{name}", "split", args, inputs, data(name, *SPLIT), params)
     if used:
         inputs = _assets_of(used, *EXTRACTED, "groups", "matches", *SPLIT)
         params = tuple(f"protocols.{protocol}.split.kind" for protocol in roles)
-        yield Stage("validate", "validate", {"datasets": used}, inputs, _assets_of(used, "validation"), params)
+        yield Stage(
+            "validate", "validate", {"datasets": used, "whole": whole}, inputs, _assets_of(used, "validation"), params
+        )
     for name in used:
         inputs = data(name, "clips", "cues", "rejects", *GROUPED, *SPLIT, "validation")
         params = (f"datasets.{name}", "faces.detector", "forging")

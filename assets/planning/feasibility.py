@@ -26,7 +26,9 @@ def refuse_impossible(graph: Graph, work: Sequence[str]) -> None:
         raise InputError("\n".join(obstacles))
 
 
-def _split_obstacles(graph: Graph, dataset: str, roles: Mapping[str, Mapping[str, Role]]) -> Iterator[str]:
+def _split_obstacles(
+    graph: Graph, dataset: str, roles: Mapping[str, Mapping[str, Role]], whole: Sequence[str]
+) -> Iterator[str]:
     clips, lender = listed_clips(graph, dataset), graph.stages[f"extract-{dataset}"].args["lender"]
     if lender:  # Borrowed fakes bring people of their own.
         clips += [clip for clip in listed_clips(graph, lender) if clip.label == FAKE]
@@ -34,7 +36,9 @@ def _split_obstacles(graph: Graph, dataset: str, roles: Mapping[str, Mapping[str
     new_names = sum(line.kind == "shows" and line.dataset == dataset for line in corrections)
     for protocol, members in roles.items():
         settings = graph.study.protocols[protocol].split
-        if obstacle := split_obstacle(dataset, protocol, clips, members[dataset], settings, new_names):
+        if obstacle := split_obstacle(
+            dataset, protocol, clips, members[dataset], settings, new_names, dataset in whole
+        ):
             yield obstacle
 
 

@@ -12,13 +12,14 @@ from operadata.identities.study import group_study
 from operadata.identities.tracked import blocks_text, read_blocks, read_corrections
 
 
-def run(workspace: Workspace, study: Study, datasets: Sequence[str], pack: str) -> None:
+def run(workspace: Workspace, study: Study, datasets: Sequence[str], pack: str, whole: Sequence[str] = ()) -> None:
     folders = {name: workspace.data(name) for name in datasets}
     grouping = group_study(
         folders,
         read_blocks(workspace.root / BLOCKS),
         read_corrections(workspace.root / CORRECTIONS),
         pack,
+        whole,
     )
     for name, folder in folders.items():
         write_table(folder / "groups.parquet", grouping.groups[name], schemas.GROUPS)

@@ -1,6 +1,7 @@
 """Splits a dataset under every protocol that uses it."""
 
-from collections.abc import Mapping
+import json
+from collections.abc import Mapping, Sequence
 from functools import cache
 
 import pandas as pd
@@ -13,15 +14,17 @@ from operadata.common.errors import InputError
 from operadata.common.progress import say
 from operadata.common.tables import read_table, write_table
 from operadata.identities.frozen import apply_frozen, read_clips
-from operadata.identities.splits import split_protocol
+from operadata.identities.splits import CLIP_COLUMNS, split_protocol
 from operadata.settings import Role
-from operadata.validation.measured_leak import describe_leak
+from operadata.validation.measured_leak import describe_leak, recording_overlaps
 
 
-def run(workspace: Workspace, study: Study, dataset: str, roles: Mapping[str, Mapping[str, Role]]) -> None:
+def run(
+    workspace: Workspace, study: Study, dataset: str, roles: Mapping[str, Mapping[str, Role]], whole: Sequence[str] = ()
+) -> None:
     @cache
     def clips_of(name: str) -> pd.DataFrame:
-        clips = read_table(workspace.data(name) / "clips.parquet", ["clip_id", "label", "method", "official_split"])
+        clips = read_table(workspace.data(name) / "clips.parquet", CLIP_COLUMNS)
         return clips.merge(read_table(workspace.data(name) / "groups.parquet"), on="clip_id")
 
     rendered = [name for name, settings in study.datasets.items() if settings.render]
@@ -29,7 +32,12 @@ def run(workspace: Workspace, study: Study, dataset: str, roles: Mapping[str, Ma
     for name, members in roles.items():
         protocol, clips = study.protocols[name], {member: clips_of(member) for member in members}
         _check_methods(name, protocol.methods or [], clips)
-        kept, left_out = split_protocol(name, protocol.split, members, clips, protocol.methods, rendered)[dataset]
+        folders = {member: workspace.data(member) for member in members}
+        matches = pd.concat(read_table(folder / "matches.parquet") for folder in folders.values())
+        joins = {key: json.loads((folder / "identities.json").read_bytes())["joins"] for key, folder in folders.items()}
+        kept, left_out = split_protocol(
+            name, protocol.split, members, clips, protocol.methods, rendered, whole, matches, joins
+        )[dataset]
         if workspace.frozen(name).exists():
             contents = read_clips(workspace.data(dataset) / "clips.parquet")
             kept, left_out = apply_frozen(workspace.frozen(name), dataset, contents, kept, left_out)
@@ -39,6 +47,10 @@ def run(workspace: Workspace, study: Study, dataset: str, roles: Mapping[str, Ma
         say(f"{name}, first fold: " + ", ".join(f"{counts.get(split, 0)} {split}" for split in SPLITS) + " clips")
         if len(tested := kept.loc[kept["split"] == "test", "leaks"]):
             say(f"{name}, leak in test: {describe_leak(tested)}")
+        if overlaps := recording_overlaps(kept):
+            say(*overlaps)
+            if protocol.split.kind == "strict":
+                say(f"To keep each recording in one split, set datasets.{dataset}.whole_recordings: true.")
         reasons = left_out[left_out["fold"] == 0]["reason"].value_counts()
         say(*(f"{name}, first fold: dropped {count} clips: {reason}" for reason, count in reasons.items()))
     write_table(workspace.data(dataset) / "splits.parquet", pd.concat(splits), schemas.SPLITS)

@@ -12,10 +12,10 @@ from operadata.validation.checks import PASSED
 from operadata.validation.study import validate
 
 
-def run(workspace: Workspace, study: Study, datasets: Sequence[str]) -> None:
+def run(workspace: Workspace, study: Study, datasets: Sequence[str], whole: Sequence[str] = ()) -> None:
     strict = [name for name, protocol in study.protocols.items() if protocol.split.kind == "strict"]
     docs = workspace.local / "data-docs"
-    results = validate({name: workspace.data(name) for name in datasets}, strict, docs)
+    results = validate({name: workspace.data(name) for name in datasets}, strict, docs, whole)
     entries = {name: [asdict(check) for check in checks] for name, checks in results.items()}
     for name in datasets:
         write_json(workspace.checks(name), entries[name])

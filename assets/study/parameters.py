@@ -57,6 +57,8 @@ class Dataset(Settings):
     fakes_from: str | None = None
     """Another dataset whose ready-made fakes are used, because this one has none."""
     match_faces: bool | None = None
+    whole_recordings: bool = False
+    """Whether all the passages of a file stay in one split."""
     show_faces: bool | None = None
     """Whether the report may show its crops. By default, only if it is rendered."""
     licence: str = ""

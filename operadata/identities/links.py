@@ -1,6 +1,6 @@
-"""The links between clips that need no face comparison: names, source clips, recordings and files."""
+"""The links between clips that need no face comparison: names, source clips, origins and copies."""
 
-from collections.abc import Iterator, Sequence
+from collections.abc import Collection, Iterator, Sequence
 from typing import Any, NamedTuple
 
 import numpy as np
@@ -43,16 +43,28 @@ def known_groups(
         return nodes.setdefault(key, len(clips) + len(nodes))
 
     pairs = [(copy.row, copy.other) for copy in copies]
-    columns = ["dataset", "clip_id", "person", "donor", "source", "origin"]
+    columns = ["dataset", "clip_id", "person", "donor", "source", "joining_origin"]
     for row, (dataset, clip_id, person, donor, source, origin) in enumerate(clips[columns].to_numpy().tolist()):
         keys = [("clip", dataset, clip_id), ("clip", dataset, source), ("person", dataset, person), ("origin", origin)]
         pairs += [(row, node(*key)) for key in keys if key[-1]]
         if donor:
             node("person", dataset, donor)
     pairs += [(node("person", *one), node("person", *other)) for one, other in same]
-    pairs += _passages_of_one_person(clips)
+    pairs += _passages_of_unknown_people(clips)
     labels = components(len(clips) + len(nodes), pairs)
     return labels[: len(clips)], {(key[1], key[2]): int(labels[at]) for key, at in nodes.items() if key[0] == "person"}
+
+
+def joining_origins(clips: pd.DataFrame, whole: Collection[str]) -> pd.Series:
+    """Return each clip's `origin` where that makes one group, and otherwise an empty string.
+
+    With one clip in each file, an origin is taken to show one person, as in the public datasets. One that has
+    several passages in a file, or is in a dataset named in `whole`, is a recording with a cast.
+    """
+    shared = _sharing_a_file(clips)
+    passages = shared[["file", "start_s", "end_s"]].join(shared.clip_id.str.extract(FACE_POSITION)).drop_duplicates()
+    with_cast = clips.file.isin(passages.file[passages.file.duplicated()]) | clips.dataset.isin(whole)
+    return clips.origin.mask(clips.origin.isin(clips.origin[with_cast]), "")
 
 
 def exact_copies(clips: pd.DataFrame) -> list[Match]:
@@ -92,9 +104,9 @@ def _sharing_a_file(clips: pd.DataFrame) -> pd.DataFrame:
     return clips[(clips.file != "") & clips.file.duplicated(keep=False)]
 
 
-def _passages_of_one_person(clips: pd.DataFrame) -> Iterator[tuple[int, int]]:
-    """Yield pairs that link a file's passages. If it has several named people, each is linked separately."""
+def _passages_of_unknown_people(clips: pd.DataFrame) -> Iterator[tuple[int, int]]:
+    """Yield pairs that link a file's `unknown` passages to each other, and to its person if it has only one."""
     shared = _sharing_a_file(clips)
-    names = shared.person.mask(shared.person == "").groupby(shared.file).transform("nunique")
-    first = shared.index.to_series().groupby([shared.file, shared.person.where(names > 1, "")]).transform("first")
-    return zip(shared.index, first, strict=True)
+    people = shared.known_as.mask(shared.known_as == "").groupby(shared.file).transform("nunique")
+    linked = shared[shared.unknown | ((people == 1) & shared.file.isin(shared.file[shared.unknown]))]
+    return zip(linked.index, linked.index.to_series().groupby(linked.file).transform("first"), strict=True)

@@ -1,6 +1,6 @@
 """Groups every clip of a study, across its datasets."""
 
-from collections.abc import Mapping, Sequence
+from collections.abc import Collection, Mapping, Sequence
 from dataclasses import dataclass
 from itertools import combinations, combinations_with_replacement
 from pathlib import Path
@@ -17,14 +17,16 @@ from operadata.identities.block_assignment import assign_blocks
 from operadata.identities.corrections import Correction
 from operadata.identities.cues import Cues, read_cues
 from operadata.identities.duplicates import duplicates
+from operadata.identities.explanations import explain_joins
 from operadata.identities.faces import ASSIGNED, Faces, audit_faces, shared_people
 from operadata.identities.fakes import FakeLinks, faces_shown, link_faces, link_sources
-from operadata.identities.links import SAME_PERSON, Match, exact_copies, known_groups
+from operadata.identities.footage import with_footage
+from operadata.identities.links import SAME_PERSON, Match, exact_copies, joining_origins, known_groups
 from operadata.identities.overrides import Overrides, Person, renamed_people, resolve
 from operadata.identities.similarity import Sets
 from operadata.identities.threshold import calibrate
 
-TEXT_COLUMNS = ["clip_id", "identity", "donor", "source", "origin", "official_split", "sha256", "member"]
+TEXT_COLUMNS = ["clip_id", "path", "identity", "donor", "source", "origin", "official_split", "sha256", "member"]
 NUMBER_COLUMNS = ["label", "start_s", "end_s", "duration_s", "width"]
 
 
@@ -40,15 +42,20 @@ class Grouping:
 
 
 def group_study(
-    datasets: Mapping[str, Path], blocks: pd.DataFrame, corrections: Sequence[Correction], models: str = ""
+    datasets: Mapping[str, Path],
+    blocks: pd.DataFrame,
+    corrections: Sequence[Correction],
+    models: str = "",
+    whole: Collection[str] = (),
 ) -> Grouping:
     """Group the clips of all datasets, and give each group a block.
 
-    Each path is a folder with `clips.parquet` and `cues`. `models` names the face model pack behind the embeddings.
+    Each path is a folder with `clips.parquet` and `cues`. `models` names the face model pack behind the embeddings,
+    and `whole` the datasets whose recordings each stay in one split.
     """
     if not datasets:
         return Grouping({}, {}, {}, blocks, [])
-    clips = _read_clips(datasets)
+    clips = with_footage(_read_clips(datasets), whole)
     overrides = resolve(clips, datasets, corrections)
     clips["person"] = clips["filed_as"] = renamed_people(clips, overrides.shows)
     cues = {name: read_cues(datasets[name] / "cues", clips[clips.dataset == name]) for name in sorted(datasets)}
@@ -64,13 +71,15 @@ def group_study(
         clips, {row: name for found in faces.values() for row, name in found.assigned.items()}
     )
 
+    embedded = np.concatenate([own.rows[own.embedding.any(axis=1)] for own in cues.values()])
+    clips["unknown"] = (clips.known_as == "") & (clips.source == "") & ~clips.index.isin(embedded)
+    clips["joining_origin"] = joining_origins(clips, whole)
     copies = exact_copies(clips)
     of_clip, of_person = known_groups(clips, copies, overrides.same)
     sets, members = _sets(clips, of_clip, of_person, overrides)
     suspected = _join(clips, suspected, faces, overrides, sets, of_clip)
     links = _link_fakes(clips, cues, faces, thresholds, overrides, sets, members)
     clips["group"], clips["donor_group"] = _group_names(clips, sets.roots(), members, of_person, links.donors, blocks)
-    embedded = np.concatenate([own.rows[own.embedding.any(axis=1)] for own in cues.values()])
     clips["face_compared"] = clips.group.isin(clips.group[embedded])
     clips["person"] = renamed_people(clips.assign(person=clips.known_as), links.assigned)
     corrected = {person for pair in overrides.different for person in pair}
@@ -84,6 +93,7 @@ def group_study(
         grouping.groups[name] = own[schemas.GROUPS.names].replace({"person": {"": None}}).reset_index(drop=True)
         grouping.matches[name] = matches
         grouping.audits[name] = summary(own, matches, thresholds.get(name))
+        grouping.audits[name]["joins"] = explain_joins(name, clips, table, [one for one, _ in overrides.same])
         grouping.notes.extend(truncated(match_notes(matches), f"in {name}'s matches.parquet"))
         if name in faces and faces[name].reassigned:
             count = len(faces[name].reassigned)
@@ -101,8 +111,7 @@ def _read_clips(datasets: Mapping[str, Path]) -> pd.DataFrame:
     clips = (
         pd.concat(parts).sort_values(["dataset", "clip_id"], ignore_index=True).fillna(dict.fromkeys(TEXT_COLUMNS, ""))
     )
-    # The members of an archive share its hash and nothing else.
-    return clips.assign(person=clips.identity, file=(clips.sha256 + clips.member).where(clips.sha256 != "", ""))
+    return clips.assign(person=clips.identity)
 
 
 def _compare(

@@ -13,7 +13,7 @@ from jinja2 import Environment, FileSystemLoader, StrictUndefined
 
 from operadata.clips import FAKE, REAL, SPLITS
 from operadata.common.tables import count_rows, read_table
-from operadata.validation.measured_leak import describe_leak
+from operadata.validation.measured_leak import describe_leak, recording_overlaps
 
 STAND_INS = ("mouth-redraw", "portrait-puppet")
 MAX_ROWS = 30
@@ -60,6 +60,7 @@ def dataset_card(name: str, folder: Path, about: About) -> str:
         rejected_people=_rejects_by_identity(rejects, clips),
         splits=None if splits is None else _splits(splits, dropped, clips),
         leaks=[] if splits is None else _leaks(splits),
+        overlaps=[] if splits is None else recording_overlaps(splits),
         drops=[] if dropped is None else _rows(dropped.groupby(["protocol", "reason"])["clip_id"].nunique()),
         identities=json.loads(identities.read_bytes()) if identities.exists() else None,
         matches=[] if matches is None else _matches(matches),

@@ -16,7 +16,7 @@ CHECKS: dict[str, dict[str, str]] = {
     "matches": {EXPECTATIONS: "Every finding of the identity audit has a known kind and names the clips involved."},
     "splits": {
         EXPECTATIONS: "Each clip appears at most once per protocol and fold, with its own group and a valid split.",
-        NO_LEAK: "No footage crosses splits, and no person, donor, source or recording crosses a strict split.",
+        NO_LEAK: "No footage crosses splits, and no person, donor, frame or whole recording crosses a strict split.",
     },
     "dropped": {EXPECTATIONS: "Every clip dropped from a fold has a reason and is in none of that fold's splits."},
 }
@@ -35,7 +35,7 @@ class Check:
     """`passed` or `failed`; or, for a `no_leak` that allows training without clearing the split, `leaks` or
     `not checked`."""
     warnings: list[str]
-    """The details of `leaks` or `not checked`."""
+    """The details of `leaks` or `not checked`, and how far the splits share recordings."""
 
 
 def some(names: Iterable[object]) -> str:

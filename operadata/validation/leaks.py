@@ -2,6 +2,7 @@
 
 from collections.abc import Collection, Iterator, Mapping
 
+import numpy as np
 import pandas as pd
 
 from operadata.validation.checks import some
@@ -17,6 +18,7 @@ LINKS = {
     "donor's group": ("group", "donor_group"),
     "source": ("clip_id", "source"),
     "origin": ("origin",),
+    "recording": ("recording",),
 }
 STUDY_WIDE = ("group", "donor's group", "origin")
 
@@ -24,7 +26,9 @@ Finding = tuple[str, pd.Index]
 """What is wrong, and the clips involved."""
 
 
-def find_leaks(datasets: Mapping[str, Dataset], strict: Collection[str]) -> dict[str, list[str]]:
+def find_leaks(
+    datasets: Mapping[str, Dataset], strict: Collection[str], whole: Collection[str] = ()
+) -> dict[str, list[str]]:
     """Return each dataset's failure messages. A leak between two datasets fails both."""
     failures = {
         name: [f"Leaks cannot be checked without {table}." for table in NEEDED if table not in dataset.tables]
@@ -33,7 +37,7 @@ def find_leaks(datasets: Mapping[str, Dataset], strict: Collection[str]) -> dict
     usable = {name: dataset for name, dataset in datasets.items() if not failures[name]}
     if not usable:
         return failures
-    clips = pd.concat([_clips(name, dataset) for name, dataset in usable.items()], ignore_index=True)
+    clips = pd.concat([_clips(name, dataset, name in whole) for name, dataset in usable.items()], ignore_index=True)
     splits = pd.concat([dataset.tables["splits"].assign(dataset=name) for name, dataset in usable.items()])
     keys = clips[["dataset", "clip_id"]].reset_index(names="clip")
     assignments = splits.merge(keys)[["protocol", "fold", "clip", "split"]]
@@ -45,10 +49,16 @@ def find_leaks(datasets: Mapping[str, Dataset], strict: Collection[str]) -> dict
     return failures
 
 
-def _clips(name: str, dataset: Dataset) -> pd.DataFrame:
+def _clips(name: str, dataset: Dataset, whole: bool) -> pd.DataFrame:
     clips, groups = (dataset.tables[table].drop_duplicates("clip_id") for table in ("clips", "groups"))
     clips = clips.merge(groups, "left", on="clip_id")
-    return clips.assign(dataset=name, person=clips["person"].fillna(clips["identity"]))
+    paths = clips.set_index("clip_id")["path"]
+    recording = clips["source"].map(paths).fillna(clips["path"]).where(clips["member"].isna() & whole)
+    return clips.assign(
+        dataset=name,
+        person=clips["person"].fillna(clips["identity"]),
+        recording=recording.mask(clips["origin"].notna()),
+    )
 
 
 def _findings(
@@ -59,6 +69,7 @@ def _findings(
     if len(differing := pairs[labels[pairs["one"]] != labels[pairs["other"]]]):
         yield "The same footage (sha256) has two labels", pd.Index(differing.to_numpy().ravel())
     links = {kind: _links(clips, kind) for kind in LINKS}
+    passages = _passages(clips)
     for (protocol, fold), rows in assignments.groupby(["protocol", "fold"]):
         where = f"Protocol {protocol}, fold {fold}"
         rows = rows[["clip", "split"]].drop_duplicates()
@@ -69,6 +80,31 @@ def _findings(
             yield f"{where}: the same footage (sha256) is in two splits", pd.Index(apart[["one", "other"]].stack())
         if protocol in strict:
             yield from _crossings(where, rows, links)
+            if len(crossing := _frames_in_two_splits(passages.merge(rows))):
+                yield f"{where}: the same frames are in two splits", crossing
+
+
+def _passages(clips: pd.DataFrame) -> pd.DataFrame:
+    """Return the passages that each `clip` shows, its own and its source's, where a file has several groups."""
+    spans = clips.fillna({"start_s": 0.0, "end_s": np.inf}).assign(file=clips.groupby(FILE, dropna=False).ngroup())
+    spans = spans.dropna(subset="sha256").reset_index(names="clip")
+    where = ["file", "start_s", "end_s"]
+    sources = spans[["dataset", "clip_id", *where]].rename(columns={"clip_id": "source"}).dropna()
+    shown = pd.concat([spans, spans.drop(columns=where).merge(sources)])[["clip", "group", *where]]
+    return shown[shown.groupby("file")["group"].transform("nunique") > 1].sort_values(where)
+
+
+def _frames_in_two_splits(passages: pd.DataFrame) -> pd.Index:
+    """Return the clips that overlap one in another split. `passages` are sorted by file and start."""
+    crossing = []
+    for _, own in passages.groupby("file"):
+        latest: dict[str, tuple[float, int]] = {}
+        for clip, split, start, end in own[["clip", "split", "start_s", "end_s"]].itertuples(index=False):
+            for other_split, (other_end, other) in latest.items():
+                if other_split != split and other_end > start:
+                    crossing += [other, clip]
+            latest[split] = max(latest.get(split, (end, clip)), (end, clip))
+    return pd.Index(crossing)
 
 
 def _candidates(clips: pd.DataFrame, assignments: pd.DataFrame) -> pd.DataFrame:

@@ -11,13 +11,15 @@ from operadata.validation.measured_leak import leak_result
 from operadata.validation.rules import suite_for
 
 
-def validate(datasets: Mapping[str, Path], strict: Collection[str], docs: Path) -> dict[str, list[Check]]:
+def validate(
+    datasets: Mapping[str, Path], strict: Collection[str], docs: Path, whole: Collection[str] = ()
+) -> dict[str, list[Check]]:
     """Return each dataset's checks in the order of `CHECKS`, and replace the folder `docs` with Data Docs.
 
-    `strict` names the protocols in which nobody may cross splits.
+    `strict` names the protocols in which nobody may cross splits, and `whole` the datasets whose files may not.
     """
     loaded = {name: load(folder) for name, folder in sorted(datasets.items())}
-    leaks = find_leaks(loaded, strict)
+    leaks = find_leaks(loaded, strict, whole)
     checks, results = {}, {}
     for name, dataset in loaded.items():
         failures = {(table, EXPECTATIONS): faults for table, faults in dataset.faults.items()}

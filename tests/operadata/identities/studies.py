@@ -7,7 +7,9 @@ import pandas as pd
 
 from operadata import schemas
 from operadata.common.tables import read_table, write_table
+from operadata.identities.splits import split_protocol
 from operadata.identities.study import group_study
+from operadata.settings import SplitSettings
 
 
 def unit(vector):
@@ -48,13 +50,23 @@ def write(folder, rows):
     return folder
 
 
-def group(root, blocks=None, corrections=(), models="", **datasets):
+def group(root, blocks=None, corrections=(), models="", whole=(), **datasets):
     folders = {name: write(root / name, rows) for name, rows in datasets.items()}
-    return group_study(folders, pd.DataFrame() if blocks is None else blocks, corrections, models)
+    return group_study(folders, pd.DataFrame() if blocks is None else blocks, corrections, models, whole)
 
 
 def column(grouping, name, dataset="d"):
     return grouping.groups[dataset].set_index("clip_id")[name]
+
+
+def split_study(root, grouping, how=None, roles=None, whole=()):
+    """Return the kept and the dropped rows of every dataset, with their clips' columns, as the split stage would."""
+    clips = with_groups(root, grouping)
+    matches = pd.concat(grouping.matches.values())
+    joins = {name: audit["joins"] for name, audit in grouping.audits.items()}
+    roles = roles or dict.fromkeys(clips, "target")
+    result = split_protocol("p", how or SplitSettings(), roles, clips, None, (), whole, matches, joins)
+    return [pd.concat(result[name][n].merge(clips[name]).assign(dataset=name) for name in roles) for n in (0, 1)]
 
 
 def with_groups(root, grouping):

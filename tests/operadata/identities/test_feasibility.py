@@ -30,5 +30,8 @@ def test_only_a_certain_failure_is_refused():
         return split_obstacle("d", "p", clips, "target", SplitSettings(kind=kind), new_names) is not None
 
     assert refused(listing(9, origin="one show")) and refused(listing(9, problem="file missing"))
+    gala = [Clip(str(n), "gala.mp4", 0, f"p{n}") for n in range(9)]
+    assert not refused(gala)
+    assert "but has 1 (gala.mp4)" in split_obstacle("d", "p", gala, "target", SplitSettings(), whole=True)
     assert refused(listing(2), "official") and not refused(listing(2, split="train"), "official")
     assert not refused([Clip(str(n), "", 0) for n in range(5)]) and not refused(listing(4), new_names=1)

@@ -6,7 +6,7 @@ from hypothesis import strategies as st
 from operadata.common.errors import InputError
 from operadata.identities.splits import DONOR_ELSEWHERE, HELD_OUT, UNASSIGNED, split_protocol
 from operadata.settings import SplitSettings
-from tests.operadata.identities.studies import clip, column, group, with_groups
+from tests.operadata.identities.studies import clip, column, group, split_study
 
 seeded = settings(max_examples=10, derandomize=True, deadline=None, database=None)
 OFFICIAL = SplitSettings(kind="official")
@@ -145,5 +145,5 @@ def test_official_without_a_published_split():
 
 def test_too_few_identities(tmp_path):
     grouping = group(tmp_path, d=[clip(name, name, face) for name, face in zip("abcde", "aacde", strict=True)])
-    with pytest.raises(InputError, match=r"^d: .* 4 separate identities .* least 5.*folds to 4.*d/a, joins 2"):
-        split(with_groups(tmp_path, grouping)["d"])
+    with pytest.raises(InputError, match=r"^d: .* 4 separate identities .* least 5.*folds to 4.*a joins 2.*b with a"):
+        split_study(tmp_path, grouping)

@@ -9,8 +9,8 @@ TRAIN, TEST = "ann/real.mp4", "cy/real.mp4"
 SAME = "0" * 64
 
 
-def leaks(folder, strict=("main",)):
-    return " ".join(find_leaks({"opera": load(folder)}, strict)["opera"])
+def leaks(folder, strict=("main",), whole=()):
+    return " ".join(find_leaks({"opera": load(folder)}, strict, whole)["opera"])
 
 
 @pytest.mark.integration
@@ -67,6 +67,17 @@ def test_one_video_in_two_splits_fails_every_protocol(folder, passage, box, leak
     change(folder, "frames", TEST, box=box)
     says = f"Protocol main, fold 0: the same footage (sha256) is in two splits. Clips: {TRAIN}, {TEST}."
     assert leaks(folder, strict=()) == says * leaking
+
+
+@pytest.mark.parametrize("start_s", [1.9, 2])
+def test_the_frames_of_a_duet_or_of_its_fakes_may_not_cross_a_strict_split(folder, start_s):
+    change(folder, "clips", TRAIN, path="gala.mp4", sha256=SAME, start_s=0, end_s=2)
+    change(folder, "clips", TEST, path="gala.mp4", sha256=SAME, start_s=start_s, end_s=4)
+    change(folder, "frames", TEST, box=[400, 100, 500, 200])
+    assert ("the same frames are in two splits" in leaks(folder)) == (start_s < 2)
+    save(folder, "splits", [row for row in rows_of(folder, "splits") if row["clip_id"] != TRAIN])
+    assert ("the same frames are in two splits. Clips: ann/swap.mp4" in leaks(folder)) == (start_s < 2)
+    assert "recording" not in leaks(folder) and "recording gala.mp4 crosses" in leaks(folder, whole=["opera"])
 
 
 @pytest.mark.integration

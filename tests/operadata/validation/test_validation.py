@@ -68,6 +68,13 @@ def test_no_leak_does_not_read_passed_for_a_test_set_that_leaks_or_was_not_check
     assert says in dataset_card("opera", folder, About())
 
 
+def test_the_card_gives_the_recording_overlap(folder):
+    assert "recording overlap" not in dataset_card("opera", folder, About())
+    rows = [row | {"shared_recording": row["clip_id"] == "cy/swap.mp4"} for row in rows_of(folder, "splits")]
+    save(folder, "splits", rows)
+    assert "recording overlap in test: 1 of 2 (50.0%)" in dataset_card("opera", folder, About())
+
+
 BAD_VALUES = [
     ("clips", {"label": 2}, "clips.label is not one of 0, 1"),
     ("clips", {"sha256": "abc"}, "clips.sha256 is not a SHA-256"),
