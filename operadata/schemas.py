@@ -76,6 +76,7 @@ FRAMES = table(
     visible=(FLOAT, "The share of the box inside the frame"),
     contrast=(FLOAT, "Standard deviation of the inner face's grey levels"),
     sharpness=(FLOAT, "Variance of the inner face's Laplacian"),
+    mouth_hidden=(FLAG, "Whether something covers the mouth, such as a stage beard, a fan or a sleeve"),
     image=(BYTES, "PNG, 256×256 RGB, aligned to the ArcFace template with a 1.3× margin"),
 )
 AUDIO = table(

@@ -1,6 +1,5 @@
 """Extracts one clip's rows for every table."""
 
-import math
 from collections.abc import Sequence
 from contextlib import nullcontext
 from pathlib import Path
@@ -9,7 +8,6 @@ from typing import Any
 import numpy as np
 
 from operadata.clips import Clip
-from operadata.common.errors import ClipError
 from operadata.extraction import cues
 from operadata.extraction.audio import log_mel, standardised
 from operadata.extraction.job import Extraction
@@ -33,11 +31,8 @@ def extract_clip(clip: Clip, root: Path, job: Extraction) -> Rows:
     check_not_truncated(footage, None if clip.built else clip.end_s)
     with recompressed(footage, whole.indices.tolist(), job.crf) if job.crf else nullcontext(footage) as decoded:
         pictures = main_person(clip, root, decoded, whole, passage, job)
-    crops = pictures.rows()
-    if len(crops) < max(1, math.ceil(job.faces.settings.min_kept * len(pictures.wanted))):
-        raise ClipError(
-            pictures.most_common_reject_reason(), f"{len(crops)} of {len(pictures.wanted)} crops were usable"
-        )
+    if len(pictures.rows()) < pictures.needed:
+        raise pictures.shortfall()
     rows = person_rows(footage, whole, pictures, job)
     columns = {
         "codec": footage.codec,

@@ -16,6 +16,7 @@ from operadata.extraction.clip import Rows, open_clip, person_rows
 from operadata.extraction.job import Extraction, Faces
 from operadata.extraction.pictures import PersonCrops, main_person
 from operadata.faces.geometry import Face
+from operadata.faces.quality import TOO_SMALL
 from operadata.faces.tracking import DetectingTracker, Position
 from operadata.forgers.clip import KEYPOINTS, STILL, VIDEO, transcode
 from operadata.forgers.mark import is_built
@@ -137,7 +138,7 @@ def _find_people(
                 continue
             if face.size < job.faces.settings.min_size or len(followed) == MAX_PEOPLE:
                 small = face.size < job.faces.settings.min_size
-                not_followed.append(("face too small" if small else f"more than {MAX_PEOPLE} faces", index, face))
+                not_followed.append((TOO_SMALL if small else f"more than {MAX_PEOPLE} faces", index, face))
                 continue
             follow = partial(other, index, face.centre)
             pictures = follow(replace(job, search_frames=0))

@@ -1,5 +1,6 @@
 """Collects one person's crops, motion and cues while decoding a clip."""
 
+import math
 from collections import Counter
 from collections.abc import Sequence
 from copy import copy
@@ -10,13 +11,17 @@ from typing import Any
 import numpy as np
 
 from operadata.clips import Clip
+from operadata.common.errors import ClipError
 from operadata.extraction import motion
 from operadata.extraction.cues import PictureCues
 from operadata.extraction.job import Extraction
+from operadata.faces.finders import Finder
 from operadata.faces.geometry import Face, aligned_crop
-from operadata.faces.quality import Quality
+from operadata.faces.mouths import mouth_hidden_in_crop
+from operadata.faces.painted import painted_start
+from operadata.faces.quality import TOO_SMALL, Quality
 from operadata.faces.selection import Sightings, follow_main_person
-from operadata.faces.tracking import OTHER_PERSON, Tracker, tracker_for
+from operadata.faces.tracking import NO_FACE, OTHER_PERSON, Tracker, tracker_for
 from operadata.media.footage import Footage
 from operadata.media.images import to_png
 from operadata.media.recompressed import Recompressed
@@ -74,8 +79,19 @@ class PersonCrops:
         ]
         return [row for row in rows if row["samplings"]]
 
-    def most_common_reject_reason(self) -> str:
-        return Counter(self.rejects.values()).most_common(1)[0][0]
+    @property
+    def needed(self) -> int:
+        """The fewest crops with which the clip is kept."""
+        return max(1, math.ceil(self._job.faces.settings.min_kept * len(self.wanted)))
+
+    def shortfall(self) -> ClipError:
+        """Returns why there are too few crops, by the most common reason among the frames."""
+        reason = Counter(self.rejects.values()).most_common(1)[0][0]
+        detail = f"{len(self.rows())} of {len(self.wanted)} crops were usable"
+        if reason == TOO_SMALL:
+            size = np.median([face.size for index, face in self.faces.items() if self.rejects.get(index) == reason])
+            detail += f"; the face is {int(size)} px, and `faces.min_size` is {self._job.faces.settings.min_size}"
+        return ClipError(reason, detail)
 
     def _kept(self, sampling: Sampling) -> np.ndarray:
         return spread(np.array([index for index in self.taken[sampling] if index in self.crops], int), sampling.count)
@@ -173,6 +189,7 @@ class PersonCrops:
             "box": face.box.astype(np.float32),
             "keypoints": face.keypoints.astype(np.float32).ravel() if face.measured else None,
             **asdict(quality),
+            "mouth_hidden": mouth_hidden_in_crop(crop, face),
             "image": to_png(crop),
         }
 
@@ -182,11 +199,18 @@ def main_person(
 ) -> PersonCrops:
     """Returns the pictures of the clip's main person. `passage` is `whole` without its trimmed edges."""
 
-    def follow(anchor: int) -> PersonCrops:
-        tracker = tracker_for(clip, root, job.faces.finder())
-        return PersonCrops(footage, passage, job, tracker, search=clip.must_be_unambiguous).collect(anchor)
+    def search(finder: Finder | None, first_frame: int) -> PersonCrops:
+        def follow(anchor: int) -> PersonCrops:
+            tracker = tracker_for(clip, root, finder)
+            return PersonCrops(footage, passage, job, tracker, search=clip.must_be_unambiguous).collect(anchor)
 
-    return follow_main_person(clip, follow, int(passage.indices[0]), clip.face_frame or int(whole.indices[0]))
+        return follow_main_person(clip, follow, first_frame, clip.face_frame or int(whole.indices[0]))
+
+    pictures = search(job.faces.finder(), int(passage.indices[0]))
+    faceless = len(pictures.faces) < pictures.needed and NO_FACE in pictures.rejects.values() and not clip.keypoints
+    if faceless and (start := painted_start(job.faces.finder(), footage, passage)):
+        return max(pictures, search(*start), key=lambda found: len(found.faces))
+    return pictures
 
 
 def _union(arrays: Sequence[np.ndarray]) -> np.ndarray:

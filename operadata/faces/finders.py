@@ -21,6 +21,9 @@ SURE_CONFIDENCE, CONFIDENCE_MARGIN = 0.75, 0.1
 
 
 class Finder(ABC):
+    min_confidence: float | None = None
+    """The confidence below which detections are dropped. None if the detector gives none."""
+
     @abstractmethod
     def detect(self, image: np.ndarray, in_region: bool) -> list[Face]:
         """Returns the faces in an RGB image. With `in_region`, the wanted face is about half the image's height."""
@@ -53,14 +56,14 @@ class Finder(ABC):
         """Returns the faces in a whole frame. It looks for ordinary faces, then one that fills it, then small ones."""
         extent = np.array(image.shape[1::-1])
         longer = int(extent.max())
-        faces = self._detect_resized(image, min(max(longer // 2, 320), 640))
+        faces = self.detect_resized(image, min(max(longer // 2, 320), 640))
         large = self.near(image, extent / 2, longer, 192)
         # Part of a face that fills the frame can be mistaken for a smaller face.
         if not faces or any(face.size > max(0.8 * longer, 1.5 * max(f.size for f in faces)) for face in large):
             faces = large
-        return faces or (self._detect_resized(image, 1280) if longer > 1920 else [])
+        return faces or (self.detect_resized(image, 1280) if longer > 1920 else [])
 
-    def _detect_resized(self, image: np.ndarray, longer: int) -> list[Face]:
+    def detect_resized(self, image: np.ndarray, longer: int) -> list[Face]:
         """Detects faces after resizing the image so that its longer side is `longer` pixels."""
         scale = longer / max(image.shape[:2])
         size = tuple(max(1, round(side * scale)) for side in image.shape[1::-1])
@@ -109,13 +112,13 @@ class InsightFace(Finder):
         except Exception as error:  # insightface asserts, and ONNX Runtime's errors share no narrower base.
             raise InputError(f"{folder}: insightface found no usable face detector there. {error}") from error
         self._detector, self._recogniser = models["detection"], models.get("recognition")
-        self._min_confidence = min_confidence
+        self.min_confidence = min_confidence
 
     def detect(self, image: np.ndarray, in_region: bool) -> list[Face]:
         height, width = image.shape[:2]
         padded = cv2.copyMakeBorder(image, 0, -height % 32, 0, -width % 32, cv2.BORDER_CONSTANT)
         boxes, keypoints = self._detector.detect(
-            cv2.cvtColor(padded, cv2.COLOR_RGB2BGR), input_size=padded.shape[1::-1], det_thresh=self._min_confidence
+            cv2.cvtColor(padded, cv2.COLOR_RGB2BGR), input_size=padded.shape[1::-1], det_thresh=self.min_confidence
         )
         if keypoints is None:
             raise InputError("The face detector gives no keypoints. Use an SCRFD model that has them (`bnkps`).")

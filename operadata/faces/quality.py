@@ -8,6 +8,8 @@ import numpy as np
 from operadata.faces.geometry import Face
 from operadata.settings import FaceSettings
 
+TOO_SMALL = "face too small"
+
 
 @dataclass(frozen=True)
 class Quality:
@@ -30,7 +32,7 @@ class Quality:
     def reject_reason(self, settings: FaceSettings) -> str | None:
         """Returns why the crop is not good enough to keep, or None if it is."""
         if self.face_size < settings.min_size:
-            return "face too small"
+            return TOO_SMALL
         if self.visible < settings.min_visible:
             return "face cut off"
         if self.contrast < settings.min_contrast:

@@ -32,6 +32,7 @@ METADATA = [
     "samplings",
     *EXPANDED_COLUMNS["box"],
     *EXPANDED_COLUMNS["keypoints"],
+    "mouth_hidden",
 ]
 SPLIT_COLUMNS = ["clip_id", "images", "label", "method", "identity", "group", "leaks"]
 
@@ -113,7 +114,8 @@ def _write_images(folder: Path, clips: pd.DataFrame, out: Path) -> int:
                 (out / name).write_bytes(image)
             for column, parts in EXPANDED_COLUMNS.items():
                 crops[parts] = np.array([np.full(len(parts), np.nan) if v is None else v for v in crops[column]], "f4")
-            rows = _cells(crops.assign(file_name=names, samplings=crops["samplings"].map("; ".join))[METADATA])
+            crops = crops.assign(file_name=names, samplings=crops["samplings"].map("; ".join))
+            rows = _cells(crops.reindex(columns=METADATA))  # Version 0.1 stored no `mouth_hidden`.
             metadata.write(csv_text(METADATA, rows).removeprefix(header))
             count += len(crops)
     return count
