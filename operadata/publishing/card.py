@@ -9,14 +9,17 @@ from pathlib import Path
 from typing import Any
 
 import pandas as pd
+import pyarrow.parquet as pq
 from jinja2 import Environment, FileSystemLoader, StrictUndefined
 
 from operadata.clips import FAKE, REAL, SPLITS
-from operadata.common.tables import count_rows, read_table
+from operadata.common.tables import count_rows, read_table, shards
+from operadata.faces.mouths import mostly_hidden
 from operadata.validation.measured_leak import describe_leak, recording_overlaps
 
 STAND_INS = ("mouth-redraw", "portrait-puppet")
 MAX_ROWS = 30
+NOT_STATED = "not stated"
 LABELS = {REAL: "real", FAKE: "fake"}
 _MARKUP = re.compile(r"[\\`*\[\]|#~${}]|(?<![^\W_])_|_(?![^\W_])")
 
@@ -40,6 +43,7 @@ def dataset_card(name: str, folder: Path, about: About) -> str:
         read_table(path) if (path := folder / f"{table}.parquet").exists() else None
         for table in ("splits", "dropped", "matches", "shortcuts")
     )
+    people = _people(folder, clips, rejects)
     identities = folder / "identities.json"
     pages = Environment(
         loader=FileSystemLoader(Path(__file__).parent),
@@ -56,8 +60,9 @@ def dataset_card(name: str, folder: Path, about: About) -> str:
         stand_ins=[method for method in STAND_INS if (clips["method"] == method).any()],
         totals=_totals(folder, clips),
         contents=_contents(clips),
-        reasons=_rejects_by(rejects, "reason"),
-        rejected_people=_rejects_by_identity(rejects, clips),
+        reasons=_rows(_reject_counts(rejects, "reason")),
+        people=_rows(people[["clips", "frames", "kept", "reasons", "hidden"]]),
+        lost=[name for name in people.index[people["kept"] == 0] if name != NOT_STATED],
         splits=None if splits is None else _splits(splits, dropped, clips),
         leaks=[] if splits is None else _leaks(splits),
         overlaps=[] if splits is None else recording_overlaps(splits),
@@ -100,17 +105,30 @@ def _contents(clips: pd.DataFrame) -> list[tuple[Any, ...]]:
 
 def _reject_counts(rejects: pd.DataFrame, column: str) -> pd.DataFrame:
     whole = rejects["frame_index"].isna()
-    counts = pd.DataFrame({"clips": whole, "frames": ~whole}).groupby(rejects[column].fillna("not stated")).sum()
+    counts = pd.DataFrame({"clips": whole, "frames": ~whole}).groupby(rejects[column].fillna(NOT_STATED)).sum()
     return counts.sort_values(["clips", "frames"], ascending=False, kind="stable")
 
 
-def _rejects_by(rejects: pd.DataFrame, column: str) -> list[tuple[Any, ...]]:
-    return _rows(_reject_counts(rejects, column))
+def _people(folder: Path, clips: pd.DataFrame, rejects: pd.DataFrame) -> pd.DataFrame:
+    """Return what each identity lost, for those that lost anything or hide their mouth. The worst hit come first."""
+    clips, rejects = (table.fillna({"identity": NOT_STATED}) for table in (clips, rejects))
+    counts = {"kept": clips["identity"].value_counts(), "hidden": _hidden_mouths(folder, clips)}
+    people = pd.concat([_reject_counts(rejects, "identity"), pd.DataFrame(counts)], axis=1).fillna(0).astype(int)
+    people = people[people[["clips", "frames", "hidden"]].any(axis=1)].sort_index()
+    # A person's whole clips say more about the loss than their single frames.
+    main = rejects[rejects["frame_index"].isna() | ~rejects["identity"].isin(people.index[people["clips"] > 0])]
+    people["reasons"] = main.groupby("identity")["reason"].agg(lambda own: ", ".join(own.value_counts().index))
+    people["share"] = people["clips"] / (people["clips"] + people["kept"])
+    return people.sort_values(["share", "clips", "hidden", "frames"], ascending=False, kind="stable")
 
 
-def _rejects_by_identity(rejects: pd.DataFrame, clips: pd.DataFrame) -> list[tuple[Any, ...]]:
-    kept = clips["identity"].fillna("not stated").value_counts()
-    return [(*row, int(kept.get(row[0], 0))) for row in _rejects_by(rejects, "identity")]
+def _hidden_mouths(folder: Path, clips: pd.DataFrame) -> pd.Series:
+    """Return the number of each identity's kept clips in which the mouth is mostly hidden."""
+    if "mouth_hidden" not in pq.read_schema(shards(folder / "frames")[0]).names:  # Version 0.1 did not store it.
+        return pd.Series(dtype=int)
+    crops = read_table(folder / "frames", ["clip_id", "mouth_hidden"])
+    hidden = crops["mouth_hidden"].eq(True).groupby(crops["clip_id"]).agg(mostly_hidden)
+    return clips.loc[clips["clip_id"].isin(hidden.index[hidden.astype(bool)]), "identity"].value_counts()
 
 
 def _splits(splits: pd.DataFrame, dropped: pd.DataFrame | None, clips: pd.DataFrame) -> list[tuple[Any, ...]]:

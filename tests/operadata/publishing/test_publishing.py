@@ -1,6 +1,7 @@
 import html
 import re
 
+import pyarrow.parquet as pq
 import pytest
 from markdown_it import MarkdownIt
 
@@ -49,6 +50,29 @@ def test_the_card_gives_the_counts_and_the_audits(folder):
         "| faces | cascade |",
     ):
         assert line in card
+
+
+def test_the_card_shows_who_was_lost_and_why(folder):
+    lost = [{"identity": "jing", "reason": reason} for reason in ("face too small", "no face", "no face")]
+    lost += [{"identity": "ann", "reason": "mouth hidden"}] * 4 + [{"reason": "unreadable"}]
+    frames = [{"identity": name, "reason": "too blurred", "frame_index": 3} for name in ("ann", "bo")]
+    save(folder, "rejects", lost + frames)
+    crops = rows_of(folder, "frames")
+    hidden = [row["clip_id"] == "cy/real.mp4" or row["frame_index"] == 5 for row in crops]
+    save(folder, "frames", [row | {"mouth_hidden": flag} for row, flag in zip(crops, hidden, strict=True)])
+    card = dataset_card("opera", folder, About())
+    assert "no clip left: 1 of 4** (jing)." in card
+    assert (
+        "| jing | 3 | 0 | 0 | no face, face too small | 0 |\n| not stated | 1 | 0 | 0 | unreadable | 0 |\n"
+        "| ann | 4 | 1 | 2 | mouth hidden | 0 |\n| cy | 0 | 0 | 2 |  | 1 |\n| bo | 0 | 1 | 2 | too blurred | 0 |\n"
+    ) in card
+
+
+def test_tables_from_before_hidden_mouths_give_a_card_and_a_release(built, tmp_path):
+    shard = built / "frames/part-00000.parquet"
+    pq.write_table(pq.read_table(shard).drop_columns("mouth_hidden"), shard)
+    assert "By person" not in dataset_card("opera", built, About())
+    assert write_release(built, tmp_path / "out").startswith("12 images")
 
 
 def test_a_plain_card_claims_nothing_and_truncates_long_tables(folder):
