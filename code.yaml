@@ -1,11 +1,11 @@
 # Written by `operabench sync` from params.yaml. Do not edit.
 render: 1
 forge: 1
-extract: 1
+extract: 2
 group: 2
 split: 2
 validate: 2
-audit: ce6a714bf1b2ce77
+audit: a69f3fca643f6a88
 train: 3
 detector-han-visual: 1
 weights-han-plain: d569899762ea9b13
