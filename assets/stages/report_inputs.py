@@ -8,6 +8,7 @@ from typing import Any
 
 import pandas as pd
 import pyarrow as pa
+import pyarrow.compute as pc
 import pyarrow.parquet as pq
 
 from assets.study.parameters import Protocol, Study
@@ -16,9 +17,9 @@ from assets.study.workspace import Workspace
 from detectors.engine.score_table import NOTES_KEY
 from operadata.common.files import sha256
 from operadata.common.tables import batches, read_table, shards
-from reports.metrics.measuring import COLUMNS, TEXTS, clip_scores, measure
+from reports.metrics.measuring import CLEAN, COLUMNS, TEXTS, Measured, clip_scores, measure
 from reports.page.provenance import scores_script, worst_errors
-from reports.scores.results import IMPORTED, DatasetFacts, RunFacts
+from reports.scores.results import IMPORTED, SDDA_TERMS, DatasetFacts, RunFacts
 from reports.tables.published import is_complete
 
 TRAINING = ["supervision", "pretraining", "trained_on"]
@@ -70,12 +71,28 @@ def _scored_run(
         },
     }
     computed: dict[str, Any] = {"measured": measure(scores, clips), "errors": worst_errors(clips)}
+    if facts["detector"] == "sdda":
+        computed["terms"] = dict(_measured_terms(path))
     computed |= {"embeddings": read_table(workspace.embeddings(run)), "provenance": provenance}
     return RunFacts(protocol, recipe, **facts, **training, **notes, **computed), scores_script(run, clips, validation)
 
 
 def _read_split(path: Path, split: str) -> pd.DataFrame:
-    rows = pq.read_table(path, columns=COLUMNS, filters=[("split", "==", split)], read_dictionary=TEXTS)
+    return _to_pandas(pq.read_table(path, columns=COLUMNS, filters=[("split", "==", split)], read_dictionary=TEXTS))
+
+
+def _measured_terms(path: Path) -> Iterator[tuple[str, Measured]]:
+    """Yields the items of `RunFacts.terms`."""
+    wanted = [("split", "==", "test"), ("condition", "==", CLEAN)]
+    rows = pq.read_table(path, columns=[*COLUMNS, "parts"], filters=wanted, read_dictionary=TEXTS)
+    terms = {name: pc.map_lookup(rows["parts"], name, "first").to_numpy() for name in SDDA_TERMS}
+    scores = _to_pandas(rows.drop_columns("parts"))
+    for name, values in terms.items():
+        scores["score"] = values
+        yield name, measure(scores, clip_scores(scores))
+
+
+def _to_pandas(rows: pa.Table) -> pd.DataFrame:
     return rows.to_pandas(split_blocks=True, self_destruct=True, types_mapper={pa.bool_(): pd.BooleanDtype()}.get)
 
 

@@ -17,6 +17,8 @@ from reports.scores.training_data import was_trained_on
 IMPORTED = "imported"
 """The `detector` of scores that were made elsewhere."""
 RUN_COLUMNS = ["run", "protocol", "recipe", "detector", "supervision", "pretraining", "trained_on", "val_auc"]
+SDDA_TERMS = ("distance", "prediction_error")
+"""The parts of SDDA's score."""
 SPREAD = ("_sd", "_low", "_high")
 """The suffixes of a metric's standard deviation over seeds, and of its 95% interval."""
 
@@ -35,6 +37,8 @@ class RunFacts:
     trained_on: str = ""
     settings: Recipe | None = None
     measured: Measured = field(default_factory=Measured)
+    terms: Mapping[str, Measured] = field(default_factory=dict)
+    """The same for each of `SDDA_TERMS` as if it were the score, on clean crops."""
     not_run: Sequence[str] = ()
     """The reasons why it has no scores."""
     notes: Sequence[str] = ()
@@ -101,6 +105,17 @@ class Results:
     @cached_property
     def by_name(self) -> dict[str, RunFacts]:
         return {run.run: run for run in self.runs}
+
+    def last_epoch_run(self, name: str) -> str | None:
+        """Returns the run that has this run's training and keeps its last epoch, if any. It may be the run itself."""
+        run = self.by_name[name]
+        if not run.settings:
+            return None
+        if not (run.settings.trains and run.settings.choose_epoch):
+            return name
+        wanted = run.settings.model_dump() | {"choose_epoch": False}
+        peers = (other for other in self.runs if other.protocol == run.protocol)
+        return next((other.run for other in peers if other.settings and other.settings.model_dump() == wanted), None)
 
     @cached_property
     def _display_names(self) -> dict[str, str]:

@@ -5,8 +5,10 @@ from dataclasses import replace
 
 import pandas as pd
 
+from reports.metrics.measuring import FRAME
+from reports.metrics.subsets import ALL
 from reports.scores.caveats import Caveat
-from reports.scores.results import SPREAD, Results, with_spread
+from reports.scores.results import SDDA_TERMS, SPREAD, Results, with_spread
 from reports.tables.base import (
     BY_DATASET,
     CAVEATS,
@@ -26,6 +28,8 @@ from reports.tables.published import with_published
 
 IF_EMPTY = "This table needs its rows under `papers.sdda`, with scores."
 NOT_RUN = "not run"
+LAST_EPOCH = ", last epoch"
+"""Ends the heading of a column whose models kept their last epoch."""
 RESERVED = ("detector", "warnings", *TRAINING)
 """A dataset with one of these names gets another heading."""
 
@@ -61,13 +65,30 @@ def sdda_diagnostics(results: Results) -> Table:
     for name in spreads:
         by_model = ([model["watched"].get(name) for model in results.by_name[run].models] for run in rows["run"])
         rows[name] = pd.Series([pd.Series(values, dtype=float).min() for values in by_model], rows.index, float)
-    columns = [*BY_DATASET, "recipe", *with_spread("frame_auc"), *TEST, "val_auc", *spreads, *SIZES, *TRAINING]
+    terms = with_spread(*(f"{name}_auc" for name in SDDA_TERMS))
+    found = [_term_aucs(results, run, dataset) for run, dataset in zip(rows["run"], rows["dataset"], strict=True)]
+    rows = rows.join(pd.DataFrame(found, rows.index, terms, float))
+    # The page lists each clip's score, and not its terms, so these cells link to nothing.
+    rows = rows.assign(**{f"{SOURCE}{name}_auc": None for name in SDDA_TERMS})
+    columns = [*BY_DATASET, "recipe", *with_spread("frame_auc"), *TEST, *terms, "val_auc", *spreads, *SIZES, *TRAINING]
     notes = [
         "The change is from the untrained encoder.",
+        "The distance and the prediction error are the score's two terms. Each has its own AUC on crops.",
         "A spread is the standard deviation over real validation crops, relative to its value before training. "
         "Under 0.01, the model has collapsed.",
     ]
     return table(results, with_tests(results, rows, list(BY_DATASET)), columns, IF_EMPTY, notes)
+
+
+def _term_aucs(results: Results, run: str, dataset: str) -> dict[str, float | None]:
+    """Returns the frame AUC of each term of the run's score, with its spread."""
+    return {
+        f"{name}_{column}": row.get(column)
+        for name, measured in results.by_name[run].terms.items()
+        for row in measured.rows
+        if (row["dataset"], row["level"], row["method"]) == (dataset, FRAME, ALL)
+        for column in with_spread("auc")
+    }
 
 
 def _by_dataset(
@@ -83,10 +104,13 @@ def _by_dataset(
     rows["heading"] = _headings(rows, transfer)
     untrained = {run.recipe for run in results.runs if run.not_run}
     labels = [label for label, recipe in recipes.items() if label in set(rows["row"]) or recipe in untrained]
-    wide, sizes = pd.DataFrame(index=pd.Index(labels, name="detector")), []
+    wide, sizes, headings = pd.DataFrame(index=pd.Index(labels, name="detector")), [], []
     for heading, column in rows.set_index("row").groupby("heading", sort=False):
-        wide[heading], wide[f"{SOURCE}{heading}"] = column[metric], column[SOURCE]
-        wide[[f"{heading}{part}" for part in SPREAD]] = column[[f"{metric}{part}" for part in SPREAD]]
+        for name, shown in ((heading, column), (f"{heading}{LAST_EPOCH}", _at_last_epoch(results, column))):
+            if shown is not None:
+                headings.append(name)
+                wide[name], wide[f"{SOURCE}{name}"] = shown[metric], shown[SOURCE]
+                wide[[f"{name}{part}" for part in SPREAD]] = shown[[f"{metric}{part}" for part in SPREAD]]
         if f"published_{metric}" in column and column[f"published_{metric}"].notna().any():
             wide[f"published_{heading}"] = column[f"published_{metric}"]
         groups, clips, rejects = column[SIZES].max()
@@ -94,10 +118,20 @@ def _by_dataset(
     wide[TRAINING] = rows.groupby("row")[TRAINING].first().reindex(labels).fillna(NOT_RUN)
     wide[CAVEATS] = [_caveats(rows[rows["row"] == label]) for label in labels]
     notes = [f"The figures are on crops. The test sets are {'; '.join(sizes)}."]
+    if len(headings) > len(sizes):
+        notes.append(
+            "A dataset's first column has the epoch that was best on validation clips, fakes included. The second has "
+            "the last epoch of the same training, and is empty if no recipe of the study keeps that."
+        )
     warnings = [*training_warnings(results, rows), *missing]
-    return Table(
-        wide.reset_index(), notes, warnings, sections=(), dataset_columns=dict.fromkeys(rows["heading"], metric)
-    )
+    return Table(wide.reset_index(), notes, warnings, sections=(), dataset_columns=dict.fromkeys(headings, metric))
+
+
+def _at_last_epoch(results: Results, rows: pd.DataFrame) -> pd.DataFrame | None:
+    """Returns the results of the same trainings at their last epoch, or None if they would only repeat `rows`."""
+    last = rows[["dataset"]].assign(run=rows["run"].map(results.last_epoch_run))
+    found = last.dropna().reset_index().merge(results.clean).set_index("row")
+    return None if found["run"].isin(rows["run"]).all() else with_sources(results, found)
 
 
 def _headings(rows: pd.DataFrame, transfer: bool) -> pd.Series:

@@ -67,6 +67,14 @@ def test_the_numbers_agree_with_scikit_learn(studied, tmp_path):
     assert compile_tables(tmp_path, sorted(studied.table("", "").glob("*.tex"))) == []
 
 
+def test_each_term_of_sddas_score_has_its_own_auc(studied):
+    scores = pd.read_parquet(studied.scores("main-sdda")).query("split == 'test' and condition == 'clean'")
+    (row,) = pd.read_csv(studied.table("sdda_diagnostics", ".csv")).to_dict("records")
+    for name in ("distance", "prediction_error"):
+        expected = roc_auc_score(scores["label"], [dict(parts)[name] for parts in scores["parts"]])
+        assert row[f"{name}_auc_low"] < row[f"{name}_auc"] == pytest.approx(expected, abs=1e-6)
+
+
 def test_the_page_opens_with_the_ranking_and_each_number_leads_to_its_source(workspace):
     path = workspace.data("plain") / "clips.parquet"
     clips = read_table(path)

@@ -9,6 +9,7 @@ import pytest
 
 from assets.stages.report_inputs import as_published
 from assets.study.params_file import check_study
+from detectors.recipe import recipe_types
 from operabench.commands.init import TEMPLATES
 from reports.figures import PLOTS, write_figures
 from reports.formats.grid import grids
@@ -56,6 +57,26 @@ def flawed():
     ablations = {"training": ["han-neither", "han-robust"]}
     results = results_of(runs, "pretrain", probes=SHORTCUT, ablations=ablations, papers=PAPER.papers)
     return results, make_tables(results)
+
+
+def test_the_last_epoch_stands_beside_the_chosen_one():
+    recipes = {
+        "sdda": ("sdda", {}, 2.0),
+        "other-rate": ("sdda", {"choose_epoch": False, "lr": 0.5}, 3.0),
+        "twin": ("sdda", {"choose_epoch": False}, 0.0),
+        "ae-cnn": ("ae-cnn", {}, 1.0),
+        "patchcore": ("patchcore", {"epochs": 0}, 0.5),
+    }
+    papers = Papers(sdda={"full": "sdda", "baselines": {"AE-CNN": "ae-cnn", "PatchCore": "patchcore"}})
+    about = {name: {"settings": recipe_types()[kind](detector=kind, **own)} for name, (kind, own, _) in recipes.items()}
+    runs = {name: scores_of(gap) for name, (_, _, gap) in recipes.items()}
+    results = results_of(runs, about=about, papers=papers)
+    shown = {name: (row["d"], row["d, last epoch"]) for name, row in cells(sdda_auc(results)).items()}
+    auc = {run: f"{row['frame_auc']:.3f}" for (run, _), row in results.clean_rows.items()}
+    expected = {"AE-CNN": (auc["p-ae-cnn"], ""), "PatchCore": (auc["p-patchcore"],) * 2}
+    assert shown == expected | {"SDDA": (auc["p-sdda"], auc["p-twin"])}
+    del runs["twin"]
+    assert "d, last epoch" not in sdda_auc(results_of(runs, about=about, papers=papers)).rows
 
 
 @pytest.mark.parametrize(
