@@ -71,6 +71,17 @@ def init(
 
 
 @app.command()
+def people(
+    manifest: Annotated[Path, Argument(help="The manifest that `cut` wrote.")],
+    port: Annotated[int, Option(min=1, max=65535)] = 7861,
+) -> None:
+    """Serve a page to name, merge, split or reject the people that `cut` found, on loopback."""
+    from operabench.people.server import serve
+
+    serve(manifest, port)
+
+
+@app.command()
 def add(
     name: str,
     path: Annotated[Path, Argument(help="A folder of footage, a manifest (CSV or .xlsx), or a public dataset.")],
