@@ -4,6 +4,7 @@ from collections import Counter
 from dataclasses import dataclass
 
 from operadata.extraction.people import FilePeople, Person
+from operadata.faces.mouths import mostly_hidden
 from operadata.faces.tracking import NO_FACE, OTHER_PERSON
 
 MIN_CROP_SHARE = 0.25
@@ -26,6 +27,12 @@ def too_few_crops(person: Person, scored_crops: int) -> str | None:
     if scored_crops >= MIN_CROP_SHARE * person.wanted_crops:
         return None
     return f"only {scored_crops} of the {person.wanted_crops} crops that the model asks for could be scored"
+
+
+def hidden_mouth(person: Person) -> str | None:
+    """Return why the person's mouth cannot be judged, or None if most of the crops show it."""
+    hidden = [row["mouth_hidden"] for row in person.rows["frames"]]
+    return "the mouth is hidden, as by a beard, a mask or a hand" if mostly_hidden(hidden) else None
 
 
 def person_gaps(person: Person, scored_crops: int) -> list[Gap]:

@@ -15,7 +15,7 @@ import pandas as pd
 from detectors.deploy.conformal import FAKE, REAL, UNSURE
 from detectors.deploy.footage_quality import QUALITY, unfamiliar_quality
 from detectors.deploy.verdicts import NO_FACE, Verdict, mean_over_models, stretches, verdict_of
-from operabench.coverage import Gap, face_gaps, person_gaps, too_few_crops, truncation
+from operabench.coverage import Gap, face_gaps, hidden_mouth, person_gaps, too_few_crops, truncation
 from operabench.models import Model
 from operadata.common.errors import ClipError
 from operadata.extraction.clip import Rows
@@ -146,9 +146,8 @@ class Predictor:
             verdict.crop, verdict.box = worst["image"], worst["box"].astype(float).round(1).tolist()
             if explain:
                 self._explain(verdict, counted, crops.where(crops.rows["frame_index"] == worst_index))
-        if reason := too_few_crops(person, len(means)):
-            verdict.withhold(reason)
-        for reason in unfamiliar_quality(pd.DataFrame(person.rows["frames"], columns=QUALITY), self.model.quality()):
+        quality = unfamiliar_quality(pd.DataFrame(person.rows["frames"], columns=QUALITY), self.model.quality())
+        for reason in filter(None, [too_few_crops(person, len(means)), hidden_mouth(person), *quality]):
             verdict.withhold(reason)
         gaps = person_gaps(person, len(means))
         for branch in means.columns[means.isna().all()]:

@@ -160,6 +160,20 @@ def test_a_fake_counts_despite_an_unchecked_face(lenient, shared, tmp_path):
     assert found.verdict == "fake" and "not checked" in found.notes[0]
 
 
+@pytest.mark.parametrize(("threshold", "uncovered"), [(2, "real"), (-1, "fake")])
+def test_a_hidden_mouth_gets_no_verdict(lenient, shared, tmp_path, threshold, uncovered):
+    model = operabench.load(with_threshold(shutil.copytree(lenient[0], tmp_path / "model"), threshold), lenient[1])
+    ((_, face),) = open_footage(shared / "cases/clean.mp4")[0].frames([20])
+    (tmp_path / "face.png").write_bytes(to_png(face))
+    (person,) = model.predict(tmp_path / "face.png").people
+    left, top, right, bottom = map(int, person.box)
+    bearded = face.copy()
+    bearded[top + (bottom - top) * 13 // 20 :, left:right] = 25
+    (tmp_path / "bearded.png").write_bytes(to_png(bearded))
+    found = model.predict(tmp_path / "bearded.png")
+    assert (person.verdict, found.verdict) == (uncovered, "unsure") and found.reason.startswith("the mouth is hidden")
+
+
 def test_a_face_that_is_seen_briefly_is_not_called_real(lenient, shared, tmp_path):
     ((_, face),) = open_footage(shared / "cases/clean.mp4")[0].frames([20])
     write_video(tmp_path / "brief.mp4", [face] * 9 + [np.full_like(face, 90)] * 41, None)
