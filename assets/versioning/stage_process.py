@@ -1,7 +1,6 @@
 """The main function of the process that does a stage's work."""
 
 import importlib
-import multiprocessing
 import sys
 
 from assets.graph.graph import Graph
@@ -11,12 +10,12 @@ from assets.versioning.guard import checked_stage, snapshot
 from operadata.common import cluster
 from operadata.common.errors import InputError
 from operadata.common.files import write_text
+from operadata.common.local_pool import fork_workers
 
 
 def run_stage(name: str, shape: str) -> int:
     """Runs a stage of the current workspace, and returns an exit status. An error's message is saved for Dagster."""
-    if sys.platform == "linux":  # Nothing has been computed here yet, so workers can safely inherit our imports.
-        multiprocessing.set_start_method("fork", force=True)
+    fork_workers()
     workspace = Workspace.find()
     try:
         _run_guarded(workspace, name, shape)

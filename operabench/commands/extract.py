@@ -8,6 +8,7 @@ from operadata.common.errors import InputError
 from operadata.common.files import remove
 from operadata.extraction.dataset import extract_dataset
 from operadata.extraction.job import Extraction, Faces
+from operadata.faces.devices import face_gpus
 from operadata.faces.packs import fetch_pack, pack_hash
 from operadata.layouts import dataset_root, detect_layout, loose_clips, read_layout
 from operadata.layouts.inventory import with_hashes
@@ -30,7 +31,8 @@ def extract(
     settings = FaceSettings.model_validate({"detector": detector, **({"models": face_models} if face_models else {})})
     models = fetch_pack(settings.models, Path.cwd()) if detector == "insightface" else None
     version = extraction_version(pack_hash(models) if models else None)
-    job = Extraction(Faces(settings, models), (Sampling(count=frames, windows=windows),), version)
+    faces = Faces(settings, models, face_gpus() if models else ())
+    job = Extraction(faces, (Sampling(count=frames, windows=windows),), version)
     clips = with_hashes(listing.clips, root, out / WORK / "hashes.json")
     summary = extract_dataset(clips, root, out, out / WORK, job)
     remove(out / WORK)

@@ -1,5 +1,6 @@
 """Worker processes on this machine. Each has its own pipe, so any can be killed at any time without harming others."""
 
+import gc
 import math
 import multiprocessing
 import os
@@ -18,6 +19,12 @@ from operadata.common.threads import cores
 
 EXIT_S = 10
 """How long an idle worker may take to exit before it is killed."""
+
+
+def fork_workers() -> None:
+    """Lets workers inherit this process's imports. Call it before anything is computed, or forking is not safe."""
+    if sys.platform == "linux":
+        multiprocessing.set_start_method("fork", force=True)
 
 
 class LocalPool:
@@ -96,7 +103,7 @@ class _Worker:
         return process.exitcode
 
     def _start(self) -> None:
-        # Forking saves importing PyTorch again in every worker. A stage asks for it, but it is not safe on macOS.
+        # Forking saves importing PyTorch again in every worker. `fork_workers` asks for it. It is not safe on macOS.
         forks = multiprocessing.get_start_method(allow_none=True) == "fork" or self.single_use
         context: Any = multiprocessing.get_context("fork" if forks and sys.platform == "linux" else "spawn")
         if forks and (cv2 := sys.modules.get("cv2")):
@@ -124,6 +131,7 @@ def _serve(pipe: Connection, cores: int, single_use: bool) -> None:
             pipe.send(task.run())
             if single_use:
                 break
+    gc.freeze()  # Otherwise Python spends 0.3 s collecting the libraries' objects as it exits.
 
 
 def _exit_with_parent() -> None:

@@ -35,11 +35,11 @@ class PictureCues:
         """Records a probe frame, whether or not it shows the person."""
         self._thumbnails[index] = _thumbnail(image)
 
-    def add_face(self, image: np.ndarray, face: Face, tracker: Tracker) -> None:
+    def add_face(self, index: int, image: np.ndarray, face: Face, tracker: Tracker) -> None:
         if self._embed and (embedding := tracker.embed(image, face)) is not None:
             self._embeddings.append(embedding)
         self._looks.append(look(image, face))
-        self._with_face.append(_thumbnail(image))
+        self._with_face.append(self._thumbnails[index] if index in self._thumbnails else _thumbnail(image))
         corners = (face.centre + np.array([[-0.7], [0.7]]) * face.size) * GRID / image.shape[1::-1]
         (left, top), (right, bottom) = corners.clip(0, GRID).round().astype(int)
         self._outside[top:bottom, left:right] = False

@@ -67,7 +67,7 @@ class PersonCrops:
             self.taken |= {sampling: np.union1d(self.taken[sampling], more) for sampling, more in extra.items()}
         if self.crops and not self.cues.has_face:
             for index, image in self._footage.frames([min(self.crops)]):
-                self._add_probe_face(image, self.faces[index])
+                self._add_probe_face(index, image, self.faces[index])
         return self
 
     def rows(self) -> list[dict[str, Any]]:
@@ -149,14 +149,16 @@ class PersonCrops:
         self.cues.add_frame(index, image)
         if not self._tracker.has_target:
             return
-        face = self.faces.get(index) if sampled else copy(self._tracker).follow(index, image)
-        if isinstance(face, Face):
+        if sampled:
+            if index in self.crops:
+                self._add_probe_face(index, image, self.faces[index])
+        elif isinstance(face := copy(self._tracker).follow(index, image), Face):
             quality = Quality.of(face, aligned_crop(image, face), image.shape)
             if not quality.reject_reason(self._job.faces.settings):
-                self._add_probe_face(image, face)
+                self._add_probe_face(index, image, face)
 
-    def _add_probe_face(self, image: np.ndarray, face: Face) -> None:
-        self.cues.add_face(image, face, self._tracker)
+    def _add_probe_face(self, index: int, image: np.ndarray, face: Face) -> None:
+        self.cues.add_face(index, image, face, self._tracker)
         if self._search:
             self.sightings.add_search(face, self._tracker.all_faces(image))
 

@@ -3,6 +3,7 @@
 from dataclasses import dataclass
 from pathlib import Path
 
+from operadata.faces.devices import own_gpu
 from operadata.faces.finders import Finder, load_finder
 from operadata.settings import FaceSettings
 
@@ -13,7 +14,9 @@ class Faces:
 
     settings: FaceSettings
     models: Path | None
+    gpus: tuple[int, ...] = ()
+    """The GPUs that the workers share, from `face_gpus`. Without any, the models run on the CPU."""
 
     def finder(self) -> Finder | None:
         detector = self.settings.detector
-        return load_finder(detector, self.models, self.settings.min_confidence)
+        return load_finder(detector, self.models, self.settings.min_confidence, own_gpu(self.gpus))

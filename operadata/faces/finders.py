@@ -8,6 +8,7 @@ import cv2
 import numpy as np
 
 from operadata.common.errors import InputError
+from operadata.faces.devices import require_gpu, session_arguments
 from operadata.faces.geometry import Face, aligned_crop, square
 
 REGION = 2.0
@@ -38,10 +39,18 @@ class Finder(ABC):
         `roll` is the expected tilt of the head. Detectors are trained on upright faces, and misplace the keypoints
         of others, so a doubtful detection is compared with those in the region's other three orientations.
         """
+        return self._in_region(image, centre, size, pixels, roll)
+
+    def _in_region(
+        self, image: np.ndarray, centre: np.ndarray, size: float, pixels: int, roll: float = 0, min_size: float = 0
+    ) -> list[Face]:
+        """Does the work of `near`, but gives up after one look if no face is as large as `min_size`."""
         side = size * REGION
         region = square(image, centre, side, pixels)
         turns = round(roll / 90) if abs(roll) > MAX_ROLL else 0
         faces = self._detect_rotated(region, turns)
+        if all(face.size * side / pixels < min_size for face in faces):
+            return []
         if any(_is_doubtful(face, turns) for face in faces):
             retried = [face for extra in (1, 2, 3) for face in self._detect_rotated(region, turns + extra, True)]
             faces = [_best_detection(face, retried, turns) for face in faces]
@@ -57,7 +66,7 @@ class Finder(ABC):
         extent = np.array(image.shape[1::-1])
         longer = int(extent.max())
         faces = self.detect_resized(image, min(max(longer // 2, 320), 640))
-        large = self.near(image, extent / 2, longer, 192)
+        large = self._in_region(image, extent / 2, longer, 192, min_size=0.4 * longer if faces else 0)
         # Part of a face that fills the frame can be mistaken for a smaller face.
         if not faces or any(face.size > max(0.8 * longer, 1.5 * max(f.size for f in faces)) for face in large):
             faces = large
@@ -94,23 +103,21 @@ def _best_detection(face: Face, retried: list[Face], turns: int) -> Face:
 
 
 class InsightFace(Finder):
-    def __init__(self, folder: Path, min_confidence: float) -> None:
+    def __init__(self, folder: Path, min_confidence: float, gpu: int | None = None) -> None:
         from insightface.app import FaceAnalysis
-        from onnxruntime import SessionOptions
 
-        options = SessionOptions()
-        options.intra_op_num_threads = options.inter_op_num_threads = 1
-        options.log_severity_level = 3
         try:
             models = FaceAnalysis(
                 name=str(folder),
                 allowed_modules=["detection", "recognition"],
-                providers=["CPUExecutionProvider"],
-                sess_options=options,
                 static_shape_sessions=False,
+                **session_arguments(gpu),
             ).models
         except Exception as error:  # insightface asserts, and ONNX Runtime's errors share no narrower base.
             raise InputError(f"{folder}: insightface found no usable face detector there. {error}") from error
+        if gpu is not None:
+            for model in models.values():
+                require_gpu(model.session, gpu)
         self._detector, self._recogniser = models["detection"], models.get("recognition")
         self.min_confidence = min_confidence
 
@@ -178,9 +185,9 @@ def _merge_hits(squares: np.ndarray) -> list[np.ndarray]:
 
 
 @cache
-def load_finder(detector: str, models: Path | None, min_confidence: float) -> Finder | None:
+def load_finder(detector: str, models: Path | None, min_confidence: float, gpu: int | None = None) -> Finder | None:
     """Returns the finder that `faces.detector` names, or None for `given`. It is loaded once per process."""
     if detector == "insightface":
         assert models is not None
-        return InsightFace(models, min_confidence)
+        return InsightFace(models, min_confidence, gpu)
     return Cascade() if detector == "cascade" else None

@@ -12,6 +12,7 @@ from assets.versioning.fingerprints import VERSIONS
 from operadata.clips import FAKE, Clip
 from operadata.common.files import digest
 from operadata.extraction.job import Extraction, Faces
+from operadata.faces.devices import face_gpus
 from operadata.layouts.exclusions import Exclusions, read_exclusions
 from operadata.layouts.inventory import CLIP_LIST, read_inventory
 
@@ -53,7 +54,8 @@ def extraction_job(
     workspace: Workspace, study: Study, dataset: str, protocols: Sequence[str], embed: bool
 ) -> Extraction:
     settings, models, models_hash = face_models(workspace, study, dataset)
-    return Extraction(Faces(settings, models), study.samplings(protocols), extraction_version(models_hash), embed)
+    faces = Faces(settings, models, face_gpus(study.compute.device, study.compute.gpus) if models else ())
+    return Extraction(faces, study.samplings(protocols), extraction_version(models_hash), embed)
 
 
 def extraction_version(models_hash: str | None) -> str:
