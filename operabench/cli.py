@@ -82,6 +82,23 @@ def people(
 
 
 @app.command()
+def cut(
+    paths: Annotated[list[Path], Argument(metavar="PATH...", help="Whole recordings, and folders of them.")],
+    out: Annotated[Path, Option(metavar="FILE", help="The manifest to write, or to add to.")] = Path("clips.csv"),
+    face_models: Annotated[
+        str | None, Option(metavar="PACK", help="A pack's name or a folder. Default: the workspace's, or buffalo_l.")
+    ] = None,
+    ray_address: Annotated[
+        str | None, Option(metavar="ADDRESS", help="A Ray cluster to cut on. Default: the workspace's, if any.")
+    ] = None,
+) -> None:
+    """Cut whole recordings into a manifest, with a row for each appearance of a person."""
+    from operabench.commands.cut import cut
+
+    cut(paths, out, face_models, ray_address)
+
+
+@app.command()
 def add(
     name: str,
     path: Annotated[Path, Argument(help="A folder of footage, a manifest (CSV or .xlsx), or a public dataset.")],

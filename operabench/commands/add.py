@@ -1,6 +1,7 @@
 """The `add` command, which registers a dataset or records where it is on this machine."""
 
 import re
+import shlex
 from collections import Counter
 from collections.abc import Sequence
 from pathlib import Path
@@ -14,6 +15,7 @@ from assets.study.workspace import PARAMS, Workspace
 from assets.versioning.sync import sync
 from operadata.clips import FAKE, Clip, Listing
 from operadata.common.errors import InputError
+from operadata.cutting.uncut import uncut_recordings
 from operadata.forgers.registry import FORGERS
 from operadata.layouts import LAYOUTS, detect_layout
 from operadata.layouts.listing import examples
@@ -84,6 +86,19 @@ def add(
         print(f"  Its layout changed from {existing.layout} to {layout}.")
     if before:
         print(f"  {_describe_changes(before, clips)}")
+    if layout == "folders" and (uncut := uncut_recordings(listing.clips, path)):
+        _offer_cut(name, uncut, path)
+
+
+def _offer_cut(name: str, uncut: Sequence[str], folder: Path) -> None:
+    manifest = f"{name}-clips.csv"
+    print(
+        f"It seems to hold uncut recordings ({examples(uncut)}), each of which now counts as one clip of one person.",
+        "To get a clip of each appearance, with the people grouped:",
+        f"  operabench cut {shlex.quote(str(folder))} --out {manifest}",
+        f"  operabench add {name} {manifest} --replace",
+        sep="\n",
+    )
 
 
 def _choose_layout(path: Path, previous: str | None) -> str:

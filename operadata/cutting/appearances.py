@@ -14,7 +14,7 @@ from operadata.layouts import cells
 from operadata.layouts.manifest_rows import FACE, NUMERIC, id_suffix
 from operadata.layouts.table import read_header, read_rows
 
-IN_SYNC, MOVING, STILL, NO_SOUND = LIPS = "in sync", "moving", "still", "no sound"
+IN_SYNC, MOVING, STILL, HIDDEN, NO_SOUND = LIPS = "in sync", "moving", "still", "hidden", "no sound"
 """The values of `lips`, from the most to the least useful."""
 REJECTED, LISTENING = "rejected", "lips still"
 MAX_NAME = 100

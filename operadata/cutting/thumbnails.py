@@ -19,8 +19,9 @@ def jpeg(crop: np.ndarray) -> bytes:
     return cv2.imencode(".jpg", cv2.cvtColor(crop, cv2.COLOR_RGB2BGR), [cv2.IMWRITE_JPEG_QUALITY, 85])[1].tobytes()
 
 
-def thumbnail_name(one: Appearance) -> str:
-    return f"{digest(one.sha256, float(one.start_s), one.face_x, one.face_y)[:32]}.jpg"
+def thumbnail_file(manifest: Path, one: Appearance) -> Path:
+    key = digest(one.sha256, float(one.start_s), one.face_x, one.face_y)
+    return work_folder(manifest) / "thumbnails" / f"{key[:32]}.jpg"
 
 
 def thumbnail(manifest: Path, one: Appearance) -> bytes:
@@ -28,7 +29,7 @@ def thumbnail(manifest: Path, one: Appearance) -> bytes:
 
     Raises `ClipError` if neither is on this machine.
     """
-    if (saved := work_folder(manifest) / "thumbnails" / thumbnail_name(one)).exists():
+    if (saved := thumbnail_file(manifest, one)).exists():
         return saved.read_bytes()
     footage, _ = open_footage(manifest.parent / one.path)
     with reading():

@@ -13,7 +13,7 @@ from operadata.layouts.table_hints import sign_in_tables
 from operadata.media.formats import kind_of
 
 
-def loose_clips(paths: Sequence[Path]) -> tuple[Path, Listing]:
+def loose_clips(paths: Sequence[Path], ignored: Collection[Path] = ()) -> tuple[Path, Listing]:
     """Returns the paths' common root, and their footage as real clips with no identity."""
     if not paths:
         raise InputError("No files or folders were given.")
@@ -24,6 +24,7 @@ def loose_clips(paths: Sequence[Path]) -> tuple[Path, Listing]:
     for path in paths:
         prefix = join(*dataset_root(path).relative_to(root).parts)
         names.update(join(prefix, name) for name in (walk(path, check_links=True) if path.is_dir() else [path.name]))
+    names -= {os.path.relpath(file, root) for file in ignored}
     listing = Listing()
     footage, others = partition_footage(root, names, listing)
     if not footage:
