@@ -15,7 +15,8 @@ from operadata.faces.keypoint_files import read_keypoints
 
 # Cosines on real clips: different people scored under 0.83 by `look` and under 0.5 by embedding; one person over 0.7.
 SURELY_SAME_LOOK = 0.92
-SAME_EMBEDDING = 0.45
+SAME_EMBEDDING, SURELY_SAME_EMBEDDING = 0.45, 0.7
+MAX_PARTNERS = 4
 # Without embeddings, the mean cosine of `look` and `_head_colours` is used.
 # On GRID this accepts 99% of one person's frames, and 3% of other people's.
 SAME_APPEARANCE = 0.8
@@ -85,6 +86,7 @@ class DetectingTracker(Tracker):
         self._last: Face | None = None
         self._look = self._head_colours = np.zeros(0)
         self._embeddings: np.ndarray | None = None
+        self._partners: list[np.ndarray] = []
         self._patch: tuple[np.ndarray, Face] | None = None
 
     @property
@@ -117,7 +119,8 @@ class DetectingTracker(Tracker):
 
     def _start(self, image: np.ndarray) -> Face | str:
         """Picks the person to follow from this frame."""
-        faces, position = self._scan(image), self._position
+        in_view, position = self._scan(image), self._position
+        faces = list(in_view)
         if position is not None:
             if position.width:
                 faces += self._finder.near(image, position.centre, position.width * 1.4, self._pixels)
@@ -133,7 +136,17 @@ class DetectingTracker(Tracker):
             if square(image, face.centre, face.size, PATCH_PIXELS).std(axis=(0, 1)).max() < FLAT:
                 return NO_FACE
         self._remember(image, face, self.embed(image, face))
+        self._partners = self._partners_of(image, face, in_view)
         return face
+
+    def _partners_of(self, image: np.ndarray, face: Face, in_view: list[Face]) -> list[np.ndarray]:
+        """Returns the embeddings of the others on stage. The same make-up can take them past `SAME_EMBEDDING`."""
+        if self._embeddings is None:
+            return []
+        others = [other for other in in_view if min(_distance(other, face.centre), other.size) > face.size / 2]
+        found = (self.embed(image, other) for other in sorted(others, key=lambda other: -other.size)[:MAX_PARTNERS])
+        # A closer match is the same person, in a mirror or on a screen.
+        return [other for other in found if other is not None and other @ self._embeddings < SURELY_SAME_EMBEDDING]
 
     def _continue(self, image: np.ndarray, last: Face) -> Face | str:
         """Looks for the person near their last position, then by template matching, then in the whole frame."""
@@ -174,7 +187,8 @@ class DetectingTracker(Tracker):
         if embedding is None or self._embeddings is None:
             same = (similarity + _head_colours(image, face) @ self._head_colours) / 2 >= SAME_APPEARANCE
         else:
-            same = embedding @ self._embeddings >= SAME_EMBEDDING * np.linalg.norm(self._embeddings)
+            needed = max([SAME_EMBEDDING, *(embedding @ partner for partner in self._partners)])
+            same = embedding @ self._embeddings >= needed * np.linalg.norm(self._embeddings)
         if same:
             self._remember(image, face, embedding)
         return bool(same)

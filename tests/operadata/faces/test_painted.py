@@ -8,6 +8,8 @@ from PIL import Image
 from operadata.common.errors import ClipError
 from operadata.faces import painted
 from operadata.faces.finders import load_finder
+from operadata.faces.geometry import square
+from operadata.faces.tracking import OTHER_PERSON, SAME_EMBEDDING, DetectingTracker, Position
 from tests.operadata.extracting import centres, column, extract, job
 from tests.operadata.making import all_frames, encode
 
@@ -74,3 +76,16 @@ def test_ordinary_footage_is_not_searched_again(shared, work, monkeypatch):
 
 def test_the_cascade_has_no_second_search():
     assert painted.painted_finder(load_finder("cascade", None, 0.5)) is None
+
+
+def test_a_partner_in_the_same_make_up_is_not_taken_for_the_singer(shared, work):
+    finder, heads, embeddings = work.faces.finder(), [], []
+    for image in (photograph(shared, name) for name in ("063.jpeg", "064.jpg")):
+        (face,) = finder.scan(image)
+        heads.append(square(image, face.centre, face.size * 2, 256))
+        embeddings.append(finder.embed(image, face))
+    assert embeddings[0] @ embeddings[1] > SAME_EMBEDDING
+    tracker = DetectingTracker(finder, Position(np.array([128, 128]), None))
+    assert tracker.follow(0, np.hstack(heads)).centre[0] < 256
+    assert tracker.follow(1, np.hstack([heads[0] * 0, heads[1]])) == OTHER_PERSON
+    assert tracker.follow(2, np.hstack(heads[::-1])).centre[0] > 256
