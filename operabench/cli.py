@@ -1,5 +1,6 @@
 """The `operabench` command. Each command imports its work when it runs, so that `--help` is instant."""
 
+import gc
 import os
 import sys
 from pathlib import Path
@@ -248,7 +249,9 @@ def extract(
 ) -> None:
     """Extract crops, sound and motion to Parquet, with no workspace."""
     from operabench.commands.extract import extract
+    from operadata.common.local_pool import fork_workers
 
+    fork_workers()
     extract(paths, out, detector, face_models, frames, windows=only is None)
 
 
@@ -342,3 +345,5 @@ def main() -> None:
         app()
     except (InputError, OSError) as error:
         sys.exit(f"Error: {error}")
+    finally:
+        gc.freeze()  # Spares Python a last collection of every library's objects.
