@@ -7,12 +7,14 @@ from typing import Any, Literal
 
 from pydantic import BaseModel, Field
 
+from operabench.people.previews import count_parts
 from operadata.common.errors import InputError
 from operadata.common.files import digest, sha256
 from operadata.cutting.appearances import Appearance, editing, people_file
 from operadata.cutting.people import Person, assign, list_people, reject
 
 MAX_UNDO = 200
+SHOWN = ("path", "start_s", "end_s", "lips", "left_out")
 
 
 class StaleError(InputError):
@@ -52,10 +54,11 @@ class Review:
         with self._lock:
             snapshot, can_undo = self._refresh(), bool(self._undo)
         keys = {one: key for key, one in snapshot.passages.items()}
-        people = [
-            {"name": person.name, "passages": [{"key": keys[one], **vars(one)} for one in person.appearances]}
-            for person in snapshot.people
-        ]
+
+        def shown(one: Appearance) -> dict[str, Any]:
+            return {"key": keys[one], "parts": count_parts(one)} | {name: getattr(one, name) for name in SHOWN}
+
+        people = [{"name": person.name, "passages": list(map(shown, person.appearances))} for person in snapshot.people]
         files = [people_file(self.manifest).name, self.manifest.name]
         return {"version": snapshot.version, "files": files, "can_undo": can_undo, "people": people}
 

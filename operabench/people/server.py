@@ -18,7 +18,7 @@ from starlette.responses import JSONResponse, PlainTextResponse, Response
 from starlette.routing import Mount, Route
 from starlette.staticfiles import StaticFiles
 
-from operabench.people.previews import preview
+from operabench.people.previews import count_parts, preview
 from operabench.people.review import Edit, Review, StaleError
 from operadata.common.errors import ClipError, InputError, TransientError
 from operadata.cutting.appearances import Appearance, read_appearances, require_unedited
@@ -71,18 +71,20 @@ def people_app(manifest: Path) -> Starlette:
         return Response(thumbnail(manifest, passage(request)), media_type="image/jpeg", headers=CACHED)
 
     async def video(request: Request) -> Response:
+        one = passage(request)
+        part = min(request.path_params["part"], count_parts(one) - 1)
         # One at a time, skipping those that the user has already moved on from.
         async with encoding:
             if await request.is_disconnected():
                 return Response(status_code=204)
-            return Response(await run_in_threadpool(preview, manifest.parent, passage(request)), media_type="video/mp4")
+            return Response(await run_in_threadpool(preview, manifest.parent, one, part), media_type="video/mp4")
 
     return Starlette(
         routes=[
             Route("/people", state),
             Route("/people", edit, methods=["POST"]),
             Route("/thumbnails/{key}", picture),
-            Route("/videos/{key}", video),
+            Route("/videos/{key}/{part:int}", video),
             Mount("/", StaticFiles(directory=Path(__file__).with_name("static"), html=True)),
         ],
         middleware=[

@@ -1,7 +1,8 @@
 import { Listbox } from "./listbox.js";
-import { clock, count, isKept, isNamed, passageCard, personRow, summary, thumbnail } from "./views.js";
+import { play, stopPlaying } from "./player.js";
+import { request } from "./request.js";
+import { $, count, isKept, isNamed, passageCard, personRow, summary, thumbnail } from "./views.js";
 
-const $ = id => document.getElementById(id);
 const people = new Listbox($("people"), personRow);
 const passages = new Listbox($("passages"), passageCard);
 const targets = new Listbox($("targets"), personRow, $("target"));
@@ -15,7 +16,6 @@ const selected = new Set();
 let state = { people: [] };
 let anchor = 0;
 let saving = false;
-let loading = new AbortController();
 
 const folded = text => text.normalize("NFKD").replace(/\p{M}/gu, "").toLowerCase().trim();
 const ownerOf = key => state.people.find(person => person.passages.some(one => one.key === key));
@@ -79,14 +79,6 @@ function say(text, className = "") {
 
 // The server
 
-async function request(address, options) {
-  const response = await fetch(address, options).catch(error => {
-    throw error.name === "AbortError" ? error : new Error("The server does not answer. Run `operabench people` again.");
-  });
-  if (!response.ok) throw Object.assign(new Error(await response.text()), { status: response.status });
-  return response;
-}
-
 async function load() {
   try {
     const fresh = await (await request("people")).json();
@@ -128,34 +120,6 @@ async function save(action, changed, name, describe) {
   } finally {
     saving = false;
     if (document.activeElement === document.body || document.activeElement.disabled) $("people").focus();
-  }
-}
-
-// Playing
-
-function stopPlaying() {
-  loading.abort();
-  URL.revokeObjectURL($("player").src);
-  $("player").removeAttribute("src");
-  $("player").load();
-  $("player").hidden = true;
-  Object.assign($("playing"), { textContent: "Click a passage to play it. A ring marks its person at the start.", className: "quiet" });
-}
-
-async function play({ key, path, start_s, end_s }) {
-  stopPlaying();
-  const { signal } = (loading = new AbortController());
-  const caption = `${path}, ${clock(start_s)} to ${clock(end_s)}`;
-  $("player").hidden = false;
-  $("playing").textContent = `Preparing ${caption}…`;
-  try {
-    $("player").src = URL.createObjectURL(await (await request(`videos/${key}`, { signal })).blob());
-    $("playing").textContent = caption;
-    await $("player").play();
-  } catch (error) {
-    if (signal.aborted || ["AbortError", "NotAllowedError"].includes(error.name)) return;
-    $("player").hidden = true;
-    Object.assign($("playing"), { textContent: `${path} cannot be played: ${error.message}`, className: "bad" });
   }
 }
 
@@ -204,7 +168,7 @@ $("naming").onsubmit = async event => {
   const describe = owner =>
     owner.passages.length > person.passages.length
       ? `Merged ${person.name} into ${owner.name}, who had that name.`
-      : `Named ${person.name} ${owner.name}.`;
+      : `${person.name} is now called ${owner.name}.`;
   if (!(await save("assign", person.passages, $("name").value, describe)) && people.active === person) $("name").focus();
 };
 

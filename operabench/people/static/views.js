@@ -1,5 +1,6 @@
 // Names and paths are only ever set as text nodes or properties, never as markup.
 
+export const $ = id => document.getElementById(id);
 export const isKept = passage => !passage.left_out;
 export const isNamed = person => !/^person-\d+$/.test(person.name);
 export const count = (n, one, many = `${one}s`) => `${n.toLocaleString("en")} ${n === 1 ? one : many}`;
