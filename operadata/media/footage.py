@@ -14,6 +14,8 @@ from typing import BinaryIO, cast
 from operadata.clips import is_still, is_system_file
 from operadata.common.errors import CANNOT_OPEN, ClipError
 from operadata.common.files import files_in
+from operadata.common.hashing import file_stamp
+from operadata.common.sources import LARGE_BYTES
 from operadata.media.checked_file import CheckedFile
 from operadata.media.container import Opener
 from operadata.media.formats import HEADER_BYTES, kind_of, kind_of_header, still_format
@@ -26,7 +28,15 @@ Footage = Video | Stills
 def open_footage(path: Path, member: str = "") -> tuple[Footage, int]:
     """Returns the footage and its size in bytes. `member` names a clip inside the archive at `path`."""
     with reading():
+        if not member and path.is_file() and (stamp := file_stamp(path))[0] > LARGE_BYTES:
+            return _open_large(path.absolute(), tuple(stamp))
         return _open(_archived(path, member) if member else _on_disk(path))
+
+
+@lru_cache(maxsize=4)
+def _open_large(path: Path, _stamp: tuple[int, ...]) -> tuple[Footage, int]:
+    """Opening reads the whole file, and a long recording is opened for each of its passages, so it is cached."""
+    return _open(_on_disk(path))
 
 
 def check_not_truncated(footage: Footage, end_s: float | None) -> None:

@@ -1,11 +1,14 @@
 """Reads a video's audio as 16 kHz mono, aligned with its frames."""
 
 from collections.abc import Iterator, Sequence
+from contextlib import contextmanager, suppress
 from dataclasses import dataclass
 from fractions import Fraction
+from itertools import chain
 
 import av
 import numpy as np
+from av.stream import Stream
 
 from operadata.media.container import decoded, default_stream, open_container, packets
 from operadata.media.resampling import resample
@@ -21,6 +24,8 @@ RESET_S = 0.5
 """Timestamps that jump back by more than this were restarted, as in concatenated files."""
 LEAD_S = 1.0
 """Decoding starts this long before a span, since a packet's sound depends on those before it."""
+FAR_S = 60.0
+"""Later sound is reached by seeking, to a tenth of this before it."""
 OPPOSED_POWER = 3
 """Stereo channels whose difference has this many times the power of their sum are wired with opposite polarity."""
 
@@ -48,9 +53,9 @@ def read_sound(video: Video, spans: Sequence[tuple[float, float]]) -> Sound | No
     padded = np.reshape(spans, (-1, 2)) + np.array([-PADDING_S, PADDING_S])
     starts, ends = (padded * rate).round().astype(int).T
     buffers = [np.full((2, end - start), np.nan, np.float32) for start, end in zip(starts, ends, strict=True)]
-    with open_container(video.opener) as container:
-        stream, cursor = default_stream(container.streams.audio), None
-        for frame in decoded(stream, _packets_for_spans(packets(container, stream), padded + video.start_s)):
+    with _packets_from(video, padded[:, 0].min(initial=np.inf) - LEAD_S) as (stream, source):
+        cursor = None
+        for frame in decoded(stream, _packets_for_spans(source, padded + video.start_s)):
             timestamp = None if frame.pts is None else round((frame.pts * stream.time_base - video.start_s) * rate)
             if cursor is None or (timestamp is not None and abs(timestamp - cursor) > DRIFT_S * rate):
                 cursor = timestamp or 0
@@ -74,6 +79,23 @@ def is_silent(waveform: np.ndarray) -> bool:
 def onset(waveform: np.ndarray) -> int:
     """Returns the number of silent samples at the start."""
     return len(waveform) if is_silent(waveform) else int(np.argmax(np.abs(waveform) > SILENCE))
+
+
+@contextmanager
+def _packets_from(video: Video, start_s: float) -> Iterator[tuple[Stream, Iterator[av.Packet]]]:
+    """Yields the sound track and its packets, from some point before `start_s`."""
+    if video.seekable and FAR_S < start_s < np.inf:
+        with open_container(video.opener) as container:
+            stream = default_stream(container.streams.audio)
+            with suppress(av.FFmpegError):
+                container.seek(round((video.start_s + start_s - FAR_S / 10) * av.time_base))
+            first = next(source := packets(container, stream), None)
+            if first is not None and first.pts is not None and first.pts * first.time_base < video.start_s + start_s:
+                yield stream, chain([first], source)
+                return
+    with open_container(video.opener) as container:
+        stream = default_stream(container.streams.audio)
+        yield stream, packets(container, stream)
 
 
 def _packets_for_spans(source: Iterator[av.Packet], spans: np.ndarray) -> Iterator[av.Packet]:

@@ -1,9 +1,11 @@
 """Random access to a video, giving exactly the frames that a sequential decode gives."""
 
+import threading
+import zlib
 from collections.abc import Iterator, Sequence
 from contextlib import suppress
 from functools import cached_property
-from itertools import chain
+from itertools import chain, dropwhile, islice
 
 import av
 import numpy as np
@@ -25,12 +27,15 @@ from operadata.media.images import check_size
 from operadata.media.timeline import duration_of
 from operadata.media.truncation import declared_duration_s
 
-# In these formats each packet is one frame with a true timestamp, so seeking is exact. Others are decoded in order.
+# In these formats each packet is one frame with a true timestamp, so seeking is exact. Others are decoded in order,
+# from the start or from a keyframe that is recognised by its bytes.
 INDEXED_FORMATS = {"mov", "matroska"}
 INDEXED_CODECS = {"h264", "hevc", "vp9", "av1", "prores", "mjpeg", "ffv1"}
 MAX_FRAMES = 2_000_000
 MAX_REORDER = 16
 """The most frames by which a codec's decoding order can differ from display order."""
+FAR_FRAMES = 1500
+"""Without an index, frames before this one are decoded from the start."""
 
 
 class Video:
@@ -53,6 +58,9 @@ class Video:
             stream_start_s = (stream.start_time or 0) * tick
         self._timestamps: list[int] = []
         self._keyframes = np.zeros(1, int)
+        self._landmarks: dict[tuple[int, int], int] = {}
+        """Without an index, the frame number of each keyframe, by its packet's timestamp and checksum."""
+        self._converting = threading.Lock()
         indexed = kind in INDEXED_FORMATS and self.codec in INDEXED_CODECS
         if indexed and not first.interlaced_frame and first.pts is not None:
             self._build_index(first.pts, reordered)
@@ -65,6 +73,11 @@ class Video:
         self.start_s = stream_start_s if kind == "avi" else float(times[0])
         self.times = times - times[0]
 
+    @property
+    def seekable(self) -> bool:
+        """Whether the file's timestamps rise from its start to its end, so that seeking by time is possible."""
+        return bool(self._timestamps or self._landmarks)
+
     @cached_property
     def decoded_s(self) -> float:
         """The duration of the frames that the file holds."""
@@ -76,14 +89,27 @@ class Video:
         return round(declared_duration_s(self.opener, self.decoded_s), 6)
 
     def frames(self, indices: Sequence[int]) -> Iterator[tuple[int, np.ndarray]]:
-        """Yields the index and upright RGB image for each of the ascending `indices`, needed_packets damaged frames."""
+        """Yields the index and upright RGB image for each of the ascending `indices`, except damaged frames."""
         if not len(indices):
             return
+        for index, frame in self._decoded(indices):
+            if not frame.is_corrupt:
+                with self._converting:  # Threads may share a video, and the converter holds state.
+                    image = self._display.picture(frame)
+                yield index, image
+
+    def _decoded(self, indices: Sequence[int]) -> Iterator[tuple[int, av.VideoFrame]]:
+        if self._landmarks and indices[0] >= FAR_FRAMES:
+            with open_container(self.opener) as container:
+                if numbered := self._from_landmark(container, _video_stream(container), indices[0]):
+                    yield from _in_order(numbered, indices)
+                    return
         with open_container(self.opener) as container:
-            read = self._by_seeking if self._timestamps else self._in_order
-            for index, frame in read(container, _video_stream(container), indices):
-                if not frame.is_corrupt:
-                    yield index, self._display.picture(frame)
+            stream = _video_stream(container)
+            if self._timestamps:
+                yield from self._by_seeking(container, stream, indices)
+            else:
+                yield from _in_order(enumerate(decoded(stream, packets(container, stream))), indices)
 
     def _build_index(self, first_stamp: int, reordered: bool) -> None:
         """Reads the timestamps and keyframes from the packets. They stay unset if they cannot be used to seek."""
@@ -104,25 +130,46 @@ class Video:
             self._keyframes = np.union1d([0], np.flatnonzero(np.array(keys)[np.argsort(stamps)])).astype(int)
 
     def _decode_timestamps(self) -> np.ndarray:
-        """Returns every frame's timestamp from a fast decode, with NaN where a frame has none."""
+        """Returns every frame's timestamp from a fast decode, with NaN where it has none, and notes the landmarks."""
+        checksums: dict[int | None, int] = {}
+
+        def noted(packet: av.Packet) -> av.Packet:
+            if packet.is_keyframe:
+                checksums[packet.pts] = zlib.crc32(packet)
+            return packet
+
         with open_container(self.opener) as container:
             stream = _video_stream(container)
             stream.codec_context.options = {"skip_idct": "all", "skip_loop_filter": "all"}
-            stamps = []
-            for frame in decoded(stream, packets(container, stream)):
+            stamps: list[float] = []
+            landmarks = []
+            for frame in decoded(stream, map(noted, packets(container, stream))):
+                if frame.key_frame and frame.pts is not None and frame.pts in checksums:
+                    landmarks.append(((frame.pts, checksums[frame.pts]), len(stamps)))
                 stamps.append(np.nan if frame.pts is None else frame.pts)
                 _check_length(len(stamps))
+        if (np.diff([stamp for (stamp, _), _ in landmarks]) > 0).all():
+            self._landmarks = dict(landmarks)
         return np.array(stamps)
 
-    def _in_order(
-        self, container: InputContainer, stream: VideoStream, indices: Sequence[int]
-    ) -> Iterator[tuple[int, av.VideoFrame]]:
-        wanted = set(indices)
-        for index, frame in enumerate(decoded(stream, packets(container, stream))):
-            if index in wanted:
-                yield index, frame
-            if index >= indices[-1]:
-                return
+    def _from_landmark(
+        self, container: InputContainer, stream: VideoStream, index: int
+    ) -> Iterator[tuple[int, av.VideoFrame]] | None:
+        """Returns numbered frames from a keyframe at or before `index`, or None if seeking reaches no such keyframe."""
+        # Seeking lands only near its target in these formats, so it aims at the third keyframe back.
+        earlier = [stamp for (stamp, _), number in self._landmarks.items() if number <= index][-3:]
+        with suppress(av.FFmpegError, IndexError):
+            container.seek(earlier[0], stream=stream)
+            source = packets(container, stream)
+            for packet in source:
+                if packet.is_keyframe and (stamp := packet.pts) is not None:
+                    if stamp > earlier[-1]:
+                        break
+                    if (number := self._landmarks.get((stamp, zlib.crc32(packet)))) is not None:
+                        frames = decoded(stream, chain([packet], source))
+                        first = next(dropwhile(lambda f: not f.key_frame, islice(frames, MAX_REORDER)), None)
+                        return enumerate(chain([first], frames), number) if first and first.pts == stamp else None
+        return None
 
     def _by_seeking(
         self, container: InputContainer, stream: VideoStream, indices: Sequence[int]
@@ -158,6 +205,17 @@ class Video:
             position = index
             if frame is not None and frame.pts == stamp:
                 yield index, frame
+
+
+def _in_order(
+    numbered: Iterator[tuple[int, av.VideoFrame]], indices: Sequence[int]
+) -> Iterator[tuple[int, av.VideoFrame]]:
+    wanted = set(indices)
+    for index, frame in numbered:
+        if index in wanted:
+            yield index, frame
+        if index >= indices[-1]:
+            return
 
 
 def _increasing_times(times: np.ndarray, period: float) -> np.ndarray:

@@ -7,6 +7,7 @@ import numpy as np
 import pytest
 
 from operadata.common.errors import ClipError
+from operadata.media.container import decoded
 from tests.operadata.making import all_frames, difference, encode, number_of, numbered, opened, remux, tone
 
 COUNT = 90
@@ -48,6 +49,11 @@ KINDS = {
     "ffv1.mkv": {"codec": "ffv1", "gop_size": 12},
     "wmv2.wmv": {"codec": "wmv2"},
 }
+
+
+@pytest.fixture(autouse=True)
+def seek_even_to_early_frames(monkeypatch):
+    monkeypatch.setattr("operadata.media.video.FAR_FRAMES", 20)
 
 
 def sequential(path):
@@ -102,6 +108,22 @@ def test_b_frames_stamped_in_coding_order(tmp_path):
     video, frames = check_random_access(tmp_path / "b.mp4")
     assert [number_of(frame) for frame in frames] == list(range(COUNT))
     assert video.times == pytest.approx(np.arange(COUNT) / 25)
+
+
+@pytest.mark.parametrize("name", ["h264.ts", "mpeg1.mpg", "mpeg2.vob", "mpeg4.avi"])
+def test_a_late_frame_is_reached_without_decoding_all_before_it(tmp_path, monkeypatch, name):
+    video, seen = opened(encode(tmp_path / name, numbered(COUNT), **KINDS[name])), []
+    monkeypatch.setattr(
+        "operadata.media.video.decoded", lambda *source: (seen.append(frame) or frame for frame in decoded(*source))
+    )
+    assert [number_of(image) for _, image in video.frames([COUNT - 2])] == [COUNT - 2] and len(seen) < COUNT / 2
+
+
+def test_a_large_file_is_opened_once_until_it_changes(tmp_path, monkeypatch):
+    monkeypatch.setattr("operadata.media.footage.LARGE_BYTES", 0)
+    path = encode(tmp_path / "a.mp4", numbered(3))
+    assert opened(path) is opened(path)
+    assert len(opened(encode(path, numbered(5))).times) == 5
 
 
 def test_grid_mpeg1(shared):

@@ -30,6 +30,11 @@ def lag_s(waveform, wanted):
     return (np.fft.fftshift(np.fft.irfft(spectra[0] * spectra[1].conj())).argmax() - len(wanted)) / 16_000
 
 
+@pytest.fixture(autouse=True)
+def seek_even_to_early_sound(monkeypatch):
+    monkeypatch.setattr("operadata.media.sound.FAR_S", 0.5)
+
+
 @pytest.mark.parametrize("rate", [8000, 11127, 16_000, 22_050, 44_100, 44_101, 48_000, 96_000])
 def test_any_rate_becomes_16_khz(tmp_path, rate):
     sound = read_sound(with_chirp(tmp_path / "a.mov", rate, codec="pcm_s16le"), [(0.2, 1.2), (3.0, 3.5)])
@@ -70,6 +75,7 @@ def test_sound_is_in_step_with_the_picture(tmp_path, name, picture, codec):
     spans = [(0.2, 1.0), (3.0, 3.8)]
     for span, waveform in zip(spans, read_sound(video, spans).spans, strict=True):
         assert abs(lag_s(waveform, expected(*span))) < 0.002
+    assert abs(lag_s(read_sound(video, spans[1:]).spans[0], expected(*spans[1]))) < 0.002, "after seeking"
 
 
 @pytest.mark.parametrize(("name", "codec"), [("a.mp4", "aac"), ("a.mkv", "flac"), ("a.ts", "mp2")])
