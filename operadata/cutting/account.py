@@ -66,7 +66,8 @@ class Account:
             f"{_count(len(kept), 'passage')} of {people:,} {'person' if people == 1 else 'people'}.",
         ]
         lines += [f"  Lips: {', '.join(f'{lips[kind]:,} {kind}' for kind in LIPS if lips[kind])}."] if kept else []
-        lost = sorted(self.seconds.keys() - {KEPT}, key=lambda reason: (-self.seconds[reason], reason))
+        lost = [reason for reason, seconds in self.seconds.items() if reason != KEPT and seconds >= 0.05]
+        lost.sort(key=lambda reason: -self.seconds[reason])
         lines += ["Left out:"] if lost else []
         lines += [f"  {_clock(self.seconds[why]):>9} {self.seconds[why] / total:4.0%}  {REASONS[why]}" for why in lost]
         return [*lines, *self.notes]

@@ -9,10 +9,11 @@ import numpy as np
 from operadata.cutting.appearances import IN_SYNC, LISTENING, REJECTED, STILL, Appearance
 from operadata.cutting.people import unused_names
 from operadata.identities.similarity import cluster
-from operadata.identities.threshold import calibrate
+from operadata.identities.threshold import HIGHEST_UNNAMED, calibrate
 
 ONE_FACE_TWICE = 0.8
 """Two faces in one frame are two people, unless they are this alike, as a singer and the screen behind her are."""
+STRANGER_MARGIN = 0.1
 
 
 def name_new(
@@ -25,9 +26,7 @@ def name_new(
     if all(one.identity for one in found):
         return []
     embeddings = embeddings / np.linalg.norm(embeddings, axis=1, keepdims=True)
-    threshold = calibrate(embeddings, np.full(len(found), ""), models)
-    apart = [([a], [b]) for a, b in _seen_together(found) if embeddings[a] @ embeddings[b] < ONE_FACE_TWICE]
-    labels = cluster(embeddings, threshold, apart)
+    labels = _clusters(found, embeddings, models)
     known: dict[int, dict[str, list[int]]] = defaultdict(lambda: defaultdict(list))
     for row, one in enumerate(found):
         if one.identity:
@@ -43,6 +42,15 @@ def name_new(
             new.append(replace(one, identity=name, left_out=REJECTED if name in rejected else ""))
     singers = {one.identity for one in (*listed, *new) if one.lips == IN_SYNC and not one.left_out}
     return [replace(one, left_out=LISTENING) if one.lips == STILL and one.identity in singers else one for one in new]
+
+
+def _clusters(found: Sequence[Appearance], embeddings: np.ndarray, models: str) -> np.ndarray:
+    """Clusters the faces. Those seen together are known strangers, and show how alike make-up makes strangers."""
+    cosines = {(a, b): float(embeddings[a] @ embeddings[b]) for a, b in _seen_together(found)}
+    strangers = {pair: cosine for pair, cosine in cosines.items() if cosine < ONE_FACE_TWICE}
+    floor = min(HIGHEST_UNNAMED, float(np.quantile([*strangers.values()] or [0], 0.9)) + STRANGER_MARGIN)
+    threshold = max(floor, calibrate(embeddings, np.full(len(found), ""), models))
+    return cluster(embeddings, threshold, [([a], [b]) for a, b in strangers])
 
 
 def _seen_together(appearances: Sequence[Appearance]) -> Iterator[tuple[int, int]]:

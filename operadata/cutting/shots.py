@@ -22,7 +22,11 @@ CONSTANT = 8
 """Rows and columns that vary by fewer grey levels than this, such as black bars, are ignored."""
 REACHES = (2, 3, 5, 8, 12, 18)
 """How many samples before and after a frame are tried as the two pictures that it mixes."""
-MIN_DIFFERENCE, MAX_RESIDUAL, MAX_DIP_ERROR, MAX_JUMP = 0.2, 0.15, 0.4, 0.45
+MAX_CORRELATION = 0.8
+"""The two pictures must differ by more than their lighting."""
+MAX_RESIDUAL, MAX_DIP_ERROR = 0.15, 0.4
+MAX_JUMP = 0.45
+"""A larger step from one picture towards the other is a cut."""
 
 
 def sampling_step(times: np.ndarray) -> int:
@@ -63,16 +67,18 @@ def _dissolves(pictures: np.ndarray) -> Iterator[tuple[int, int]]:
     loses detail: |m|² dips below the mean of |a|² and |b|² by |a - b|² / 4.
     """
     details = np.stack([_detail(picture) for picture in pictures])
-    energy = np.einsum("ij,ij->i", details, details)
+    # Half a grey level of noise is added, so that a flat picture correlates with nothing.
+    energy = np.einsum("ij,ij->i", details, details) + details.shape[1] / 4
     candidates = []
     for reach in (reach for reach in REACHES if 2 * reach < len(details)):
         a, m, b = np.s_[: -2 * reach], np.s_[reach:-reach], np.s_[2 * reach :]
         ab, am, mb = (np.einsum("ij,ij->i", details[x], details[y]) for x, y in ((a, b), (a, m), (m, b)))
-        ends = energy[a] + energy[b] + details.shape[1]  # One grey level of noise, so that flat pictures are alike.
+        ends = energy[a] + energy[b]
         apart = ends - 2 * ab
         residual = (energy[m] - am - mb + (ends + 2 * ab) / 4) / apart
         dip_error = np.abs((ends / 2 - energy[m]) / (apart / 4) - 1)
-        mixes = (apart / ends > MIN_DIFFERENCE) & (residual < MAX_RESIDUAL) & (dip_error < MAX_DIP_ERROR)
+        differ = ab < MAX_CORRELATION * np.sqrt(energy[a] * energy[b])
+        mixes = differ & (residual < MAX_RESIDUAL) & (dip_error < MAX_DIP_ERROR)
         candidates += [(apart[first] * (1 - 4 * residual[first]), first, reach) for first in np.flatnonzero(mixes)]
     explained = np.zeros(len(details), bool)
     for _, first, reach in sorted(candidates, reverse=True):
@@ -80,15 +86,15 @@ def _dissolves(pictures: np.ndarray) -> Iterator[tuple[int, int]]:
         progress = window @ window[-1] / (window[-1] @ window[-1])
         if explained[first + reach] or np.diff(progress).max() > MAX_JUMP:
             continue
-        # Movement blurs the ends, so they are extrapolated from the middle half.
+        # Movement blurs the ends, so they are extrapolated from the middle half, with a sample to spare.
         quarter, three_quarters = first + np.interp([0.25, 0.75], np.sort(progress), np.arange(len(progress)))
-        half = (three_quarters - quarter) / 2
+        half = (three_quarters - quarter) / 2 + 1
         start, end = max(0, round(quarter - half)), round(three_quarters + half)
         explained[start : end + 1] = True
         yield start, end
 
 
 def _detail(picture: np.ndarray) -> np.ndarray:
-    """Returns the picture's edges, which a change of stage lighting hardly moves."""
+    """Returns the picture without its smooth shading."""
     grey = cv2.cvtColor(picture, cv2.COLOR_RGB2GRAY).astype(np.float32)
     return (grey - cv2.GaussianBlur(grey, (0, 0), 3)).ravel()
