@@ -14,7 +14,7 @@ RELEASE = "0bb8b98"
 
 
 def measure(folder: Path) -> Iterator[str]:
-    released = _install_release(folder / "release")
+    released = install_release(folder / "release")
     parameters = (folder / "release/params.yaml").read_text()
     _run(folder, Path(sys.executable), "init", "warm-up")
     _run(folder / "warm-up", Path(sys.executable), "sync")  # Neither side is timed downloading the backbone.
@@ -26,7 +26,7 @@ def measure(folder: Path) -> Iterator[str]:
     yield f"sample: {RELEASE} {seconds[0]:.0f} s, current {seconds[1]:.0f} s, ratio {seconds[0] / seconds[1]:.2f}"
 
 
-def _install_release(folder: Path) -> Path:
+def install_release(folder: Path) -> Path:
     """Returns the Python of a new environment that holds the release."""
     uv = shutil.which("uv") or SOURCE / ".uv/bin/uv"
     subprocess.run(["git", "clone", "--quiet", SOURCE, folder], check=True)

@@ -23,8 +23,8 @@ from operadata.extraction.people import FilePeople, Person, extract_people
 from operadata.media.images import to_png
 
 if TYPE_CHECKING:
-    from detectors.base import Detector
     from detectors.data.crops import Crops
+    from detectors.deploy.ensemble import Ensemble
 
 KEYPOINTS = ".keypoints.csv"
 PICTURES = ("crop", "heat_map")
@@ -78,7 +78,7 @@ class Predictor:
             ahead = next(readings, None)
             for done, path in enumerate(paths):
                 self._files_left = len(paths) - done
-                assert ahead and self._detectors  # Loads the weights while the first file is read.
+                assert ahead and self._ensemble  # Loads the weights while the first file is read.
                 extracted, ahead = ahead.result(), next(readings, None)
                 prediction = Prediction(str(path), model=str(self.model.folder), model_notes=self.model.notes())
                 if isinstance(extracted, ClipError):
@@ -88,11 +88,12 @@ class Predictor:
                 yield prediction
 
     @cached_property
-    def _detectors(self) -> list[Detector]:
+    def _ensemble(self) -> Ensemble:
+        from detectors.deploy.ensemble import Ensemble
         from detectors.deploy.saving import load_model
         from detectors.engine.devices import choose_device
 
-        return [load_model(member, choose_device("auto", keep_memory=False)) for member in self._rules]
+        return Ensemble([load_model(member, choose_device("auto", keep_memory=False)) for member in self._rules])
 
     def _read(self, path: Path) -> FilePeople | ClipError:
         try:
@@ -183,20 +184,17 @@ class Predictor:
 
     def _score(self, crops: Crops) -> list[pd.DataFrame]:
         """Return each model's scores of the crops that it can read, indexed by frame."""
-        from detectors.engine.onnx_runtime import accelerate
-        from detectors.engine.scoring import score_crops
-
         # Counting the files still to come lets a folder use ONNX Runtime from its first file.
         expected_crops = self._crops_scored + len(crops) * self._files_left
         self._crops_scored += len(crops)
-        scores = (score_crops(accelerate(detector, expected_crops), crops) for detector in self._detectors)
+        scores = self._ensemble.score(crops, expected_crops)
         return [own.set_index(crops.rows["frame_index"]).dropna(subset="score") for own in scores]
 
     def _explain(self, verdict: Verdict, counted: Crops, worst: Crops) -> None:
         """Add the first model's heat map of the worst crop, and the score's terms over the counted crops."""
         from detectors.deploy.explanation import heat_map, score_terms
 
-        heat = heat_map(self._detectors[0], worst)
+        heat = heat_map(self._ensemble.detectors[0], worst)
         verdict.heat_map = None if heat is None else to_png(heat)
-        if terms := [found for detector in self._detectors if (found := score_terms(detector, counted))]:
+        if terms := [found for detector in self._ensemble.detectors if (found := score_terms(detector, counted))]:
             verdict.terms = {name: float(np.mean([each[name] for each in terms])) for name in terms[0]}

@@ -25,13 +25,17 @@ def accelerate(detector: Detector, crops: int | None = None) -> Detector:
 
     Its weights must be final. `crops` is how many it is about to score, or None if that is unknown.
     """
-    if detector.device.type == "cpu" and (crops is None or crops * detector.recipe.size**2 >= BREAK_EVEN_PIXELS):
-        for name in detector.networks:
-            network = detector.get_submodule(name)
-            small = sum(weight.nbytes for weight in network.parameters()) <= MAX_WEIGHT_BYTES
-            if small and not isinstance(network.forward, _OnnxForward):
-                network.forward = _OnnxForward(network, detector.recipe.detector)
+    for name in detector.networks:
+        accelerate_network(detector.get_submodule(name), detector, crops)
     return detector
+
+
+def accelerate_network(network: nn.Module, detector: Detector, crops: int | None) -> None:
+    """Do the same for one network, which takes the detector's images."""
+    if detector.device.type == "cpu" and (crops is None or crops * detector.recipe.size**2 >= BREAK_EVEN_PIXELS):
+        small = sum(weight.nbytes for weight in network.parameters()) <= MAX_WEIGHT_BYTES
+        if small and not isinstance(network.forward, _OnnxForward):
+            network.forward = _OnnxForward(network, detector.recipe.detector)
 
 
 def to_onnx(network: nn.Module, inputs: Mapping[str, Tensor], outputs: Sequence[str] = ()) -> bytes:
