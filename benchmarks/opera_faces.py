@@ -1,4 +1,4 @@
-"""`python -m benchmarks.opera_faces` measures the figures of docs/opera-faces.md. The labels are model-labelled."""
+"""`python -m benchmarks.opera_faces` measures the opera figures of docs/extraction.md. Labels are model-labelled."""
 
 import zlib
 from collections import Counter, defaultdict
