@@ -110,7 +110,10 @@ def add(
     ] = None,
     forge: Annotated[
         list[str] | None,
-        Option(metavar="FORGER...", help="mouth-redraw, portrait-puppet, wav2lip, sadtalker, or none."),
+        Option(
+            metavar="FORGER...",
+            help="mouth-redraw, portrait-puppet, wav2lip, sadtalker, one under `generators`, or none.",
+        ),
     ] = None,
     transcode: Annotated[
         bool, Option("--transcode", help="Pass reals and ready-made fakes through one encoder.")
@@ -176,7 +179,7 @@ def sync() -> None:
 
 @app.command()
 def locate(
-    name: Annotated[str, Argument(help="face-models, wav2lip or sadtalker.")],
+    name: Annotated[str, Argument(help="face-models, wav2lip, sadtalker or a name under `generators`.")],
     folder: Annotated[Path, Argument(help="The folder of ONNX models, or the generator's checkout.")],
     python: Annotated[
         str | None, Option(metavar="PATH", help="The generator's Python, from FOLDER. Default: .venv/bin/python.")

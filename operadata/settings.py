@@ -1,6 +1,8 @@
 """Typed parameters of dataset building. Importing them is cheap, so that a study is checked before any work."""
 
-from typing import Annotated, Any, Literal
+import re
+import shlex
+from typing import Annotated, Any, Literal, Self
 
 from pydantic import BaseModel, ConfigDict, Field, model_validator
 
@@ -8,6 +10,9 @@ Share = Annotated[float, Field(ge=0, le=1)]
 Count = Annotated[int, Field(ge=1)]
 Role = Literal["pretrain", "target", "test"]
 MAX_CROPS = 2000
+PLACEHOLDER = re.compile(r"\{(\w+)\}")
+PLACEHOLDERS = ("video", "portrait", "audio", "output", "checkpoint")
+PLAIN_NAME = r"\w[\w.-]*"
 
 
 class Settings(BaseModel):
@@ -74,6 +79,38 @@ class Generator(Settings):
     python: str = ".venv/bin/python"
     checkpoint: str | None = None
     flags: list[str] = Field(default_factory=list)
+    command: str = ""
+    """How to run a generator that has no adapter. It is split into words as a shell would, but no shell runs it."""
+    files: dict[str, str] = Field(default_factory=dict)
+    """Small text files that the command reads, by name. They may hold placeholders too."""
+    output: str = "result.mp4"
+    """Where the command leaves its video."""
+
+    @property
+    def placeholders(self) -> set[str]:
+        return {name for text in (self.command, *self.files.values()) for name in PLACEHOLDER.findall(text)}
+
+    @property
+    def behaviour(self) -> dict[str, Any]:
+        """The settings that decide its fakes. The others are paths."""
+        return self.model_dump(include={"flags", "command", "files", "output"} if self.command else {"flags"})
+
+    @model_validator(mode="after")
+    def _check_command(self) -> Self:
+        if not self.command:
+            if self.files or self.output != Generator.model_fields["output"].default:
+                raise ValueError("`files` and `output` go with a `command`")
+            return self
+        if not shlex.split(self.command):
+            raise ValueError("`command` is blank")
+        for name in (*self.files, *self.output.split("/")):
+            if not re.fullmatch(PLAIN_NAME, name):
+                raise ValueError(f"`files` and `output` stay in the working folder, and {name!r} is not a plain name")
+        if unknown := self.placeholders - set(PLACEHOLDERS):
+            raise ValueError(f"{{{min(unknown)}}} is not one of the placeholders: {', '.join(PLACEHOLDERS)}")
+        if "audio" not in self.placeholders or len(self.placeholders & {"video", "portrait"}) != 1:
+            raise ValueError("`command` or `files` must use {audio}, and either {video} or {portrait}")
+        return self
 
 
 class SplitSettings(Settings):

@@ -11,8 +11,8 @@ from assets.study.parameters import Study
 from assets.study.runs import Run, plan_runs, present_roles
 from detectors.data.conditions import Condition
 from operadata.faces.packs import MODEL_THRESHOLDS
-from operadata.forgers.registry import FORGERS
-from operadata.settings import FaceSettings, Role
+from operadata.forgers.registry import is_external
+from operadata.settings import FaceSettings, Generator, Role
 
 EXTRACTED = ("clips", "frames", "audio", "motion", "cues", "rejects")
 GROUPED = ("groups", "matches", "identities")
@@ -78,7 +78,7 @@ def _report_stage(study: Study, runs: Sequence[Run], datasets: Sequence[str], im
     )
     outputs = (*catalog.tables(), catalog.figures, catalog.metrics, catalog.report)
     sections = (key for key in Study.model_fields if key not in ("compute", "faces", "generators"))
-    params = (*sections, *_face_params(study), *_generator_params(study.generators))
+    params = (*sections, *_face_params(study), *_generator_params(study, study.generators))
     return Stage("report", "report", {"runs": runs, "datasets": datasets, "imports": imports}, inputs, outputs, params)
 
 
@@ -88,14 +88,14 @@ def _dataset_stages(study: Study, present: Sequence[str], name: str, protocols: 
     if dataset.render:
         yield Stage(f"render-{name}", "render", {"dataset": name}, (), (footage,), (f"datasets.{name}.render",))
     if dataset.built:
-        external = tuple(forger for forger in dataset.forge if FORGERS[forger].external)
+        external = tuple(filter(is_external, dataset.forge))
         yield Stage(
             f"forge-{name}",
             "forge",
             {"dataset": name},
             (footage, catalog.exclusions(name)),
             data(name, "videos"),
-            (*_face_params(study), "forging", f"datasets.{name}.forge", *_generator_params(external)),
+            (*_face_params(study), "forging", f"datasets.{name}.forge", *_generator_params(study, external)),
             weights=_face_models(study, name) + external,
             footage=() if dataset.render else (name,),
         )
@@ -178,9 +178,11 @@ def _face_params(study: Study) -> tuple[str, ...]:
     return tuple(f"faces.{key}" for key in FaceSettings.model_fields if key != "models")
 
 
-def _generator_params(names: Iterable[str]) -> tuple[str, ...]:
+def _generator_params(study: Study, names: Iterable[str]) -> tuple[str, ...]:
     """Returns the keys of `generators` that count as parameters. The others are paths."""
-    return tuple(f"generators.{name}.flags" for name in names)
+    return tuple(
+        f"generators.{name}.{key}" for name in names for key in study.generators.get(name, Generator()).behaviour
+    )
 
 
 def _face_models(study: Study, dataset: str) -> tuple[str, ...]:

@@ -5,7 +5,7 @@ from collections.abc import Sequence
 
 from assets.planning.datasets import ClipSize
 from assets.study.parameters import Dataset, Study
-from operadata.forgers.registry import FORGERS
+from operadata.forgers.registry import is_external
 from operadata.schemas import MOTION_FRAMES
 from operadata.settings import Sampling
 
@@ -29,15 +29,15 @@ def transcode_seconds(clip: ClipSize) -> float:
 
 
 def forge_seconds(clip: ClipSize, dataset: Dataset, finds_faces: bool) -> float:
-    """Returns the time to transcode one real clip, and to make its fakes with the built-in forgers."""
-    forgers = sum(not FORGERS[name].external for name in dataset.forge)
+    """Returns the time to transcode one real clip, and to make its built-in fakes, which are encoded about twice."""
+    forgers = sum(not is_external(name) for name in dataset.forge)
     following = clip.frames * FOLLOW_S * (finds_faces and bool(dataset.forge))
-    return (1 + forgers) * transcode_seconds(clip) + forgers * clip.frames * clip.megapixels * PAINT_S + following
+    return (1 + 2 * forgers) * transcode_seconds(clip) + forgers * clip.frames * clip.megapixels * PAINT_S + following
 
 
 def generator_seconds(clip: ClipSize, dataset: Dataset) -> float:
     """Returns the time to make one real clip's fakes with external generators."""
-    return sum(FORGERS[name].external for name in dataset.forge) * clip.frames * GENERATOR_S
+    return sum(map(is_external, dataset.forge)) * clip.frames * GENERATOR_S
 
 
 def extract_seconds(clip: ClipSize, samplings: Sequence[Sampling], finds_faces: bool) -> float:

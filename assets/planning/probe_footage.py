@@ -4,6 +4,7 @@ import statistics
 import time
 from collections.abc import Callable, Iterable, Sequence
 from dataclasses import replace
+from functools import partial
 from pathlib import Path
 from tempfile import mkdtemp
 
@@ -20,7 +21,7 @@ from operadata.extraction.clip import extract_clip, open_clip
 from operadata.faces.config import Faces
 from operadata.forgers.clip import build
 from operadata.forgers.job import ForgeTask, Forging
-from operadata.forgers.registry import FORGERS
+from operadata.forgers.registry import is_external
 from operadata.layouts import dataset_root
 from operadata.layouts.inventory import with_hashes
 from sample_footage import render_performer
@@ -115,9 +116,10 @@ def _shortened(clip: Clip, root: Path, most_s: float) -> Clip:
 
 
 def _forging_seconds(graph: Graph, dataset: str, clip: Clip, root: Path, faces: Faces, folder: Path) -> float:
-    forgers = tuple(name for name in graph.study.datasets[dataset].forge if not FORGERS[name].external)
+    forgers = tuple(name for name in graph.study.datasets[dataset].forge if not is_external(name))
     job = Forging(faces, graph.study.forging, forgers, {}, folder, "", {})
     cache, started = Cache(Path(mkdtemp(dir=folder))), time.process_time()
     for forger in ("", *forgers):
-        build(ForgeTask(clip, root, cache, job, forger), Path(mkdtemp(dir=folder)))
+        task = ForgeTask(clip, root, cache, job, forger)
+        cache.get_or_build(task.key, partial(build, task))
     return time.process_time() - started

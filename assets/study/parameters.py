@@ -1,5 +1,6 @@
 """A study's parameters, as typed models."""
 
+import re
 from collections.abc import Iterable, Mapping
 from pathlib import Path
 from typing import Annotated, Any, Literal, Self
@@ -9,12 +10,18 @@ from pydantic import AfterValidator, BeforeValidator, Field, InstanceOf, Validat
 from detectors.data.conditions import ConditionSettings
 from detectors.recipe import Recipe
 from detectors.recipes.parsing import parse_recipe
-from operadata.forgers.registry import FORGERS
+from operadata.forgers.registry import FORGERS, forger_names
 from operadata.layouts import LAYOUTS
 from operadata.settings import Count, FaceSettings, ForgeSettings, Generator, Role, Sampling, Settings, SplitSettings
 from reports.paper_rows import Papers
 
 NAME_PATTERN = r"^[A-Za-z][A-Za-z0-9_-]{0,59}$"
+RESERVED = re.compile(
+    "real|fake|none|face-models|(detector|weights)-.*"
+    "|render|forge|extract|recompress|group|split|validate|audit|train|score|imported|report",
+    re.IGNORECASE,
+)
+"""A generator's name is also a folder of `videos/` and a key of `code.yaml`, where these are taken."""
 ROLES: tuple[Role, ...] = ("pretrain", "target", "test")
 
 
@@ -73,8 +80,6 @@ class Dataset(Settings):
             require(self.layout, LAYOUTS, "the layout")
         if self.fakes_from and self.built:
             raise ValueError("a dataset that borrows its fakes takes neither `forge` nor `transcode`")
-        for forger in self.forge:
-            require(forger, FORGERS, "the forger")
         return self
 
     @property
@@ -142,7 +147,7 @@ class Study(Settings):
     """Shown at the top of the report, for example to say how the study departs from a paper."""
     faces: FaceSettings
     forging: ForgeSettings
-    generators: dict[str, Generator] = Field(default_factory=dict)
+    generators: dict[Name, Generator] = Field(default_factory=dict)
     datasets: dict[Name, Dataset]
     protocols: dict[Name, Protocol]
     recipes: dict[Name, Annotated[InstanceOf[Recipe], BeforeValidator(_typed_recipe)]]
@@ -161,8 +166,12 @@ class Study(Settings):
 
     @model_validator(mode="after")
     def _check_references(self) -> Self:
-        for name in self.generators:
-            require(name, [key for key, forger in FORGERS.items() if forger.external], "generators: the generator")
+        for name, generator in self.generators.items():
+            if not generator.command:
+                adapters = [key for key, forger in FORGERS.items() if forger.external]
+                require(name, adapters, "generators: without a `command`, the generator")
+            elif name in FORGERS or RESERVED.fullmatch(name):
+                raise ValueError(f"generators.{name}: OperaBench uses that name, so give the command another")
         for name, protocol in self.protocols.items():
             named = [dataset for role in ROLES for dataset in getattr(protocol, role) or []]
             for dataset in named:
@@ -170,6 +179,8 @@ class Study(Settings):
                 if named.count(dataset) > 1:
                     raise ValueError(f"protocols.{name}: {dataset} has two roles")
         for name, dataset in self.datasets.items():
+            for forger in dataset.forge:
+                require(forger, forger_names(self.generators), f"datasets.{name}.forge: the forger")
             if dataset.fakes_from:
                 lenders = [
                     other for other, settings in self.datasets.items() if not (settings.fakes_from or settings.built)

@@ -18,11 +18,16 @@ from operadata.common.files import digest, sha256
 
 SOURCE = Path(__file__).resolve().parents[2]
 
-VERSIONS = {"render": 1, "forge": 1, "extract": 2, "group": 2, "split": 2, "validate": 2, "train": 3, "score": 2}
+VERSIONS = {"render": 2, "forge": 2, "extract": 2, "group": 2, "split": 2, "validate": 2, "train": 3, "score": 2}
 """Raise a number when that kind of stage gives other output for the same input. Detectors have `Recipe.version`."""
 
 HASHED_SOURCES = {
-    "audit": ("assets/stages/audit.py", "operadata/validation/shortcuts.py", "operadata/publishing/card.*"),
+    "audit": (
+        "assets/stages/audit.py",
+        "operadata/validation/shortcuts.py",
+        "operadata/validation/face_tone.py",
+        "operadata/publishing/card.*",
+    ),
     "imported": ("assets/stages/import*.py", "reports/scores/*", "detectors/engine/thresholds.py"),
     "report": ("assets/stages/report*.py", "reports/**/*"),
 }

@@ -19,7 +19,7 @@ from assets.study.tools import generator_hash
 from assets.versioning.preflight import download_weights, require_weights
 from detectors.weights import weights_hash
 from operadata.common.errors import InputError
-from operadata.forgers.registry import FORGERS
+from operadata.forgers.registry import is_external
 
 
 def print_plan(graph: Graph, work: Sequence[str], stale: Sequence[str]) -> None:
@@ -96,7 +96,7 @@ def _absent_files(graph: Graph, runs: Sequence[Run]) -> list[str]:
 def _absent_generators(graph: Graph) -> list[str]:
     missing = []
     for name in {
-        forger for dataset in graph.study.datasets.values() for forger in dataset.forge if FORGERS[forger].external
+        forger for dataset in graph.study.datasets.values() for forger in dataset.forge if is_external(forger)
     }:
         try:
             generator_hash(graph.workspace, graph.study, name)

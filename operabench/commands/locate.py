@@ -16,7 +16,7 @@ from operadata.forgers import registry
 def locate(name: str, folder: Path, python: str | None, checkpoint: str | None) -> None:
     workspace, path = Workspace.find(), str(folder.expanduser().resolve())
     study, before = Graph.of(workspace).study, recorded_code(workspace).get(name)
-    generators = [key for key, forger in registry.FORGERS.items() if forger.external]
+    generators = list(filter(registry.is_external, registry.forger_names(study.generators)))
     if name == FACE_MODELS:
         if python or checkpoint:
             raise InputError("--python and --checkpoint are for generators, not for face models.")

@@ -4,6 +4,7 @@ A fault of a file's content is cached as a reject. Any other fault is retried, a
 """
 
 import json
+import re
 from collections.abc import Callable, Collection, Mapping, Sequence
 from functools import partial
 from pathlib import Path
@@ -32,7 +33,7 @@ class ClipTask(Protocol):
     def sources(self) -> Sequence[SourceFile]:
         """The files that the entry is built from, with the clip's footage first."""
 
-    def timeout_s(self) -> float: ...
+    def timeout_s(self) -> float | None: ...
 
 
 def build_entries[T: ClipTask](
@@ -42,11 +43,13 @@ def build_entries[T: ClipTask](
     what: str,
     devices: Devices | None = None,
     restore: Callable[[Mapping[str, T]], None] | None = None,
+    max_same_failures: int = MAX_FAILURES_IN_A_ROW,
 ) -> tuple[dict[str, ClipError], int]:
     """Builds the entries that are missing or damaged. Returns the rejects by `clip_id`, and how many were built.
 
     `build` fills an empty folder, or raises `ClipError` if the clip's content is unusable. `restore` is first given
-    the missing tasks, and may fill their entries in a cheaper way.
+    the missing tasks, and may fill their entries in a cheaper way. The work stops early once `max_same_failures`
+    clips in a row have failed with the same message, apart from its numbers.
     """
     keys = {clip_id: task.key for clip_id, task in tasks.items()}
     by_key = {task.key: task for task in tasks.values()}
@@ -56,7 +59,9 @@ def build_entries[T: ClipTask](
         rejects |= _cached_rejects(cache, unbuilt)
     missing = [task for key, task in by_key.items() if key not in rejects]
     try:
-        results = _run(partial(_build_entry, cache, build), missing, what, devices) if missing else {}
+        results = (
+            _run(partial(_build_entry, cache, build), missing, what, devices, max_same_failures) if missing else {}
+        )
     finally:
         remove_abandoned(cache.root)
     failed = {clip_id: results[key] for clip_id, key in keys.items() if isinstance(results.get(key), TransientError)}
@@ -79,16 +84,19 @@ def _cached_rejects(cache: Cache, keys: Collection[str]) -> dict[str, ClipError 
 
 
 def _run[T: ClipTask](
-    work: Callable[[T], ClipError | None], tasks: Sequence[T], what: str, devices: Devices | None
+    work: Callable[[T], ClipError | None], tasks: Sequence[T], what: str, devices: Devices | None, max_same: int
 ) -> dict[str, Exception | None]:
     """Returns each key's reject, failure or None."""
-    results, failures_in_a_row = {}, 0
+    results = {}
+    in_a_row: list[str] = []
     with open_pool(devices) as pool:
         ended = run_tasks(pool, work, tasks, lambda task: task.timeout_s())
         for position, result in progress(ended, what, "clip", len(tasks)):
             results[tasks[position].key] = result
-            failures_in_a_row = failures_in_a_row + 1 if isinstance(result, TransientError) else 0
-            if failures_in_a_row == MAX_FAILURES_IN_A_ROW:
+            in_a_row = [*in_a_row, re.sub(r"\d+", "", str(result))] if isinstance(result, TransientError) else []
+            if len(in_a_row) == MAX_FAILURES_IN_A_ROW or (
+                len(in_a_row) >= max_same and len(set(in_a_row[-max_same:])) == 1
+            ):
                 break
     return results
 

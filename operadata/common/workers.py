@@ -20,7 +20,7 @@ def open_pool(devices: Devices | None = None) -> closing[Pool]:
 
 
 def run_tasks[T](
-    pool: Pool, work: Callable[[T], Any], items: Sequence[T], timeout_s: Callable[[T], float] | None = None
+    pool: Pool, work: Callable[[T], Any], items: Sequence[T], timeout_s: Callable[[T], float | None] | None = None
 ) -> Iterator[tuple[int, Any]]:
     """Calls `work` on every item, and yields each position with its result as soon as it is known.
 

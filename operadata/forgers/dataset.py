@@ -3,7 +3,7 @@
 import json
 import shutil
 from collections import defaultdict
-from collections.abc import Sequence
+from collections.abc import Callable, Mapping, Sequence
 from dataclasses import replace
 from functools import partial
 from itertools import pairwise
@@ -19,13 +19,20 @@ from operadata.common.files import atomic_write, sha256, write_json
 from operadata.common.pool import Devices
 from operadata.common.progress import say
 from operadata.common.reuse import KEYS
-from operadata.forgers.clip import HAS_SOUND, KEYPOINTS, POSITION, STILL, VIDEO, build
+from operadata.common.spreadsheets import csv_text
+from operadata.forgers.clip import HAS_SOUND, KEYPOINTS, LEFT_OUT, POSITION, STILL, VIDEO, build
 from operadata.forgers.job import ForgeTask, Forging
 from operadata.forgers.naming import VIDEOS, built_stem
-from operadata.forgers.registry import FORGERS
+from operadata.forgers.registry import forger_names, is_external
 from operadata.forgers.reuse import describe_entry, restore_entries
 from operadata.layouts.exclusions import Exclusions
 from operadata.layouts.inventory import CLIP_LIST, inventory_text
+
+LEFT_OUT_LIST = "left-out.csv"
+MAX_SAME_FAILURES = 3
+"""A generator that fails in the same way on so many clips in a row is broken, and the rest are not tried."""
+
+Build = Callable[[ForgeTask, Path], None]
 
 
 def forge_dataset(
@@ -36,10 +43,12 @@ def forge_dataset(
     job: Forging,
     exclusions: Exclusions,
     earlier: Sequence[Path] = (),
+    on_devices: Callable[[Build], tuple[Devices, Build]] = lambda work: (Devices(), work),
 ) -> list[Clip]:
     """Writes `out/videos/`, and returns the clips that its `clips.csv` lists. The clips must carry their hashes.
 
     `earlier` lists the `out` folders of earlier runs. A file that one of them holds needs no footage or generator.
+    `on_devices` returns the workers for external generators, and wraps their work so that it holds a device.
     """
     _check(clips, job)
     clips = sorted(clips, key=attrgetter("clip_id"))
@@ -63,13 +72,15 @@ def forge_dataset(
             elif not exclusions.problem_of(fake):
                 forgeries[fake.clip_id] = task
     built_in = {name: task for name, task in forgeries.items() if not task.external}
-    external = {name: task for name, task in forgeries.items() if task.external}
     unforged, forged = build_entries(entries, built_in, build, "forging", restore=restore)
-    # A generator takes a whole GPU.
-    ungenerated, generated = build_entries(entries, external, build, "generating", Devices(), restore)
-    failures |= unforged | ungenerated
+    failures |= unforged
+    for forger in filter(is_external, dict.fromkeys(job.forgers)):
+        devices, work = on_devices(build)
+        own_tasks = {name: task for name, task in forgeries.items() if task.forger == forger}
+        unforged, generated = build_entries(entries, own_tasks, work, forger, devices, restore, MAX_SAME_FAILURES)
+        failures, forged = failures | unforged, forged + generated
     tasks |= forgeries
-    say(f"{transcoded} clips transcoded and {forged + generated} fakes made, the rest reused")
+    say(f"{transcoded} clips transcoded and {forged} fakes made, the rest reused")
 
     with atomic_write(out / VIDEOS) as folder:
         folder.mkdir()
@@ -85,7 +96,7 @@ def forge_dataset(
             elif own := tasks.get(clip.clip_id):
                 clip, records[own.key] = _copy_from_cache(clip, own, folder)
             listed.append(clip)
-        listed = _share_positions(listed)
+        _write_left_out(folder, {name: records[task.key] for name, task in tasks.items()})
         (folder / CLIP_LIST).write_bytes(inventory_text(listed).encode())
         write_json(folder / KEYS, records)
     return listed
@@ -96,9 +107,9 @@ def _check(clips: Sequence[Clip], job: Forging) -> None:
         raise ValueError(f"{unhashed[0]} has no hash, and built files are kept by hash")
     taken = {clip.clip_id for clip in clips}
     for name in job.forgers:
-        if name not in FORGERS:
-            raise InputError(f"No forger is called {name!r}. The forgers are {', '.join(FORGERS)}.")
-        if FORGERS[name].external and name not in job.generators:
+        if name not in (known := forger_names(job.generators)):
+            raise InputError(f"No forger is called {name!r}. The forgers are {', '.join(known)}.")
+        if is_external(name) and name not in job.generators:
             raise InputError(f"{name} runs from your own checkout. Describe it under `generators.{name}`.")
         if clashes := taken & {f"{name}/{clip.clip_id}" for clip in clips if clip.label == REAL}:
             raise InputError(f"{min(clashes)} is in the dataset already. Rename it, or do not forge with {name}.")
@@ -152,15 +163,19 @@ def _copy_from_cache(clip: Clip, task: ForgeTask, folder: Path) -> tuple[Clip, d
     keypoints, keypoints_sha256 = place(KEYPOINTS, ".keypoints.csv") if (entry / KEYPOINTS).exists() else ("", "")
     clip = replace(clip, built=built, built_sha256=built_sha256, keypoints=keypoints, keypoints_sha256=keypoints_sha256)
     if task.forger:
-        clip = replace(clip, path=built, sha256=built_sha256, **json.loads((entry / POSITION).read_bytes()))
+        clip = replace(clip, path=built, sha256=built_sha256)
+    if (entry / POSITION).exists():
+        clip = replace(clip, **json.loads((entry / POSITION).read_bytes()))
     return clip, describe_entry(entry, clip)
 
 
-def _share_positions(clips: Sequence[Clip]) -> list[Clip]:
-    """Gives each real clip the face position recorded in its fakes, so that extraction follows the same person."""
-    positions: dict[str, dict[str, Any]] = {
-        fake.source: {"face_x": fake.face_x, "face_y": fake.face_y, "face_frame": fake.face_frame}
-        for fake in clips
-        if fake.face_frame is not None
-    }
-    return [replace(clip, **positions.get(clip.clip_id, {})) for clip in clips]
+def _write_left_out(folder: Path, records: Mapping[str, Mapping[str, Any]]) -> None:
+    """Lists the stretches that were cut from each real clip and its fakes, and says how long they are."""
+    rows = [[clip_id, *gap] for clip_id, record in records.items() for gap in json.loads(record.get(LEFT_OUT, "[]"))]
+    (folder / LEFT_OUT_LIST).write_bytes(csv_text(["clip_id", "start_s", "end_s", "reason"], rows).encode())
+    seconds = defaultdict[str, float](float)
+    for _, start_s, end_s, reason in rows:
+        seconds[reason] += end_s - start_s
+    if seconds:
+        totals = ", ".join(f"{total:.1f} s ({reason})" for reason, total in sorted(seconds.items()))
+        say(f"left out of both real clips and fakes: {totals}; see {VIDEOS}/{LEFT_OUT_LIST}")

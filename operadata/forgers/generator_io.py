@@ -1,35 +1,49 @@
 """Writing an external generator's input files, and reading its video."""
 
 import wave
-from collections.abc import Iterator
+from collections.abc import Iterable, Iterator
 from pathlib import Path
 
 import cv2
 import numpy as np
 
 from operadata.common.errors import ClipError
+from operadata.forgers.changes import Change
+from operadata.forgers.inputs import ForgerInput
 from operadata.forgers.program import Program
+from operadata.forgers.registry import Frames
 from operadata.forgers.source import frames_at
 from operadata.media.footage import open_footage
 from operadata.media.timeline import Passage
 from operadata.media.writer import SAMPLE_RATE
 
-# Both generators put names into shell commands and split them at dots, so names are fixed, relative and plain.
-VOICE = "voice.wav"
+# Generators put names into shell commands and split them at dots, so names are fixed, relative and plain.
+VOICE, FACE, PORTRAIT, RESULT = "voice.wav", "face.mp4", "portrait.png", "result.mp4"
 SPARE_SAMPLES = SAMPLE_RATE // 4
 """Silence added after the voice, because generators stop a few frames before their sound does."""
 MAX_MISSING = 5
 
 
-def write_voice(program: Program, sound: np.ndarray) -> None:
+def prepare(inputs: ForgerInput) -> Program:
+    """Writes the driving sound into the generator's folder, and returns the generator."""
+    program, sound = inputs.program, inputs.sound
+    assert program is not None and sound is not None
     with wave.open(str(program.scratch / VOICE), "wb") as file:
         file.setparams((1, 2, SAMPLE_RATE, 0, "NONE", ""))
         file.writeframes(np.pad((sound * 32767).round().astype(np.int16), (0, SPARE_SAMPLES)).tobytes())
+    return program
 
 
-def read_result(program: Program, path: Path | None, frames: int, pixels: int) -> Iterator[np.ndarray]:
-    """Yields exactly `frames` square images, `pixels` wide. The last is repeated if a few are missing."""
-    # The exit status proves nothing: both generators end with 0 after some failures.
+def read_result(
+    inputs: ForgerInput, path: Path | None, given: Iterable[np.ndarray], pixels: int
+) -> tuple[Frames, np.ndarray]:
+    """Returns a generator's square pictures without its files' colour shift, and a mask of where it changed `given`.
+
+    There is one picture for each frame of the clip. The last is repeated if a few are missing.
+    """
+    program, frames = inputs.program, len(inputs.source.indices)
+    assert program is not None
+    # The exit status proves nothing: generators end with 0 after some failures.
     if path is None or not path.is_file():
         raise program.failure("it wrote no video")
     try:
@@ -41,9 +55,17 @@ def read_result(program: Program, path: Path | None, frames: int, pixels: int) -
         raise program.failure(f"its video has {len(indices)} of {frames} frames")
     if footage.width != footage.height:
         raise program.failure(f"it turned a square picture into {footage.width}x{footage.height}")
-    padded = frames_at(footage, np.pad(indices, (0, frames - len(indices)), "edge"))
-    # A generator's face enhancer may have enlarged the images.
-    return (cv2.resize(image, (pixels, pixels), interpolation=cv2.INTER_AREA) for _, image in padded)
+
+    def pictures(chosen: np.ndarray) -> Iterator[np.ndarray]:
+        # A generator's face enhancer may have enlarged the images.
+        images = (image for _, image in frames_at(footage, chosen))
+        return (cv2.resize(image, (pixels, pixels), interpolation=cv2.INTER_AREA) for image in images)
+
+    change = Change.between(given, pictures(indices), pixels)
+    if not change.keeps_framing:
+        raise program.failure("its video is not framed like the picture that it was given")
+    padded = np.pad(indices, (0, frames - len(indices)), "edge")
+    return lambda: map(change.corrected, pictures(padded)), change.mask
 
 
 def window(centre: np.ndarray, side: float, pixels: int) -> np.ndarray:

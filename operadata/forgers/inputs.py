@@ -1,6 +1,6 @@
 """The inputs that a forger receives."""
 
-from collections.abc import Iterator
+from collections.abc import Callable, Iterator
 from dataclasses import dataclass
 
 import numpy as np
@@ -8,8 +8,11 @@ import numpy as np
 from operadata.forgers import voice
 from operadata.forgers.painting import FaceFrame
 from operadata.forgers.program import Program
+from operadata.forgers.registry import Frames
 from operadata.forgers.source import Source
 from operadata.forgers.track import Track
+
+Painter = Callable[[Iterator[FaceFrame], np.ndarray, np.random.Generator], Iterator[np.ndarray]]
 
 
 @dataclass(frozen=True)
@@ -19,13 +22,19 @@ class ForgerInput:
     source: Source
     track: Track
     sound: np.ndarray | None
-    rng: np.random.Generator
+    seed: int
     program: Program | None
 
     def frames(self) -> Iterator[FaceFrame]:
         """Decodes the real frames again, and yields each with the face to forge."""
-        return zip((image for _, image in self.source.frames()), self.track, strict=True)
+        return zip(self.source.images(), self.track, strict=True)
 
-    def loudness(self) -> np.ndarray:
-        """Returns the driving loudness per frame. A clip without sound gets random syllables."""
-        return voice.syllables(len(self.source.indices), self.rng) if self.sound is None else voice.loudness(self.sound)
+    def painted_by(self, paint: Painter) -> Frames:
+        """Returns a built-in forger's frames, driven by the loudness. A clip without sound gets random syllables."""
+
+        def frames() -> Iterator[np.ndarray]:
+            rng, count = np.random.default_rng(self.seed), len(self.source.indices)
+            loudness = voice.syllables(count, rng) if self.sound is None else voice.loudness(self.sound)
+            return paint(self.frames(), loudness, rng)
+
+        return frames

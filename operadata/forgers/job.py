@@ -6,12 +6,12 @@ from dataclasses import dataclass
 from functools import cached_property
 from pathlib import Path
 
-from operadata.clips import Clip
+from operadata.clips import REAL, Clip
 from operadata.common.cache import Cache
 from operadata.common.files import digest
 from operadata.common.sources import SourceFile, content_of, source_files
 from operadata.faces.config import Faces
-from operadata.forgers.registry import FORGERS
+from operadata.forgers.registry import is_external
 from operadata.forgers.source import MAX_MINUTES
 from operadata.settings import ForgeSettings, Generator
 
@@ -43,7 +43,11 @@ class ForgeTask:
 
     @property
     def external(self) -> bool:
-        return bool(self.forger) and FORGERS[self.forger].external
+        return bool(self.forger) and is_external(self.forger)
+
+    @property
+    def has_fakes(self) -> bool:
+        return bool(self.job.forgers) and self.clip.label == REAL
 
     @property
     def seed(self) -> int:
@@ -54,26 +58,31 @@ class ForgeTask:
     def sources(self) -> list[SourceFile]:
         return [file for clip in (self.clip, self.driver) if clip for file in source_files(clip, self.root)]
 
-    def timeout_s(self) -> float:
+    def timeout_s(self) -> float | None:
         """Returns a generous limit, about 20 s per second of footage, which is only meant to end a hung decoder."""
+        if self.external:  # It may wait long for a GPU, and the generator has its own limit.
+            return None
         path, megabytes = self.root / self.clip.path, 1000.0
         with suppress(OSError):
             megabytes = path.stat().st_size / 1e6 if path.is_file() else megabytes
-        return 900 + min(200 * megabytes, 20 * 60 * MAX_MINUTES) + self.external * self.job.settings.timeout_s
+        return 900 + min(200 * megabytes, 20 * 60 * MAX_MINUTES)
 
     @cached_property
     def key(self) -> str:
         """The key of the cache entry that holds the finished files."""
         job = self.job
+        frames = [self._face_settings(), job.faces.settings.min_kept] if self.has_fakes else None
         if not self.forger:
-            return self._key("transcode", job.settings.crf)
-        how = [job.generator_versions[self.forger], job.generators[self.forger].flags] if self.external else self.seed
+            return self._key("transcode", job.settings.crf, frames)
+        how = (
+            [job.generator_versions[self.forger], job.generators[self.forger].behaviour] if self.external else self.seed
+        )
         driver = content_of(self.driver) if self.driver else None
-        return self._key(self.forger, job.settings.crf, self._face_settings(), job.faces.settings.min_kept, driver, how)
+        return self._key(self.forger, job.settings.crf, frames, driver, how)
 
     @property
     def track_key(self) -> str:
-        """The cache key of the face track. The clip's fakes share it, since finding faces is much of their cost."""
+        """The cache key of the face track. The clip's files share it, since finding faces is much of their cost."""
         return self._key("track", self._face_settings())
 
     def _face_settings(self) -> dict[str, object]:

@@ -92,24 +92,19 @@ class _Redrawer:
         return cv2.transform(picture, np.diag(self._tint * current / then))
 
 
-def paint(frames: Iterable[FaceFrame], loudness: np.ndarray, rng: np.random.Generator) -> Iterator[FaceFrame]:
-    """Yields one frame for each input frame. Only the lower face changes, and frames with no face pass through."""
+def paint(frames: Iterable[FaceFrame], loudness: np.ndarray, rng: np.random.Generator) -> Iterator[np.ndarray]:
+    """Yields one frame for each input frame. Only the lower face changes."""
     redrawer: _Redrawer | None = None
-    waiting: deque[tuple[np.ndarray, Face | None, _FaceView | None]] = deque()
+    waiting: deque[tuple[np.ndarray, _FaceView]] = deque()
 
-    def release() -> FaceFrame:
-        image, face, now = waiting.popleft()
-        if now is None or redrawer is None:
-            return image, face
-        ahead = [face_view for *_, face_view in waiting if face_view is not None]
-        return redrawer.redraw(image, now, ahead, float(loudness[now.index])), face
+    def release() -> np.ndarray:
+        assert redrawer is not None
+        image, now = waiting.popleft()
+        return redrawer.redraw(image, now, [face_view for _, face_view in waiting], float(loudness[now.index]))
 
     for index, (image, face, smooth) in enumerate(smoothed(frames)):
-        face_view = None
-        if face is not None and smooth is not None:
-            redrawer = redrawer or _Redrawer(face_scale(smooth), rng)
-            face_view = redrawer.observe(index, image, face, smooth)
-        waiting.append((image, face, face_view))
+        redrawer = redrawer or _Redrawer(face_scale(smooth), rng)
+        waiting.append((image, redrawer.observe(index, image, face, smooth)))
         if len(waiting) >= min(LOOK_AHEAD, LOOK_AHEAD_BYTES // image.nbytes):
             yield release()
     while waiting:

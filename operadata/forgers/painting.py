@@ -8,8 +8,8 @@ import numpy as np
 
 from operadata.faces.geometry import TEMPLATE, Face, scale_of, similarity, transform, warp
 
-FaceFrame = tuple[np.ndarray, Face | None]
-"""An RGB frame, and the face to forge if it shows one."""
+FaceFrame = tuple[np.ndarray, Face]
+"""An RGB frame, and the face to forge."""
 
 UNIT_FACE = (TEMPLATE - TEMPLATE[:2].mean(axis=0)) / (TEMPLATE[1, 0] - TEMPLATE[0, 0])
 MIN_UNIT = 14

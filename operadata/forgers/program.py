@@ -12,6 +12,7 @@ from pathlib import Path
 from operadata.common.errors import TransientError
 from operadata.forgers.installation import Installation
 
+LAUNCHER = Path(__file__).with_name("launcher.py")
 LOG = "output.log"
 TAIL_BYTES, TAIL_LINES, TAIL_CHARACTERS = 20_000, 3, 400
 OUR_VARIABLES = re.compile(r"PYTHON.*|VIRTUAL_ENV.*|__PYVENV_LAUNCHER__|\w+_NUM_THREADS|KMP_.*|QT_QPA_.*")
@@ -25,12 +26,16 @@ class Program:
     scratch: Path
     timeout_s: float
 
-    def run(self, arguments: Sequence[str]) -> None:
+    def run_script(self, arguments: Sequence[str]) -> None:
+        """Runs Wav2Lip's or SadTalker's script through our launcher."""
+        self.run([*map(str, [self.installation.program, LAUNCHER, *self.installation.code]), *arguments])
+
+    def run(self, command: Sequence[str]) -> None:
         found = self.installation
         with _process_group() as group, (self.scratch / LOG).open("wb") as log:
             try:
                 status = subprocess.call(
-                    [str(found.python), str(found.script), *arguments, *found.flags],
+                    [*command, *found.generator.flags],
                     cwd=self.scratch,
                     env=_environment(found.python),
                     stdin=subprocess.DEVNULL,
@@ -42,7 +47,7 @@ class Program:
             except subprocess.TimeoutExpired:
                 raise self.failure(f"it timed out after {self.timeout_s} s; see forging.timeout_s") from None
             except OSError as error:
-                raise self.failure(f"its Python cannot be started ({error.strerror})") from error
+                raise self.failure(f"it cannot be started ({error.strerror})") from error
         if status:
             raise self.failure(f"exit status {status}")
 
@@ -51,12 +56,15 @@ class Program:
         tail = self._tail()
         return TransientError(f"the generator failed: {what}" + (f"; it said: {tail}" if tail else ""))
 
-    def _tail(self) -> str:
-        """Returns the last lines that the generator printed, without progress bars."""
+    def output(self) -> str:
+        """Returns the end of what the generator printed in its last run."""
         with (self.scratch / LOG).open("rb") as log:
             log.seek(max(0, log.seek(0, os.SEEK_END) - TAIL_BYTES))
-            text = log.read().decode(errors="replace")
-        lines = text.splitlines()
+            return log.read().decode(errors="replace")
+
+    def _tail(self) -> str:
+        """Returns the last lines that the generator printed, without progress bars."""
+        lines = self.output().splitlines()
         lines = ["".join(filter(str.isprintable, line)).strip() for line in lines if not PROGRESS.search(line)]
         return " | ".join([line for line in lines if line][-TAIL_LINES:])[-TAIL_CHARACTERS:]
 

@@ -1,7 +1,9 @@
 """The forgers by name. Importing this is cheap, so that a study is checked before any work."""
 
 import os
-from collections.abc import Callable, Iterator
+import shlex
+import shutil
+from collections.abc import Callable, Iterator, Mapping
 from dataclasses import dataclass
 from pathlib import Path
 from typing import TYPE_CHECKING
@@ -11,11 +13,13 @@ from operadata.forgers.installation import Installation
 from operadata.settings import Generator
 
 if TYPE_CHECKING:
-    from operadata.forgers.inputs import ForgerInput
-    from operadata.forgers.painting import FaceFrame
+    import numpy as np
 
-Forge = Callable[["ForgerInput"], Iterator["FaceFrame"]]
-"""Yields one image and its face for each input frame. The face is None if the frame was not altered."""
+    from operadata.forgers.inputs import ForgerInput
+
+Frames = Callable[[], Iterator["np.ndarray"]]
+"""Yields one image for each input frame. It may be called again, and then yields the same images."""
+Forge = Callable[["ForgerInput"], Frames]
 
 
 @dataclass(frozen=True)
@@ -23,8 +27,8 @@ class Forger:
     forge: Forge
     script: str = ""
     """An external generator's entry point, relative to its checkout."""
-    checkpoint: str = ""
-    """Its default weights: a file, or a folder if the name ends with `/`."""
+    checkpoints: tuple[str, ...] = ()
+    """Its default weights, of which the first that exists is used: a file, or a folder if the name ends with `/`."""
     fixed_flags: tuple[str, ...] = ()
     """Options that the user may not give, because the result could then not be found or put back in its frame."""
 
@@ -34,37 +38,39 @@ class Forger:
 
 
 FORGERS: dict[str, Forger] = {}
+PYTHON = ("python", "python3")
+"""At the start of a command, these stand for the generator's own Python."""
 
 
-def register(name: str, script: str = "", checkpoint: str = "", fixed_flags: str = "") -> Callable[[Forge], Forge]:
+def register(name: str, script: str = "", checkpoints: str = "", fixed_flags: str = "") -> Callable[[Forge], Forge]:
     def add(forge: Forge) -> Forge:
-        FORGERS[name] = Forger(forge, script, checkpoint, tuple(fixed_flags.split()))
+        FORGERS[name] = Forger(forge, script, tuple(checkpoints.split()), tuple(fixed_flags.split()))
         return forge
 
     return add
 
 
 @register("mouth-redraw")
-def _mouth_redraw(inputs: "ForgerInput") -> Iterator["FaceFrame"]:
+def _mouth_redraw(inputs: "ForgerInput") -> Frames:
     from operadata.forgers.mouth_redraw import paint
 
-    return paint(inputs.frames(), inputs.loudness(), inputs.rng)
+    return inputs.painted_by(paint)
 
 
 @register("portrait-puppet")
-def _portrait_puppet(inputs: "ForgerInput") -> Iterator["FaceFrame"]:
+def _portrait_puppet(inputs: "ForgerInput") -> Frames:
     from operadata.forgers.portrait_puppet import paint
 
-    return paint(inputs.frames(), inputs.loudness(), inputs.rng)
+    return inputs.painted_by(paint)
 
 
 @register(
     "wav2lip",
     script="inference.py",
-    checkpoint="checkpoints/wav2lip_gan.pth",
+    checkpoints="checkpoints/wav2lip_gan.pth checkpoints/Wav2Lip-SD-GAN.pt",
     fixed_flags="--checkpoint_path --face --audio --outfile --box --pads --crop --resize_factor --rotate --static",
 )
-def _wav2lip(inputs: "ForgerInput") -> Iterator["FaceFrame"]:
+def _wav2lip(inputs: "ForgerInput") -> Frames:
     from operadata.forgers.wav2lip import forge
 
     return forge(inputs)
@@ -73,37 +79,62 @@ def _wav2lip(inputs: "ForgerInput") -> Iterator["FaceFrame"]:
 @register(
     "sadtalker",
     script="inference.py",
-    checkpoint="checkpoints/",
+    checkpoints="checkpoints/",
     fixed_flags="--checkpoint_dir --source_image --driven_audio --result_dir --preprocess",
 )
-def _sadtalker(inputs: "ForgerInput") -> Iterator["FaceFrame"]:
+def _sadtalker(inputs: "ForgerInput") -> Frames:
     from operadata.forgers.sadtalker import forge
 
     return forge(inputs)
 
 
+def _command(inputs: "ForgerInput") -> Frames:
+    from operadata.forgers.command import forge
+
+    return forge(inputs)
+
+
+def forger_of(name: str) -> Forger:
+    """Returns the registered forger. Any other name is that of a generator that is declared as a command."""
+    return FORGERS.get(name, Forger(_command))
+
+
+def is_external(name: str) -> bool:
+    return name not in FORGERS or FORGERS[name].external
+
+
+def forger_names(generators: Mapping[str, Generator]) -> list[str]:
+    """Returns the registered forgers, and those of the generators that have a command."""
+    return [*FORGERS, *(name for name, generator in generators.items() if generator.command)]
+
+
 def locate(name: str, generator: Generator, base: Path) -> Installation:
     """Finds an external generator's parts, or raises an error that names the missing one."""
-    forger, key = FORGERS.get(name), f"generators.{name}"
-    if forger is None or not forger.external:
-        known = ", ".join(other for other, candidate in FORGERS.items() if candidate.external)
-        raise InputError(f"`{key}`: the external generators are {known}.")
+    forger, key = forger_of(name), f"generators.{name}"
     if generator.checkout is None:
         raise InputError(f"{name} runs from your own checkout. Say where it is: operabench locate {name} FOLDER")
     # Links stay unresolved: a virtual environment's Python finds its packages from where the link lies.
     checkout = _path(base.absolute(), generator.checkout)
-    python, checkpoint = _path(checkout, generator.python), _path(checkout, generator.checkpoint or forger.checkpoint)
-    found = Installation(checkout, python, checkout / forger.script, checkpoint, tuple(generator.flags))
-    if not found.script.is_file():
-        lack = f"holds no {forger.script}" if checkout.is_dir() else "is not a folder"
-        raise InputError(f"`{key}.checkout`: {checkout} {lack}.")
-    if not python.is_file() or not os.access(python, os.X_OK):
-        raise InputError(f"`{key}.python`: {python} is not a program. Name the Python of the generator's environment.")
-    if forger.checkpoint.endswith("/"):
-        if not checkpoint.is_dir() or not found.weights:
-            raise InputError(f"`{key}.checkpoint`: {checkpoint} is not a folder of weights.")
-    elif not checkpoint.is_file():
-        raise InputError(f"`{key}.checkpoint`: {checkpoint} is not a file.")
+    if not checkout.is_dir():
+        raise InputError(f"`{key}.checkout`: {checkout} is not a folder.")
+    words = shlex.split(generator.command) or ["python", forger.script]
+    code = tuple(file for word in words if word not in PYTHON and (file := _named_file(checkout, word)))
+    if absent := [word for word in words if word.endswith(".py") and not _named_file(checkout, word)]:
+        raise InputError(f"`{key}.checkout`: {checkout} holds no {absent[0]}.")
+    python = _path(checkout, generator.python)
+    program = _program(key, checkout, python, words[0])
+    choices = [
+        _path(checkout, text) for text in ([generator.checkpoint] if generator.checkpoint else forger.checkpoints)
+    ]
+    checkpoint = max(choices, key=Path.exists, default=None)
+    found = Installation(generator, checkout, python, program, code, checkpoint)
+    if checkpoint:
+        is_folder = forger.checkpoints[0].endswith("/") if forger.checkpoints else checkpoint.is_dir()
+        if not (checkpoint.is_dir() and found.weights if is_folder else checkpoint.is_file()):
+            wanted = "a folder of weights" if is_folder else "a file"
+            raise InputError(f"`{key}.checkpoint`: {' or '.join(map(str, choices))} is not {wanted}.")
+    elif "checkpoint" in generator.placeholders:
+        raise InputError(f"`{key}.checkpoint`: the command uses {{checkpoint}}, so name the weights.")
     for flag in generator.flags:
         if flag.partition("=")[0] in forger.fixed_flags:
             raise InputError(f"`{key}.flags`: remove {flag}. OperaBench chooses the files and the framing.")
@@ -111,9 +142,26 @@ def locate(name: str, generator: Generator, base: Path) -> Installation:
 
 
 def generator_files(name: str, generator: Generator, base: Path) -> list[Path]:
-    """Returns the script and weights whose hashes fingerprint an external generator."""
+    """Returns the code and weights whose hashes fingerprint an external generator."""
     found = locate(name, generator, base)
-    return [found.script, *found.weights]
+    return [*found.code, *found.weights]
+
+
+def _program(key: str, checkout: Path, python: Path, word: str) -> Path:
+    if word in PYTHON:
+        if not shutil.which(python):
+            raise InputError(f"`{key}.python`: {python} is not a program. Name the Python of its environment.")
+        return python
+    found = shutil.which(_path(checkout, word)) or shutil.which(python.parent / word) or shutil.which(word)
+    if not found:
+        raise InputError(f"`{key}.command`: {word} is not a program in {checkout}, beside its Python or on the PATH.")
+    return Path(found).absolute()
+
+
+def _named_file(checkout: Path, word: str) -> Path | None:
+    """Returns the file that a word of a command names, as a path or as a Python module."""
+    paths = checkout / word.rpartition("=")[2], checkout / f"{word.replace('.', '/')}.py"
+    return next(filter(os.path.isfile, paths), None)
 
 
 def _path(start: Path, text: str) -> Path:

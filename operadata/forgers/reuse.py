@@ -10,12 +10,12 @@ from operadata.clips import Clip
 from operadata.common.clip_cache import write_reject
 from operadata.common.errors import ClipError
 from operadata.common.reuse import is_intact, read_keys, require_sources
-from operadata.forgers.clip import HAS_SOUND, KEYPOINTS, POSITION, STILL, VIDEO
+from operadata.forgers.clip import HAS_SOUND, KEYPOINTS, LEFT_OUT, POSITION, STILL, VIDEO
 from operadata.forgers.job import ForgeTask
 from operadata.forgers.naming import VIDEOS
 from operadata.forgers.registry import locate
 
-FILES, TEXTS = (VIDEO, STILL, KEYPOINTS), (POSITION, HAS_SOUND)
+FILES, TEXTS = (VIDEO, STILL, KEYPOINTS), (POSITION, HAS_SOUND, LEFT_OUT)
 """The contents of a cache entry. `videos/` holds the files, and the record holds the texts."""
 
 

@@ -6,23 +6,19 @@ import cv2
 import numpy as np
 
 from operadata.faces.geometry import Face, transform
-from operadata.forgers.painting import FaceFrame, View, face_scale, is_paintable
+from operadata.forgers.painting import FaceFrame, View, face_scale
 
 VIEW = View(unit=24, side=2.8, middle=0.1)
 ANCHORS = VIEW.to_pixels(np.array([[x, y] for x in (-0.55, 0, 0.55) for y in (-0.35, 0.1, 0.5)])).astype(np.float32)
 """Points above the mouth, which speech does not move."""
 
-SmoothedFrame = tuple[np.ndarray, Face | None, np.ndarray | None]
+SmoothedFrame = tuple[np.ndarray, Face, np.ndarray]
 
 
 def smoothed(frames: Iterable[FaceFrame]) -> Iterator[SmoothedFrame]:
     """Adds smoothed keypoints to each frame. Optical flow moves them, and detections correct their drift."""
     points = before = None
     for image, face in frames:
-        if face is None or not is_paintable(face):
-            points = None
-            yield image, face, None
-            continue
         if points is not None and before is not None:
             points = _follow(before, image, points)
             error = face.keypoints - points

@@ -1,6 +1,7 @@
 """Reads a clip as the input for its transcode and its fakes: trimmed, and resampled to 25 fps."""
 
 from collections.abc import Iterator
+from copy import copy
 from pathlib import Path
 
 import cv2
@@ -21,6 +22,7 @@ MAX_FROZEN_FRAMES = FPS
 MIN_SIDE, MAX_SIDE = 2, 16_384
 """The frame sizes that H.264 supports."""
 SAMPLES_PER_FRAME = SAMPLE_RATE // FPS
+JOIN_SAMPLES = SAMPLE_RATE // 200
 CHUNK_FRAMES = 120 * FPS
 """Audio is read in chunks, so that only one chunk is in memory at the file's own sample rate."""
 
@@ -42,6 +44,13 @@ class Source:
         # As in extraction, a folder of frames is not trimmed.
         self.passage = self.whole.trimmed() if isinstance(self.footage, Video) else self.whole
         self.indices = self.passage.frames_at_25_fps()
+        self._kept = np.ones(len(self.indices), bool)
+
+    def only(self, kept: np.ndarray) -> "Source":
+        """Returns the clip with only the flagged frames of its passage, and their sound."""
+        shorter = copy(self)
+        shorter.indices, shorter._kept = self.passage.frames_at_25_fps()[kept], kept
+        return shorter
 
     @property
     def is_still(self) -> bool:
@@ -57,11 +66,14 @@ class Source:
                 image = cv2.resize(image, size, interpolation=cv2.INTER_AREA)
             yield index, image
 
+    def images(self) -> Iterator[np.ndarray]:
+        return (image for _, image in self.frames())
+
     def sound(self) -> np.ndarray | None:
         """Returns 16 kHz mono audio exactly as long as the output, or None if the track is missing or silent."""
         if not isinstance(self.footage, Video):
             return None
-        count, start_s = len(self.indices), self.passage.start_s
+        count, start_s = len(self._kept), self.passage.start_s
         waveform = np.zeros(count * SAMPLES_PER_FRAME, np.float32)
         for first in range(0, count, CHUNK_FRAMES):
             span = start_s + first / FPS, start_s + min(first + CHUNK_FRAMES, count) / FPS
@@ -69,7 +81,17 @@ class Source:
                 return None
             piece = np.nan_to_num(sound.spans[0], posinf=0, neginf=0)
             waveform[first * SAMPLES_PER_FRAME :][: len(piece)] = piece
+        waveform = _spliced(waveform, self._kept)
         return None if is_silent(waveform) else waveform
+
+
+def _spliced(waveform: np.ndarray, kept: np.ndarray) -> np.ndarray:
+    """Returns the sound of the kept frames. It dips for a moment at each join, which would otherwise click."""
+    frames = waveform.reshape(-1, SAMPLES_PER_FRAME)[kept]
+    joins, rise = np.flatnonzero(np.diff(np.flatnonzero(kept)) > 1), np.linspace(0, 1, JOIN_SAMPLES)
+    frames[joins, -JOIN_SAMPLES:] *= rise[::-1]
+    frames[joins + 1, :JOIN_SAMPLES] *= rise
+    return frames.ravel()
 
 
 def frames_at(footage: Footage, indices: np.ndarray) -> Iterator[tuple[int, np.ndarray]]:

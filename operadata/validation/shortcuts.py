@@ -13,6 +13,7 @@ from sklearn.model_selection import StratifiedGroupKFold
 from operadata import schemas
 from operadata.clips import FAKE, REAL
 from operadata.common.tables import read_table
+from operadata.validation.face_tone import tone_shifts
 
 ALL = "all"
 SHORTCUT, NONE_FOUND, NOT_CHECKED = "shortcut", "none found", "not checked"
@@ -34,6 +35,8 @@ CUES = {
     "background": ("background", "no clip shows anything outside the face"),
 }
 PROBES = ("metadata", *CUES)
+FACE_TONE = "face tone"
+"""A probe for fakes that were forged here. It sees each beside its real clip, so it has no row for all fakes."""
 TRANSCODING_HELPS = ("metadata", "leading silence")
 
 Folds = list[tuple[np.ndarray, np.ndarray]]
@@ -47,6 +50,7 @@ def probe_shortcuts(folder: Path) -> pd.DataFrame:
     cues = read_table(folder / "cues", columns, [("clip_id", "in", chosen)] if chosen else None)
     rows = [row for method, sample in samples.items() for row in _probe(method, sample.merge(cues, "left"))]
     rows.sort(key=lambda row: PROBES.index(row["probe"]))
+    rows += _probe_tone(folder, {method: sample for method, sample in samples.items() if method != ALL})
     return pd.DataFrame(rows, columns=schemas.SHORTCUTS.names).astype({"auc": float, "note": "str"})
 
 
@@ -63,7 +67,7 @@ def shortcut_lines(table: pd.DataFrame, transcoded: bool = False) -> list[str]:
         lines.append(f"no shortcut found in {', '.join(clear['probe'].unique())}")
     for note, rows in unchecked.groupby("note", sort=False):
         probes, methods = rows["probe"].unique(), rows["method"].unique()
-        what = "shortcuts" if len(probes) == len(PROBES) else ", ".join(probes)
+        what = "shortcuts" if set(probes) >= set(PROBES) else ", ".join(probes)
         lines.append(f"{what} not checked{'' if ALL in methods else ' for ' + ', '.join(methods)}: {note}")
     return lines
 
@@ -106,13 +110,35 @@ def _probe(method: str, clips: pd.DataFrame) -> Iterator[dict[str, Any]]:
         if obstacle or absent:
             yield row | {"verdict": NOT_CHECKED, "note": obstacle or absent}
         else:
-            auc = _auc(_features(clips, probe), clips, folds)
-            found = auc >= np.clip(0.5 + MIN_Z * _chance_error(clips, folds), MIN_AUC, ALWAYS_FLAGGED_AUC)
+            yield row | _result(_features(clips, probe), clips, folds)
+
+
+def _probe_tone(folder: Path, samples: dict[str, pd.DataFrame]) -> Iterator[dict[str, Any]]:
+    """Yield a row for each forger: whether the shift in tone says which of a fake and its real clip is which."""
+    forged = {method: rows for method, sample in samples.items() if len(rows := sample[sample["driver"].notna()])}
+    if not forged:
+        return
+    fakes = pd.concat(forged, names=["shown_as"])
+    fakes["shift"] = tone_shifts(folder / "frames", fakes)
+    for method, own in fakes.groupby("shown_as"):
+        paired = own.dropna(subset="shift")
+        clips = pd.concat([paired, paired.assign(label=REAL)], ignore_index=True)
+        folds, obstacle = _folds(clips)
+        row = {"probe": FACE_TONE, "method": method, "n_clips": len(clips)}
+        if obstacle:
             yield row | {
-                "auc": round(auc, 4),
-                "verdict": SHORTCUT if found else NONE_FOUND,
-                "note": clips["note"].iloc[0],
+                "verdict": NOT_CHECKED,
+                "note": obstacle if len(clips) else "no fake has its real clip's frames",
             }
+        else:
+            shifts = np.vstack(paired["shift"].tolist())
+            yield row | _result(np.tanh(np.vstack([shifts, -shifts])), clips, folds)
+
+
+def _result(features: np.ndarray, clips: pd.DataFrame, folds: Folds) -> dict[str, Any]:
+    auc = _auc(features, clips, folds)
+    found = auc >= np.clip(0.5 + MIN_Z * _chance_error(clips, folds), MIN_AUC, ALWAYS_FLAGGED_AUC)
+    return {"auc": round(auc, 4), "verdict": SHORTCUT if found else NONE_FOUND, "note": clips["note"].iloc[0]}
 
 
 def _folds(clips: pd.DataFrame) -> tuple[Folds, str]:

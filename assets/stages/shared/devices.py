@@ -32,10 +32,9 @@ def run_on_devices[T, R](
     workspace: Workspace, compute: Compute, work: Callable[[T], R], models: Sequence[T]
 ) -> list[R]:
     """Calls `work` on each model, and returns the results in order."""
-    slots = {} if cluster.in_use() else _local_slots(compute)
-    task = partial(_in_slot, workspace.local / "slots", slots, work) if slots else work
+    devices, task = with_slots(workspace, compute, work)
     results = {}
-    with open_pool(Devices(compute.device, max(1, len(slots)))) as pool:
+    with open_pool(devices) as pool:
         for position, result in progress(run_tasks(pool, task, models), "models", "model", len(models)):
             if isinstance(result, Exception):
                 raise InputError(f"A model failed on every attempt: {result}. Finished models are kept.")
@@ -43,11 +42,18 @@ def run_on_devices[T, R](
     return [results[position] for position in range(len(models))]
 
 
-def _in_slot[T, R](folder: Path, slots: Slots, work: Callable[[T], R], model: T) -> R:
+def with_slots[R](workspace: Workspace, compute: Compute, work: Callable[..., R]) -> tuple[Devices, Callable[..., R]]:
+    """Returns the workers to ask for, and `work` changed to hold a slot while it runs. A cluster has its own queue."""
+    slots = {} if cluster.in_use() else _local_slots(compute)
+    task = partial(_in_slot, workspace.local / "slots", slots, work) if slots else work
+    return Devices(compute.device, max(1, len(slots))), task
+
+
+def _in_slot[R](folder: Path, slots: Slots, work: Callable[..., R], *arguments: object) -> R:
     with lease(folder, list(slots)) as position:
         if (gpu := list(slots.values())[position]) is not None:
             os.environ["CUDA_VISIBLE_DEVICES"] = gpu
-        return work(model)
+        return work(*arguments)
 
 
 def _local_slots(compute: Compute) -> Slots:

@@ -66,6 +66,6 @@ def test_a_fake_and_its_real_clip_follow_the_forged_person(tmp_path, in_process)
     write_video(tmp_path / "a.mp4", np.where(shows_left[:, None, None, None], left, right), None)
     forging = job_for(tmp_path, ("mouth-redraw",), detector="cascade")
     real, fake = forge([Clip("a", "a.mp4", REAL)], tmp_path, tmp_path, forging).values()
-    assert (pictures(tmp_path / "out" / fake.built).std(axis=(1, 2)).max(axis=1) < 2).tolist() == shows_left.tolist()
     for clip in (real, fake):
+        assert len(pictures(tmp_path / "out" / clip.built)) == np.count_nonzero(~shows_left)
         assert sides(extract_clip(clip, tmp_path / "out", job(count=3))) == {1}

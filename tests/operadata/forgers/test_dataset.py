@@ -6,6 +6,7 @@ from dataclasses import replace
 from types import SimpleNamespace
 
 import av
+import cv2
 import numpy as np
 import pytest
 
@@ -14,15 +15,24 @@ from operadata.common.errors import ClipError, InputError
 from operadata.common.files import sha256
 from operadata.common.reuse import KEYS, AbsentFootageError
 from operadata.faces.keypoint_files import read_keypoints, write_keypoints
+from operadata.forgers import bitrate, dataset, source
 from operadata.forgers import clip as building
-from operadata.forgers import dataset, source
 from operadata.forgers.naming import built_stem
 from operadata.layouts.exclusions import Exclusions
 from operadata.layouts.inventory import read_inventory, with_hashes
-from operadata.layouts.reading import read_layout
 from operadata.media.images import to_png
-from operadata.media.sound import onset
-from tests.operadata.forgers.forging import BUILT_INS, KEPT, TRIMMED, contents, film, forge, heard, job_for, pictures
+from tests.operadata.forgers.forging import (
+    BUILT_INS,
+    FRAMES,
+    KEPT,
+    TRIMMED,
+    contents,
+    film,
+    forge,
+    heard,
+    job_for,
+    pictures,
+)
 
 pytestmark = pytest.mark.integration
 
@@ -79,7 +89,7 @@ def test_the_listing_describes_the_folder(study):
     found = {
         path.as_posix(): sha256(study.out / path)
         for path in contents(study.out)
-        if path.name not in ("clips.csv", KEYS)
+        if path.name not in ("clips.csv", "left-out.csv", KEYS)
     }
     assert named == found
 
@@ -94,7 +104,7 @@ def test_a_fakes_record_names_its_source(study):
 
 
 @pytest.mark.parametrize("forger", BUILT_INS)
-def test_a_fake_differs_only_in_the_face_and_the_order_of_its_sound(study, forger):
+def test_a_fake_differs_only_in_the_face_(study, forger):
     paths = [study.out / study.built[name].built for name in ("song", f"{forger}/song")]
     real, fake = map(pictures, paths)
     assert real.shape == fake.shape == (KEPT, 320, 320, 3)
@@ -102,9 +112,26 @@ def test_a_fake_differs_only_in_the_face_and_the_order_of_its_sound(study, forge
     change = np.abs(real - fake)
     assert change[:, y - 10 : y + 10, x - 20 : x + 20].mean() > 3 * change[:, :30, :30].mean()
     real, fake = map(heard, paths)
-    assert 2000 < onset(real) == pytest.approx(onset(fake), abs=16)
-    assert [real.std(), fake.std()] == pytest.approx([0.05, 0.05], rel=0.08)
-    assert abs(np.corrcoef(real[6000:], fake[6000:])[0, 1]) < 0.5
+    assert np.array_equal(real, fake) and real.std() == pytest.approx(0.05, rel=0.08)
+
+
+@pytest.mark.parametrize("forger", BUILT_INS)
+def test_a_fake_has_its_real_clips_size_and_headers(study, forger):
+    paths = [study.out / study.built[name].built for name in ("song", f"{forger}/song")]
+    assert paths[0].stat().st_size == paths[1].stat().st_size
+    streams = []
+    for path in paths:
+        assert b"crf=" not in path.read_bytes()
+        with av.open(str(path)) as container:
+            header = container.streams.video[0].codec_context.extradata
+            streams.append((header, sum(packet.size for packet in container.demux())))
+    assert streams[1] == (streams[0][0], pytest.approx(streams[0][1], rel=0.011))
+
+
+def test_a_long_fake_is_made_again_rather_than_held(study, tmp_path, in_process, monkeypatch):
+    monkeypatch.setattr(bitrate, "MAX_HELD_BYTES", 0)
+    built = forge(study.clips[:1], study.root, tmp_path, job_for(tmp_path, BUILT_INS[1:]))
+    assert built["portrait-puppet/song"] == study.built["portrait-puppet/song"]
 
 
 def test_a_passage_is_trimmed_and_brought_to_25_fps(study):
@@ -115,15 +142,53 @@ def test_a_passage_is_trimmed_and_brought_to_25_fps(study):
 def test_keypoints_follow_the_built_frames(study, singer):
     real, puppet = (read_keypoints(study.out / study.built[n].keypoints) for n in ("song", "portrait-puppet/song"))
     assert np.allclose(list(real.values()), [singer.keypoints[i + TRIMMED] for i in range(KEPT)], atol=0.01)
-    assert len(puppet) == KEPT
-    assert not np.allclose(puppet[KEPT - 1], real[KEPT - 1], atol=0.5)
+    assert np.array_equal(list(puppet.values()), list(real.values()))
 
 
-def test_unaltered_frames_show_no_face(study):
-    fake = study.built["mouth-redraw/gappy"]
-    gap = [index - TRIMMED for index in GAP]
-    assert np.flatnonzero(pictures(study.out / fake.built).std(axis=(1, 2)).max(axis=1) < 2).tolist() == gap
-    assert sorted(set(range(KEPT)) - set(read_keypoints(study.out / fake.keypoints))) == gap
+def test_frames_without_a_face_are_left_out_of_both_classes(study, singer):
+    kept = [index for index in range(TRIMMED, TRIMMED + KEPT) if index not in GAP]
+    for name in ("gappy", "mouth-redraw/gappy", "portrait-puppet/gappy"):
+        assert len(pictures(study.out / study.built[name].built)) == len(kept)
+        points = read_keypoints(study.out / study.built[name].keypoints)
+        assert np.allclose(list(points.values()), [singer.keypoints[index] for index in kept], atol=0.01)
+    listed = (study.out / "videos/left-out.csv").read_text()
+    assert listed == "clip_id,start_s,end_s,reason\ngappy,0.48,0.64,no face\n"
+    assert len(pictures(study.out / study.built["faceless"].built)) == KEPT
+
+
+def test_the_sound_is_cut_with_the_frames(study):
+    whole = source.Source(study.clips[1], study.root)
+    kept = np.arange(KEPT) % 10 < 7
+    expected, cut = whole.sound().reshape(KEPT, -1)[kept], whole.only(kept).sound().reshape(kept.sum(), -1)
+    assert np.array_equal(cut[:, 80:-80], expected[:, 80:-80])
+    assert cut[6, -1] == cut[7, 0] == 0 != cut[7, -1]
+
+
+def test_a_hidden_mouth_is_not_dubbed(tmp_path, singer, in_process):
+    def covered(frames):
+        for index, image in enumerate(singer.images * 2):
+            x, y = singer.keypoints[index % FRAMES][3:].mean(axis=0).astype(int)
+            sleeve = (x - 60, y - 22), (x + 60, y + 70), (30, 40, 120), -1
+            yield cv2.rectangle(image.copy(), *sleeve) if index in frames else image
+
+    points = {index: singer.keypoints[index % FRAMES] for index in range(2 * FRAMES)}
+    covers = {"beard": range(8, 70), "sleeve": [10, *range(40, 60)]}
+    clips = [film(tmp_path, name, covered(frames), None, points) for name, frames in covers.items()]
+    built = forge(clips, tmp_path, tmp_path, job_for(tmp_path, BUILT_INS[:1]))
+    assert built["mouth-redraw/beard"].problem == "mouth hidden: 0 of 60 frames had a face to alter"
+    lengths = {name: len(pictures(tmp_path / "out" / clip.built)) for name, clip in built.items() if clip.built}
+    assert lengths["beard"] == 60 and 35 <= lengths["sleeve"] == lengths["mouth-redraw/sleeve"] <= 40
+    assert (tmp_path / "out/videos/left-out.csv").read_text().splitlines()[1].startswith("sleeve,1.6,2.")
+
+
+def test_titles_are_left_out_of_both_classes(shared, tmp_path, in_process):
+    job = job_for(tmp_path, BUILT_INS[1:], "insightface", shared / "face-models")
+    built = forge([Clip("titles", "titles.mp4", REAL)], shared / "cases", tmp_path, job)
+    fake, real = (pictures(tmp_path / "out" / clip.built) for clip in built.values())
+    assert fake.shape == real.shape
+    assert len(real) < len(source.Source(built["titles"], shared / "cases").indices) - 10
+    assert min(clip.std(axis=(1, 2)).max(axis=1).min() for clip in (real, fake)) > 2
+    assert np.abs(fake - real).max(axis=(1, 2, 3)).mean() > 50
 
 
 def test_soundless_clips_and_stills_stay_so(study):
@@ -191,7 +256,7 @@ def test_only_what_changed_is_redone(study, tmp_path, monkeypatch, change, redon
     assert asked == redone
 
 
-@pytest.mark.parametrize("name", ["clip.mp4", "track.npy"])
+@pytest.mark.parametrize("name", ["clip.mp4", "track.npz"])
 def test_emptied_cache_files_are_rebuilt(study, tmp_path, in_process, name):
     shutil.copytree(study.work / "cache", tmp_path / "cache")
     for file in tmp_path.glob("cache/*/*/*"):
@@ -267,14 +332,3 @@ def test_bad_requests_are_named(study, tmp_path, forger, message):
 def test_the_registry_is_cheap_to_import():
     code = "import sys, operadata.forgers.registry; sys.exit('numpy' in sys.modules)"
     assert subprocess.call([sys.executable, "-c", code]) == 0
-
-
-def test_real_footage_is_forged_in_every_frame(shared, tmp_path):
-    root = shared / "data/grid"
-    clip = replace(read_layout("folders", root).clips[0], end_s=1.6)
-    job = job_for(tmp_path, BUILT_INS[:1], "insightface", shared / "face-models")
-    built = forge([clip], root, tmp_path, job)
-    fake, real = (pictures(tmp_path / "out" / clip.built) for clip in built.values())
-    assert fake.shape == real.shape
-    assert fake.std(axis=(1, 2)).min() > 10
-    assert np.abs(fake - real).max(axis=(1, 2, 3)).mean() > 50

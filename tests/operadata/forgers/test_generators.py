@@ -124,7 +124,7 @@ def test_shipped_keypoints_align_both_classes(checkout, tmp_path, song):
     )
     assert real.shape == dubbed.shape == animated.shape == (KEPT, 5, 2)
     assert np.allclose(dubbed, real, atol=0.01)
-    assert np.allclose(animated, real[0], atol=0.01)
+    assert np.allclose(animated, real, atol=0.01)
 
 
 def eventually(condition):
@@ -146,9 +146,9 @@ def test_a_generator_and_its_children_end_with_the_work(checkout, tmp_path, endi
     installation, pids = locate("wav2lip", generator("hang"), tmp_path), checkout / "pids"
     if ending == "time-out":
         with pytest.raises(TransientError, match="timed out"):
-            Program(installation, tmp_path, 2).run(WAV2LIP_OPTIONS)
+            Program(installation, tmp_path, 2).run_script(WAV2LIP_OPTIONS)
     else:
-        run = Program(installation, tmp_path, 60).run
+        run = Program(installation, tmp_path, 60).run_script
         worker = multiprocessing.get_context("spawn").Process(target=run, args=[WAV2LIP_OPTIONS])
         worker.start()
         eventually(lambda: pids.exists() and pids.read_text())

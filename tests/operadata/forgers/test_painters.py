@@ -44,8 +44,7 @@ def test_the_mouth_follows_the_driver_and_not_the_original(painter, measured, re
     driver = (driver - driver.min()) / np.ptp(driver)
     given = frames if measured else [(image, approximate(face)) for image, face in frames]
     forged = forge(painter, given, driver)
-    truth = [face for _, face in (frames if painter is mouth_redraw else forge(painter, frames, driver))]
-    seen = [mouth_darkness(image, face.keypoints) for (image, _), face in zip(forged, truth, strict=True)]
+    seen = [mouth_darkness(image, face.keypoints) for image, (_, face) in zip(forged, frames, strict=True)]
     assert np.corrcoef(seen, driver)[0, 1] > 0.8
     assert abs(np.corrcoef(seen, original)[0, 1]) < 0.3
 
@@ -53,26 +52,17 @@ def test_the_mouth_follows_the_driver_and_not_the_original(painter, measured, re
 @each_painter
 def test_a_still_is_opened_or_closed(painter, rendered, frames):
     closed, opened = frames[rendered.song.loudness.argmin()], frames[rendered.song.loudness.argmax()]
-    [(image, face)] = forge(painter, [closed], 1.0)
-    assert mouth_darkness(image, face.keypoints) > mouth_darkness(closed[0], closed[1].keypoints) + 0.08
-    [(image, face)] = forge(painter, [opened], 0.0)
-    assert mouth_darkness(image, face.keypoints) < mouth_darkness(opened[0], opened[1].keypoints) / 2
+    [image] = forge(painter, [closed], 1.0)
+    assert mouth_darkness(image, closed[1].keypoints) > mouth_darkness(closed[0], closed[1].keypoints) + 0.08
+    [image] = forge(painter, [opened], 0.0)
+    assert mouth_darkness(image, opened[1].keypoints) < mouth_darkness(opened[0], opened[1].keypoints) / 2
 
 
 @each_painter
 def test_the_seed_fixes_the_forgery(painter, frames):
-    first, again, other = ([image for image, _ in forge(painter, frames[:3], seed=seed)] for seed in (0, 0, 1))
+    first, again, other = (forge(painter, frames[:3], seed=seed) for seed in (0, 0, 1))
     assert np.array_equal(first, again)
     assert not np.array_equal(first, other)
-
-
-@each_painter
-@pytest.mark.parametrize("face", [None, Face(np.zeros(4), np.zeros((5, 2)))], ids=["absent", "collapsed"])
-def test_frames_before_any_face_pass_through(painter, face, frames):
-    forged = forge(painter, [(frames[0][0], face), (frames[1][0], face), frames[2]])
-    assert [np.array_equal(a[0], b[0]) for a, b in zip(forged, frames, strict=False)] == [True, True, False]
-    assert forged[0][1] is face
-    assert forge(painter, []) == []
 
 
 @each_painter
@@ -80,7 +70,7 @@ def test_frames_before_any_face_pass_through(painter, face, frames):
 def test_a_face_at_the_edge_is_forged(painter, shift, frames):
     matrix = np.column_stack([np.eye(2), shift])
     cut = [(cv2.warpAffine(image, matrix, (321, 319)), face.moved(1, np.array(shift))) for image, face in frames[:3]]
-    for (image, _), (before, _) in zip(forge(painter, cut), cut, strict=True):
+    for image, (before, _) in zip(forge(painter, cut), cut, strict=True):
         assert (image.shape, image.dtype) == (before.shape, np.uint8)
         assert not np.array_equal(image, before)
 
@@ -88,7 +78,7 @@ def test_a_face_at_the_edge_is_forged(painter, shift, frames):
 @each_painter
 def test_a_face_outside_the_frame_changes_nothing(painter, frames):
     image, face = frames[0]
-    assert np.array_equal(forge(painter, [(image, face.moved(1, np.array([900, 0])))])[0][0], image)
+    assert np.array_equal(forge(painter, [(image, face.moved(1, np.array([900, 0])))])[0], image)
 
 
 @each_painter
@@ -98,31 +88,40 @@ def test_frames_are_streamed(painter, frames):
     assert len(list(source)) >= FRAMES - mouth_redraw.LOOK_AHEAD
 
 
-def test_redraw_changes_only_the_lower_face_of_frames_with_one(frames):
-    given = [(image, None if index % 7 == 3 else face) for index, (image, face) in enumerate(frames[:30])]
-    for (image, face), (before, given_face) in zip(forge(mouth_redraw, given), given, strict=True):
-        assert face is given_face
+@each_painter
+def test_only_the_face_changes(painter, frames):
+    for image, (before, face) in zip(forge(painter, frames[:30]), frames, strict=False):
         rows, columns = np.nonzero((image != before).any(axis=2))
-        if face is None:
-            assert not len(rows)
-        else:
-            assert face.keypoints[:2, 1].max() + 15 < rows.min() < rows.max() < face.box[3] + 25
-            assert face.box[0] - 10 < columns.min() < columns.max() < face.box[2] + 10
+        top = face.keypoints[:2, 1].max() + 15 if painter is mouth_redraw else face.box[1]
+        assert top < rows.min() < rows.max() < face.box[3] + 25
+        assert face.box[0] - 15 < columns.min() < columns.max() < face.box[2] + 15
 
 
-def test_redraw_takes_a_new_reference_after_a_cut(frames):
+@each_painter
+def test_the_face_is_taken_anew_after_a_cut(painter, frames):
     other = [(image, Face.from_keypoints(points)) for image, points in performance("opera", 0, 3, 0.08).frames()]
-    after_cut = forge(mouth_redraw, frames[:4] + other, 0.0)[4][0]
+    after_cut = forge(painter, frames[:4] + other, 0.0)[4]
     x, y = (other[0][1].keypoints[3:].mean(axis=0) + np.array([0, 24])).astype(int)
     assert cv2.absdiff(after_cut, other[0][0])[y - 2 : y + 3, x - 8 : x + 9].mean() < 30
 
 
-def test_the_puppet_sways_and_blinks_on_a_still_background(frames):
-    forged = forge(portrait_puppet, [frames[0], *[(frames[-1][0], None)] * 89])
-    assert all(np.array_equal(image[:, :20], frames[0][0][:, :20]) for image, _ in forged)
-    assert np.ptp([face.keypoints[2] for _, face in forged], axis=0).max() > 3
-    pupil = [cv2.getRectSubPix(image, (5, 5), face.keypoints[0].tolist()).mean() for image, face in forged]
+def test_the_puppet_blinks_and_follows_the_head_and_the_light(frames):
+    image, face = frames[0]
+    moving = [(np.roll(image, i // 3, 1) * (1 - i / 300), face.moved(1, np.array([i // 3, 0]))) for i in range(90)]
+    moving = [(image.astype(np.uint8), face) for image, face in moving]
+    forged = forge(portrait_puppet, moving)
+
+    def level(image, point):
+        return cv2.getRectSubPix(image, (5, 5), point.tolist()).mean()
+
+    pupil, nose = np.array(
+        [
+            [level(fake, at) / level(real, at) for at in face.keypoints[[0, 2]]]
+            for fake, (real, face) in zip(forged, moving, strict=True)
+        ]
+    ).T
     assert 0 < np.mean(pupil > 1.5 * np.median(pupil)) < 0.15
+    assert nose == pytest.approx(1, abs=0.06)
 
 
 def test_smoothing_removes_jitter_without_lag(frames):
