@@ -15,7 +15,7 @@ CRF_PER_DOUBLING = 2.5
 """The first guess. Later ones follow the sizes that were measured."""
 MAX_CRF_CHANGE = 1
 """A larger change would show in the picture, which matters more than the size."""
-TOLERANCE, MAX_ENCODINGS = 0.01, 6
+TOLERANCE, MAX_ENCODINGS = 0.01, 5
 BOX_HEADER = 8
 MAX_HELD_BYTES = 300_000_000
 """Frames are kept for further encodings if they fit in this much memory, and are otherwise made again."""

@@ -17,10 +17,12 @@ from operadata.common.reuse import KEYS, AbsentFootageError
 from operadata.faces.keypoint_files import read_keypoints, write_keypoints
 from operadata.forgers import bitrate, dataset, source
 from operadata.forgers import clip as building
+from operadata.forgers.mark import mark_as_built
 from operadata.forgers.naming import built_stem
 from operadata.layouts.exclusions import Exclusions
 from operadata.layouts.inventory import read_inventory, with_hashes
 from operadata.media.images import to_png
+from operadata.media.writer import write_video
 from tests.operadata.forgers.forging import (
     BUILT_INS,
     FRAMES,
@@ -33,6 +35,7 @@ from tests.operadata.forgers.forging import (
     job_for,
     pictures,
 )
+from tests.operadata.making import numbered
 
 pytestmark = pytest.mark.integration
 
@@ -116,16 +119,30 @@ def test_a_fake_differs_only_in_the_face_(study, forger):
 
 
 @pytest.mark.parametrize("forger", BUILT_INS)
-def test_a_fake_has_its_real_clips_size_and_headers(study, forger):
-    paths = [study.out / study.built[name].built for name in ("song", f"{forger}/song")]
-    assert paths[0].stat().st_size == paths[1].stat().st_size
-    streams = []
-    for path in paths:
-        assert b"crf=" not in path.read_bytes()
-        with av.open(str(path)) as container:
-            header = container.streams.video[0].codec_context.extradata
-            streams.append((header, sum(packet.size for packet in container.demux())))
-    assert streams[1] == (streams[0][0], pytest.approx(streams[0][1], rel=0.011))
+def test_no_header_shows_a_fakes_quality(study, forger):
+    headers = set()
+    for name in ("song", f"{forger}/song"):
+        assert b"crf=" not in (study.out / study.built[name].built).read_bytes()
+        with av.open(str(study.out / study.built[name].built)) as container:
+            headers.add(container.streams.video[0].codec_context.extradata)
+    assert len(headers) == 1
+
+
+def test_a_blurred_fake_gets_its_real_clips_size(tmp_path):
+    images = [cv2.resize(image, (256, 192)) for image in numbered(50)]
+    blurred = [image.copy() for image in images]
+    for image in blurred:
+        image[80:130, 100:150] = cv2.blur(image[80:130, 100:150], (15, 15))
+    real, fake = tmp_path / "real.mp4", tmp_path / "fake.mp4"
+    bitrate.write_real(real, images.__iter__, None, 23)
+    mark_as_built(real)
+    bitrate.write_at_size_of(real, fake, blurred.__iter__, None, 23)
+    mark_as_built(fake)
+    assert fake.stat().st_size == real.stat().st_size
+    with av.open(str(real)) as first, av.open(str(fake)) as second:
+        sizes = [sum(packet.size for packet in container.demux()) for container in (first, second)]
+    assert sizes[1] == pytest.approx(sizes[0], rel=0.011)
+    assert write_video(tmp_path / "plain.mp4", blurred, None) != pytest.approx(sizes[0], rel=0.02)
 
 
 def test_a_long_fake_is_made_again_rather_than_held(study, tmp_path, in_process, monkeypatch):
