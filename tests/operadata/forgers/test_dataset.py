@@ -132,7 +132,7 @@ def test_a_blurred_fake_gets_its_real_clips_size(tmp_path):
     images = [cv2.resize(image, (256, 192)) for image in numbered(50)]
     blurred = [image.copy() for image in images]
     for image in blurred:
-        image[80:130, 100:150] = cv2.blur(image[80:130, 100:150], (15, 15))
+        image[80:100, 100:130] = cv2.blur(image[80:100, 100:130], (15, 15))
     real, fake = tmp_path / "real.mp4", tmp_path / "fake.mp4"
     bitrate.write_real(real, images.__iter__, None, 23)
     mark_as_built(real)
