@@ -1,11 +1,11 @@
 # Written by `operabench sync` from params.yaml. Do not edit.
-render: 1
-forge: 1
+render: 2
+forge: 2
 extract: 2
 group: 2
 split: 2
 validate: 2
-audit: a69f3fca643f6a88
+audit: 1e40f91e40c67e46
 train: 3
 detector-han-visual: 1
 weights-han-plain: d569899762ea9b13
