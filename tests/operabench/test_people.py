@@ -11,6 +11,7 @@ import numpy as np
 import pytest
 from starlette.testclient import TestClient
 
+from operabench.commands.cut import cut
 from operabench.people.server import people_app, serve
 from operadata.common.errors import InputError
 from operadata.cutting.appearances import Appearance, editing, people_file
@@ -19,6 +20,7 @@ from operadata.cutting.thumbnails import thumbnail, thumbnail_file
 from operadata.layouts import read_layout
 from operadata.media.sound import read_sound
 from tests.browsing import browser_page, serving
+from tests.operadata.cutting.recordings import cast, film, solos
 from tests.operadata.making import all_frames, encode, number_of, numbered, opened, tone
 
 OWN = "http://127.0.0.1:7861"
@@ -104,6 +106,21 @@ def test_mistakes_get_a_message(manifest):
         manifest.write_text("path,label\n")
         with pytest.raises(InputError, match="has been edited since"):
             start(manifest)
+
+
+def test_edits_survive_cutting_again(shared, tmp_path):
+    def cut_with(recording):
+        cut([recording], manifest, str(shared / "face-models"), None)
+        return [clip.identity for clip in read_layout("manifest", manifest).clips]
+
+    manifest, people = tmp_path / "clips.csv", list(cast(shared, 0).items())[:2]
+    assert len(set(cut_with(film(tmp_path / "a.mp4", solos(dict(people), 40), shared, 320, 240)))) == 2
+    client = TestClient(people_app(manifest), OWN, headers={"Origin": OWN})
+    client.post("/people", json=first_person(client, "assign", name="mei"))
+    other = client.get("/people").json()["people"][1]["passages"][0]
+    client.post("/people", json=first_person(client, "reject", keys=[other["key"]]))
+    assert cut_with(film(tmp_path / "b.mp4", solos(dict(people[::-1]), 40), shared, 320, 240)) == ["mei", "mei"]
+    assert [len(person["passages"]) for person in client.get("/people").json()["people"]] == [2, 2]
 
 
 def press(page, *keys, says=None):
