@@ -48,11 +48,12 @@ def verdict_limits(rules: Sequence[Rules]) -> list[str]:
     limits, counts = [], validation_verdicts(rules)
     if 0 < (people := calibration_people(rules)) < MIN_RANKED:
         limits.append(
-            f"it was validated on {people} {'person' if people == 1 else 'people'}, and needs {MIN_RANKED} to be sure "
-            f"of calling at most {FALSE_POSITIVE_RATE:.0%} of real clips fake"
+            f"it was validated on {people} {'person' if people == 1 else 'people'}, and it takes {MIN_RANKED} "
+            f"to keep the share of real clips called fake to {FALSE_POSITIVE_RATE:.0%}"
         )
     if counts[FAKE, REAL] > MANY_MISSED * (fakes := _total(counts, FAKE)):
-        limits.append(f"it called {counts[FAKE, REAL] / fakes:.0%} of its validation fakes real, so real is no proof")
+        missed = counts[FAKE, REAL] / fakes
+        limits.append(f"it called {missed:.0%} of its validation fakes real, so that verdict is weak evidence")
     return limits
 
 
