@@ -11,4 +11,4 @@ detector-han-visual: 1
 weights-han-plain: d569899762ea9b13
 score: 2
 detector-sdda: 2
-report: 9bdb3752e9092245
+report: c018dfd88bcb801b

@@ -81,6 +81,7 @@ recipes:
   sbi:
     detector: sbi
     backbone: efficientnet_b0.ra_in1k
+    dropout: 0.2
     size: 128
     epochs: 1
     epoch_size: 512
@@ -121,24 +122,40 @@ recipes:
   sdda-wo-td: {<<: *sdda, without: tcd}
   sdda-frozen: {<<: *sdda, targets: frozen}
   sdda-standard: {<<: *sdda, spectrum: standard}
+  sdda-resnet: {<<: *sdda, targets: resnet18.a1_in1k}
+  sdda-two-sided: {<<: *sdda, two_sided: true}
   sdda-untrained: {<<: *sdda, epochs: 0}
   sdda-alpha-1: {<<: *sdda, alpha: 0.1}
   sdda-alpha-9: {<<: *sdda, alpha: 0.9}
   # SDDA's other baselines.
-  deep-svdd: {<<: *baseline, detector: deep-svdd, width: 16, warm_up_steps: 20}
-  ganomaly: {<<: *baseline, detector: ganomaly, width: 16}
-  anogan: {<<: *baseline, detector: anogan, size: 32, width: 16, search_steps: 20}
-  draem: {<<: *baseline, detector: draem, width: 8}
+  deep-svdd: &deep-svdd {<<: *baseline, detector: deep-svdd, width: 16, warm_up_steps: 20}
+  ganomaly: &ganomaly {<<: *baseline, detector: ganomaly, width: 16}
+  anogan: &anogan {<<: *baseline, detector: anogan, size: 32, width: 16, search_steps: 20}
+  draem: &draem {<<: *baseline, detector: draem, width: 8}
   patchcore: {<<: *baseline, detector: patchcore, backbone: resnet18, epochs: 0, coreset: 0.05}
-  fastflow: {<<: *baseline, detector: fastflow, depth: 2}
-  cutpaste: {<<: *baseline, detector: cutpaste, statistics_crops: 256}
-  reverse-distillation: {<<: *baseline, detector: reverse-distillation, backbone: resnet18, lr: 0.005}
-  cflow: {<<: *baseline, detector: cflow, backbone: resnet18, depth: 2}
-  diffusion-ad: {<<: *baseline, detector: diffusion-ad, size: 32, width: 8, segmenter_lr: 0.001}
+  fastflow: &fastflow {<<: *baseline, detector: fastflow, depth: 2}
+  cutpaste: &cutpaste {<<: *baseline, detector: cutpaste, statistics_crops: 256}
+  reverse-distillation: &reverse-distillation
+    {<<: *baseline, detector: reverse-distillation, backbone: resnet18, lr: 0.005}
+  cflow: &cflow {<<: *baseline, detector: cflow, backbone: resnet18, depth: 2}
+  diffusion-ad: &diffusion-ad {<<: *baseline, detector: diffusion-ad, size: 32, width: 8, segmenter_lr: 0.001}
   fatnet-style: &fatnet {<<: *baseline, detector: fatnet-style, width: 48, depth: 2}
   fatnet-style-supervised: {<<: *fatnet, true_fakes: true}
   # CLIP is slow on a CPU, so it gets six updates.
   repdfd: {detector: repdfd, train_on: both, clip: ViT-B-32-quickgelu, epochs: 1, epoch_size: 48, batch: 8}
+  # The same trainings at their last epoch, which no validation fake has chosen.
+  sdda-last: {<<: *sdda, choose_epoch: false}
+  ae-cnn-last: {<<: *baseline, choose_epoch: false}
+  deep-svdd-last: {<<: *deep-svdd, choose_epoch: false}
+  ganomaly-last: {<<: *ganomaly, choose_epoch: false}
+  anogan-last: {<<: *anogan, choose_epoch: false}
+  draem-last: {<<: *draem, choose_epoch: false}
+  fastflow-last: {<<: *fastflow, choose_epoch: false}
+  cutpaste-last: {<<: *cutpaste, choose_epoch: false}
+  reverse-distillation-last: {<<: *reverse-distillation, choose_epoch: false}
+  cflow-last: {<<: *cflow, choose_epoch: false}
+  diffusion-ad-last: {<<: *diffusion-ad, choose_epoch: false}
+  fatnet-style-last: {<<: *fatnet, choose_epoch: false}
 
 runs:
   main:
@@ -147,7 +164,9 @@ runs:
   one-class:
     [sdda, sdda-wo-f, sdda-wo-sd, sdda-wo-pd, sdda-wo-rd, sdda-wo-td, sdda-frozen, sdda-standard, sdda-untrained,
      sdda-alpha-1, sdda-alpha-9, ae-cnn, deep-svdd, ganomaly, anogan, draem, patchcore, fastflow, cutpaste,
-     reverse-distillation, cflow, diffusion-ad, fatnet-style, fatnet-style-supervised, repdfd]
+     reverse-distillation, cflow, diffusion-ad, fatnet-style, fatnet-style-supervised, repdfd, sdda-resnet,
+     sdda-two-sided, sdda-last, ae-cnn-last, deep-svdd-last, ganomaly-last, anogan-last, draem-last, fastflow-last,
+     cutpaste-last, reverse-distillation-last, cflow-last, diffusion-ad-last, fatnet-style-last]
 
 conditions:
   protocols: [main]
@@ -168,7 +187,7 @@ ablations:
   fusion: [han, han-features]
   mouth-and-dynamics: [mouth-dynamics, mouth, dynamics, mouth-dynamics-blends]
   sdda-parts: [sdda, sdda-wo-f, sdda-wo-sd, sdda-wo-pd, sdda-wo-rd, sdda-wo-td]
-  sdda-controls: [sdda, sdda-untrained, sdda-frozen, sdda-standard]
+  sdda-controls: [sdda, sdda-untrained, sdda-frozen, sdda-resnet, sdda-standard, sdda-two-sided]
 
 # Which recipe fills each row of the papers' tables.
 papers:

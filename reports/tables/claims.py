@@ -51,14 +51,14 @@ def all_claims(results: Results) -> list[Claim]:
 
 
 def _han_claims(han: HanRows) -> list[Claim]:
-    claim, pretrain, target = partial(Claim, "Han"), "role == 'pretrain'", "role == 'target'"
+    claim, target = partial(Claim, "Han"), "role == 'target'"
     backbones = _beats(han.backbones.get("EfficientNet"), han.backbones.values())
     tuned_backbones = _beats(han.tuned_backbones.get("EfficientNet"), han.tuned_backbones.values())
     return [
-        claim("EfficientNet is the best backbone", pretrain, backbones),
-        claim("Robust training helps on clean crops", pretrain, _beats(han.robust, [han.plain])),
-        claim("Robust training raises F1 under perturbation", pretrain, _beats(han.robust, [han.plain]), "f1", True),
-        claim("It beats its baselines", pretrain, _beats(han.robust, (han.baselines | han.backbones).values())),
+        claim("EfficientNet is the best backbone", "seen", backbones),
+        claim("Robust training helps on clean crops", "seen", _beats(han.robust, [han.plain])),
+        claim("Robust training raises F1 under perturbation", "seen", _beats(han.robust, [han.plain]), "f1", True),
+        claim("It beats its baselines", "seen", _beats(han.robust, (han.baselines | han.backbones).values())),
         claim("It works on datasets that it never saw", "unseen", _beats(han.before_tuning, [CHANCE])),
         claim("Fine-tuning helps on the target", target, _beats(han.visual or han.tuned, [han.before_tuning])),
         claim("EfficientNet is the best backbone on the target", target, tuned_backbones),
