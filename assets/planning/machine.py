@@ -1,11 +1,10 @@
 """The machine that a run is planned for."""
 
-import os
 from dataclasses import dataclass
-from pathlib import Path
 
 from assets.study.parameters import Compute
 from assets.study.slots import cpu_slots
+from operadata.common.gpus import visible_gpus
 from operadata.common.threads import cores
 
 
@@ -18,10 +17,7 @@ class Machine:
 
     @classmethod
     def here(cls, compute: Compute) -> Machine:
-        """Returns this machine. GPUs are counted from their device files, because importing torch is slow."""
-        gpus = len(list(Path("/dev").glob("nvidia[0-9]*"))) if compute.device in ("auto", "cuda") else 0
-        if (visible := os.environ.get("CUDA_VISIBLE_DEVICES")) is not None:
-            gpus = min(gpus, len(visible.replace(",", " ").split()))
+        gpus = visible_gpus() if compute.device in ("auto", "cuda") else 0
         gpus = gpus and (len(compute.gpus) or gpus)
         return cls(cores(), gpus, gpus * compute.models_per_gpu or cpu_slots())
 

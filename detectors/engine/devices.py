@@ -5,13 +5,13 @@ import os
 import platform
 from collections.abc import Iterator
 from contextlib import AbstractContextManager, contextmanager
-from pathlib import Path
 from typing import Any
 
 import torch
 from torch.nn.attention import SDPBackend, sdpa_kernel
 
 from operadata.common.errors import InputError
+from operadata.common.gpus import visible_gpus
 
 
 def choose_device(wanted: str, keep_memory: bool = True) -> torch.device:
@@ -61,8 +61,7 @@ def cuda_arithmetic(device: torch.device, tf32: bool = False) -> Iterator[None]:
 
 def _has_nvidia_gpu() -> bool:
     """Returns whether this process is given an NVIDIA GPU, whether or not PyTorch can use it."""
-    hidden = os.environ.get("CUDA_VISIBLE_DEVICES") in ("", "-1")
-    return torch.cuda.is_available() or (not hidden and any(Path("/dev").glob("nvidia[0-9]*")))
+    return torch.cuda.is_available() or visible_gpus() > 0
 
 
 def _start_cuda() -> None:

@@ -1,18 +1,16 @@
 """Chooses between the CPU and NVIDIA GPUs for the face models, and opens ONNX Runtime on the chosen one."""
 
 import multiprocessing
-import os
 from collections.abc import Sequence
-from pathlib import Path
 from typing import Any
 
 from operadata.common import cluster
 from operadata.common.errors import InputError
+from operadata.common.gpus import visible_gpus
 from operadata.common.progress import say
 from operadata.common.threads import CORES_VARIABLE, cores
 
 CPU, CUDA = "CPUExecutionProvider", "CUDAExecutionProvider"
-DEVICE_FILES = Path("/dev")
 MAX_WORKERS_PER_GPU = 16
 """Each worker keeps a CUDA context and the models in the GPU's memory."""
 USE_THE_CPU = (
@@ -25,7 +23,7 @@ def face_gpus(device: str = "auto", numbers: Sequence[int] = ()) -> tuple[int, .
 
     If the CPU is used although there is a GPU, or `cuda` was asked for, this says why.
     """
-    count = _visible_gpus()
+    count = visible_gpus(trust_wsl=True)
     if device not in ("auto", "cuda") or (device == "auto" and not count):
         return ()
     gpus = tuple(numbers or range(count))
@@ -73,15 +71,6 @@ def require_gpu(session: Any, gpu: int) -> None:
             f"memory, and that onnxruntime-gpu is built for PyTorch's version of CUDA. {USE_THE_CPU}"
         )
     session.disable_fallback()
-
-
-def _visible_gpus() -> int:
-    """Counts the GPUs without starting CUDA, which a forked worker could then not use."""
-    present = len(list(DEVICE_FILES.glob("nvidia[0-9]*"))) or int((DEVICE_FILES / "dxg").exists())  # dxg is WSL's.
-    visible = os.environ.get("CUDA_VISIBLE_DEVICES")
-    if visible is None or not present:
-        return present
-    return sum(name not in ("", "-1") for name in visible.split(","))
 
 
 def _has_cuda_provider() -> bool:

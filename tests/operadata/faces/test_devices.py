@@ -5,7 +5,7 @@ import multiprocessing
 import onnxruntime
 import pytest
 
-from operadata.common import cluster
+from operadata.common import cluster, gpus
 from operadata.common.errors import InputError
 from operadata.faces import devices
 from operadata.faces.config import Faces
@@ -18,7 +18,7 @@ def machine(tmp_path, monkeypatch):
     """Looks like a machine with two GPUs and an ONNX Runtime that is built for them."""
     for name in ("nvidia0", "nvidia1", "nvidiactl"):
         (tmp_path / name).touch()
-    monkeypatch.setattr(devices, "DEVICE_FILES", tmp_path)
+    monkeypatch.setattr(gpus, "DEVICE_FILES", tmp_path)
     monkeypatch.setattr(onnxruntime, "get_available_providers", lambda: [CUDA, CPU])
     monkeypatch.setattr(devices, "cores", lambda: 8)
     monkeypatch.delenv("CUDA_VISIBLE_DEVICES", raising=False)
