@@ -3,7 +3,6 @@
 import multiprocessing
 import os
 import signal
-import threading
 import uuid
 from collections.abc import Generator, Mapping, Sequence
 from contextlib import suppress
@@ -21,12 +20,12 @@ from assets.study.workspace import Workspace
 from assets.versioning.staleness import Record
 from dagster_project.build import EVERYTHING
 from dagster_project.checks import check_specs
-from dagster_project.instance import DEFINITIONS, FROM_TERMINAL, dagster_home, is_running, open_instance
-from dagster_project.marks import save_marks
-from dagster_project.mirror import mirror
+from dagster_project.instance import DEFINITIONS, FROM_TERMINAL, dagster_home, open_instance
+from dagster_project.mirror import catch_up
 from dagster_project.scheduling import PRELOAD, modules_to_preload
 from dagster_project.stages import SYNCED
 from dagster_project.versions import key_of
+from operadata.common.exiting import when_parent_ends
 
 RUN_CONFIG = {"loggers": {"console": {"config": {"log_level": "INFO"}}}}
 POLL_S = 0.25
@@ -37,10 +36,8 @@ def launch(graph: Graph, records: Mapping[str, Record], names: Sequence[str]) ->
 
     Ctrl-C, or a cancel on the page, stops the stages and then raises `KeyboardInterrupt`.
     """
-    save_marks(graph, records)
     with open_instance(graph.workspace) as instance:
-        if not is_running(instance, graph.workspace):
-            mirror(instance, graph, records)
+        catch_up(instance, graph, records)
         job = _job(graph, names)
         run = _create_run(instance, job)
         os.environ[PRELOAD] = " ".join(modules_to_preload(graph, names))
@@ -109,14 +106,7 @@ def _execute(workspace: Workspace, job: ReconstructableJob, run: dg.DagsterRun) 
         for stream in (1, 2):
             os.dup2(nowhere.fileno(), stream)
     with open_instance(workspace) as instance, suppress(KeyboardInterrupt):
-
-        def cancel_with_parent() -> None:
-            parent = multiprocessing.parent_process()
-            assert parent
-            parent.join()
-            _cancel(instance, run.run_id, os.getpid())
-
-        threading.Thread(target=cancel_with_parent, daemon=True).start()
+        when_parent_ends(lambda: _cancel(instance, run.run_id, os.getpid()))
         execute_run(job, run, instance)
 
 

@@ -10,8 +10,22 @@ from assets.graph.stage import Asset, Stage
 from assets.versioning.dvc_files import dvc_hash
 from assets.versioning.staleness import Record
 from dagster_project.checks import check_results, validated_datasets
+from dagster_project.instance import is_running
+from dagster_project.marks import save_marks
 from dagster_project.metadata import output_metadata, source_metadata
 from dagster_project.versions import DATA_VERSION, is_recorded, key_of, recorded_tags
+
+
+def catch_up(
+    instance: dg.DagsterInstance, graph: Graph, records: Mapping[str, Record], was_running: bool = False
+) -> None:
+    """Saves the marks, and mirrors the records unless a run is in progress, whose steps report their own assets.
+
+    `was_running` says that one was when the records were read, so they may be out of date.
+    """
+    save_marks(graph, records)
+    if not (was_running or is_running(instance, graph.workspace)):
+        mirror(instance, graph, records)
 
 
 def mirror(instance: dg.DagsterInstance, graph: Graph, records: Mapping[str, Record]) -> None:

@@ -11,8 +11,8 @@ from assets.versioning.dvc_files import dvc_hash
 from assets.versioning.staleness import file_state, read_records
 from assets.versioning.sync import sync
 from dagster_project.instance import is_running
-from dagster_project.marks import load_graph, save_marks
-from dagster_project.mirror import mirror
+from dagster_project.marks import load_graph
+from dagster_project.mirror import catch_up
 from dagster_project.versions import code_versions
 from operadata.common.errors import InputError
 from operadata.common.files import digest
@@ -33,12 +33,9 @@ def follow_workspace(workspace: Workspace, versions: Mapping[str, str]) -> dg.Se
         if state == context.cursor:
             return dg.SkipReason("Nothing changed.")
         try:
-            # Syncing during a run would change what its stages depend on, and its steps report their own assets.
+            # Syncing during a run would change what its stages depend on.
             graph = Graph.of(workspace) if running else sync(workspace)[0]
-            records = read_records(graph)
-            save_marks(graph, records)
-            if not (running or is_running(context.instance, workspace)):
-                mirror(context.instance, graph, records)
+            catch_up(context.instance, graph, read_records(graph), was_running=running)
         except InputError as error:
             problem = error
         if code_versions(*load_graph(workspace)) != versions:

@@ -21,6 +21,7 @@ from assets import HANDOFF
 from assets.graph.stage import Stage
 from assets.study.environment import tool_environment
 from assets.versioning.stage_process import run_stage
+from operadata.common.exiting import when_parent_ends
 
 GRACE_S = 3
 """How long an interrupted stage may take to clean up before it is killed."""
@@ -86,7 +87,7 @@ def _dvc_main(stage: Stage, channel: socket.socket) -> None:
 
 def _stage_main(stage: Stage, channel: socket.socket) -> None:
     signal.signal(signal.SIGTERM, _interrupt)
-    threading.Thread(target=_interrupt_when_parent_ends, daemon=True).start()
+    when_parent_ends(lambda: signal.pthread_kill(threading.main_thread().ident or 0, signal.SIGTERM))
     with suppress(KeyboardInterrupt):
         if channel.recv(1):  # DVC runs no command if it can restore the outputs from its run cache.
             channel.send(bytes([run_stage(stage.name, stage.shape)]))
@@ -99,10 +100,3 @@ def _interrupt(*_: object) -> None:
 
     threading.Thread(target=kill_session, daemon=True).start()
     raise KeyboardInterrupt
-
-
-def _interrupt_when_parent_ends() -> None:
-    parent = multiprocessing.parent_process()
-    assert parent
-    parent.join()
-    signal.pthread_kill(threading.main_thread().ident or 0, signal.SIGTERM)

@@ -1,6 +1,5 @@
 """Runs one stage through DVC."""
 
-import fcntl
 from collections import deque
 from collections.abc import Callable, Iterator
 from contextlib import ExitStack, closing, contextmanager
@@ -10,6 +9,7 @@ from assets.versioning.handoff import StageFailed, dvc_repro
 from assets.versioning.preflight import check_stages
 from assets.versioning.staleness import Record, read_records
 from operadata.common.errors import InputError
+from operadata.common.scratch import locked
 
 CRASH_LINES = 20
 
@@ -40,17 +40,14 @@ def _exclusive(graph: Graph, name: str, log: Log) -> Iterator[None]:
 
     Every process takes its locks in the graph's order, so this cannot deadlock.
     """
-    folder = graph.workspace.local / "locks"
-    folder.mkdir(parents=True, exist_ok=True)
     with ExitStack() as stack:
         for stage in graph.with_ancestors([name]):
-            file = stack.enter_context((folder / stage).open("a"))
-            mode = fcntl.LOCK_EX if stage == name else fcntl.LOCK_SH
+            path, shared = graph.workspace.local / "locks" / stage, stage != name
             try:
-                fcntl.flock(file, mode | fcntl.LOCK_NB)
+                stack.enter_context(locked(path, wait=False, shared=shared))
             except BlockingIOError:
                 log(f"waiting for another run, which is using {stage}")
-                fcntl.flock(file, mode)
+                stack.enter_context(locked(path, shared=shared))
         yield
 
 

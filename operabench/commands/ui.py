@@ -7,19 +7,15 @@ from assets.study.environment import tool_environment
 from assets.study.workspace import Workspace
 from assets.versioning.staleness import read_records
 from assets.versioning.sync import sync
-from dagster_project.instance import DEFINITIONS, dagster_home, is_running, open_instance
-from dagster_project.marks import save_marks
-from dagster_project.mirror import mirror
+from dagster_project.instance import DEFINITIONS, dagster_home, open_instance
+from dagster_project.mirror import catch_up
 
 
 def ui(port: int) -> None:
     workspace = Workspace.find()
     graph, _ = sync(workspace)
     with open_instance(workspace) as instance:
-        records = read_records(graph)
-        save_marks(graph, records)
-        if not is_running(instance, workspace):
-            mirror(instance, graph, records)
+        catch_up(instance, graph, read_records(graph))
     home = str(dagster_home(workspace))
     print(f"Dagster is starting at http://127.0.0.1:{port}. Ctrl-C stops it.", flush=True)
     # Dagster imports from its working directory, where a user's `detectors.py` must not shadow ours.

@@ -1,6 +1,5 @@
 """A cache of folders, keyed by content, that several processes and machines can share."""
 
-import fcntl
 import os
 import re
 from collections.abc import Callable
@@ -11,7 +10,7 @@ from pathlib import Path
 from operadata.clips import is_system_file
 from operadata.common.errors import InputError
 from operadata.common.files import digest, move_into_place, sha256
-from operadata.common.scratch import locked, remove_abandoned, scratch_folder
+from operadata.common.scratch import lock_until_closed, locked, remove_abandoned, scratch_folder
 
 CHECKSUM = ".checksum"
 """The file in each entry that holds its checksum. Its modification time is the entry's last use."""
@@ -81,7 +80,7 @@ class Cache:
 
 def _record_use(entry: Path) -> None:
     with suppress(OSError), (entry / CHECKSUM).open("rb") as file:  # The entry may be missing or read-only.
-        fcntl.flock(file, fcntl.LOCK_SH)
+        lock_until_closed(file.fileno(), shared=True)
         os.utime(file.fileno())
 
 
@@ -91,7 +90,7 @@ def _move_if_unused(path: Path, since: float, target: Path) -> None:
             path.rename(target)
         return
     with (path / CHECKSUM).open("r+b") as file:
-        fcntl.flock(file, fcntl.LOCK_EX)  # So that no use is recorded between the check and the move.
+        lock_until_closed(file.fileno())  # So that no use is recorded between the check and the move.
         if os.fstat(file.fileno()).st_mtime < since:
             path.rename(target)
 

@@ -6,7 +6,6 @@ import multiprocessing
 import os
 import signal
 import sys
-import threading
 import time
 from contextlib import suppress
 from multiprocessing import resource_tracker
@@ -14,6 +13,7 @@ from multiprocessing.connection import Connection, wait
 from typing import Any
 
 from operadata.common.errors import TransientError
+from operadata.common.exiting import when_parent_ends
 from operadata.common.pool import Devices, Task, limit_worker
 from operadata.common.threads import cores
 
@@ -124,7 +124,7 @@ class _Worker:
 def _serve(pipe: Connection, cores: int, single_use: bool) -> None:
     """The worker's main loop. Ctrl-C is left to the parent, which ends its workers."""
     signal.signal(signal.SIGINT, signal.SIG_IGN)
-    threading.Thread(target=_exit_with_parent, daemon=True).start()
+    when_parent_ends(lambda: os._exit(1))
     limit_worker(cores)
     with suppress(EOFError, ConnectionError):
         while task := pipe.recv():
@@ -132,10 +132,3 @@ def _serve(pipe: Connection, cores: int, single_use: bool) -> None:
             if single_use:
                 break
     gc.freeze()  # Otherwise Python spends 0.3 s collecting the libraries' objects as it exits.
-
-
-def _exit_with_parent() -> None:
-    parent = multiprocessing.parent_process()
-    assert parent is not None
-    parent.join()
-    os._exit(1)

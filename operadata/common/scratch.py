@@ -21,18 +21,27 @@ OTHER_HOST_GRACE_S = 7 * 24 * 3600
 
 
 @contextmanager
-def locked(path: Path, wait: bool = True) -> Iterator[None]:
-    """Holds the lock file `path`, which exists only meanwhile. Without `wait`, a held lock raises BlockingIOError."""
+def locked(path: Path, wait: bool = True, shared: bool = False) -> Iterator[None]:
+    """Holds the lock file `path`, and then deletes it. Without `wait`, a held lock raises BlockingIOError.
+
+    Any number of processes can hold it `shared`. They leave the file, since another may still hold it.
+    """
     while True:
         with _open_creating_folders(path) as descriptor:
-            fcntl.flock(descriptor, fcntl.LOCK_EX | (0 if wait else fcntl.LOCK_NB))
+            lock_until_closed(descriptor, wait, shared)
             # The previous holder may have deleted the file after we opened it.
             if _is_at(descriptor, path):
                 try:
                     yield
                 finally:
-                    path.unlink(missing_ok=True)
+                    if not shared:
+                        path.unlink(missing_ok=True)
                 return
+
+
+def lock_until_closed(descriptor: int, wait: bool = True, shared: bool = False) -> None:
+    """Locks an open file, which may hold data of its own."""
+    fcntl.flock(descriptor, (fcntl.LOCK_SH if shared else fcntl.LOCK_EX) | (0 if wait else fcntl.LOCK_NB))
 
 
 @contextmanager

@@ -45,6 +45,20 @@ def test_a_damaged_entry_is_rebuilt(tmp_path, damage):
     assert sorted(path.name for path in cache.require(KEY).iterdir()) == [CHECKSUM, "marker", "model"]
 
 
+def test_a_shared_lock_keeps_a_writer_out_until_its_last_holder_leaves(tmp_path):
+    def take(shared):
+        return scratch.locked(tmp_path / "lock", wait=False, shared=shared)
+
+    with take(shared=True):
+        with take(shared=True):
+            pass
+        with pytest.raises(BlockingIOError), take(shared=False):
+            pass
+    with take(shared=False), pytest.raises(BlockingIOError), take(shared=True):
+        pass
+    assert not any(tmp_path.iterdir())
+
+
 def test_a_failed_build_leaves_nothing(tmp_path):
     with pytest.raises(ZeroDivisionError):
         Cache(tmp_path).get_or_build(KEY, lambda folder: (build(folder), 1 / 0))
