@@ -1,5 +1,6 @@
 """Imported once by the process from which Dagster forks every step, so that each step starts with these loaded."""
 
+import atexit
 import gc
 import importlib
 import os
@@ -15,3 +16,4 @@ for module in os.environ.get(PRELOAD, "").split():
         importlib.import_module(module)
 recipe_types()  # Dagster hides the first entry of sys.path while it loads the definitions, and a plug-in may be there.
 gc.freeze()  # Otherwise each step's garbage collector would copy every page that it inherited.
+atexit.register(gc.unfreeze)  # Otherwise Triton reports its objects as leaks.

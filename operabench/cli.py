@@ -1,6 +1,5 @@
 """The `operabench` command. Each command imports its work when it runs, so that `--help` is instant."""
 
-import gc
 import os
 import sys
 from pathlib import Path
@@ -10,6 +9,7 @@ import typer
 from typer import Argument, Option
 
 from operadata.common.errors import InputError
+from operadata.common.exiting import skip_last_collection
 
 app = typer.Typer(
     help="Build versioned deepfake datasets from face footage, and benchmark detectors on them.",
@@ -349,4 +349,4 @@ def main() -> None:
     except (InputError, OSError) as error:
         sys.exit(f"Error: {error}")
     finally:
-        gc.freeze()  # Spares Python a last collection of every library's objects.
+        skip_last_collection()

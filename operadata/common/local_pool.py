@@ -1,6 +1,5 @@
 """Worker processes on this machine. Each has its own pipe, so any can be killed at any time without harming others."""
 
-import gc
 import math
 import multiprocessing
 import os
@@ -13,7 +12,7 @@ from multiprocessing.connection import Connection, wait
 from typing import Any
 
 from operadata.common.errors import TransientError
-from operadata.common.exiting import when_parent_ends
+from operadata.common.exiting import skip_last_collection, when_parent_ends
 from operadata.common.pool import Devices, Task, limit_worker
 from operadata.common.threads import cores
 
@@ -131,4 +130,4 @@ def _serve(pipe: Connection, cores: int, single_use: bool) -> None:
             pipe.send(task.run())
             if single_use:
                 break
-    gc.freeze()  # Otherwise Python spends 0.3 s collecting the libraries' objects as it exits.
+    skip_last_collection()

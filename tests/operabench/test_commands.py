@@ -1,6 +1,9 @@
 """The commands that need no finished study."""
 
+import importlib.util
 import re
+import subprocess
+import sys
 import zipfile
 
 import pandas as pd
@@ -40,6 +43,14 @@ def test_a_bad_file_is_listed_and_too_few_people_are_refused(tmp_path):
     assert "needs at least 3" in refusal(root, "run", "split") and not (root / "data").exists()
     assert "left out singer-0/broken.mp4: unreadable" in call(root, "operabench", "run", "extract").stderr
     assert "singer-0/broken.mp4" in pd.read_parquet(root / "data/clips/rejects.parquet")["path"].tolist()
+
+
+def test_a_command_that_imported_triton_ends_quietly():
+    if not importlib.util.find_spec("triton"):
+        pytest.skip("this build of PyTorch has no Triton")
+    program = "import triton; from operabench.cli import main; main()"
+    ended = subprocess.run([sys.executable, "-c", program, "--version"], capture_output=True, text=True, check=True)
+    assert not ended.stderr
 
 
 def test_extract_needs_no_workspace(tmp_path):
