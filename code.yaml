@@ -1,7 +1,7 @@
 # Written by `operabench sync` from params.yaml. Do not edit.
 render: 2
-forge: 2
-extract: 2
+forge: 3
+extract: 3
 group: 2
 split: 2
 validate: 2

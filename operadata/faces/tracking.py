@@ -53,9 +53,14 @@ class Tracker(ABC):
 
 def look(image: np.ndarray, face: Face) -> np.ndarray:
     """Returns a unit vector of the inner face's coarse shading. It is much cheaper and weaker than an embedding."""
+    return _look_and_contrast(image, face)[0]
+
+
+def _look_and_contrast(image: np.ndarray, face: Face) -> tuple[np.ndarray, float]:
     grey = cv2.cvtColor(aligned_crop(image, face, 16, margin=0.85), cv2.COLOR_RGB2GRAY).astype(np.float32)
     detail = (grey - cv2.GaussianBlur(grey, (0, 0), 3)).ravel()
-    return detail / (np.linalg.norm(detail) + 1e-6)
+    contrast = np.linalg.norm(detail) + 1e-6
+    return detail / contrast, float(contrast)
 
 
 def _head_colours(image: np.ndarray, face: Face) -> np.ndarray:
@@ -85,6 +90,7 @@ class DetectingTracker(Tracker):
         self._last_reason = NO_FACE
         self._last: Face | None = None
         self._look = self._head_colours = np.zeros(0)
+        self._contrast = 0.0
         self._embeddings: np.ndarray | None = None
         self._partners: list[np.ndarray] = []
         self._patch: tuple[np.ndarray, Face] | None = None
@@ -180,8 +186,12 @@ class DetectingTracker(Tracker):
 
     def _is_the_person(self, image: np.ndarray, face: Face) -> bool:
         """Returns whether the face is the tracked person's, and updates their remembered appearance if it changed."""
-        similarity = look(image, face) @ self._look
+        shading, contrast = _look_and_contrast(image, face)
+        similarity = shading @ self._look
         if similarity >= SURELY_SAME_LOOK:
+            if contrast > 2 * self._contrast:  # What was remembered during a fade from black is mostly noise.
+                self._embeddings = None
+                self._remember(image, face, self.embed(image, face))
             return True
         embedding = self.embed(image, face)
         if embedding is None or self._embeddings is None:
@@ -194,7 +204,8 @@ class DetectingTracker(Tracker):
         return bool(same)
 
     def _remember(self, image: np.ndarray, face: Face, embedding: np.ndarray | None) -> None:
-        self._look, self._head_colours = look(image, face), _head_colours(image, face)
+        self._look, contrast = _look_and_contrast(image, face)
+        self._contrast, self._head_colours = max(contrast, self._contrast), _head_colours(image, face)
         if embedding is not None:
             self._embeddings = embedding if self._embeddings is None else self._embeddings + embedding
         if self._position is not None and self._position.width:

@@ -10,6 +10,7 @@ from PIL import Image
 from operadata.common.errors import ClipError
 from operadata.faces.geometry import Face, aligned_crop
 from operadata.faces.keypoint_files import COLUMNS, write_keypoints
+from operadata.faces.tracking import DetectingTracker
 from operadata.media.images import from_bytes
 from tests.operadata.extracting import centres, column, extract, job
 from tests.operadata.making import all_frames, difference, encode, singer
@@ -204,3 +205,11 @@ def test_a_rotated_face_gives_an_upright_crop(tmp_path, shared, degrees):
     work = job(models=shared / "face-models")
     expected, crops = (extract(encode(tmp_path / "a.mp4", frames), work)["frames"] for frames in (images, rotated))
     assert difference(*([from_bytes(crop["image"]) for crop in each] for each in (expected, crops))) < 12
+
+
+@pytest.mark.integration
+def test_a_person_who_fades_in_from_black_stays_the_same_person(shared):
+    tracker = DetectingTracker(job(models=shared / "face-models").faces.finder(), None).for_every_frame()
+    fading_in = all_frames(shared / "cases/titles.mp4")[40:80]
+    assert fading_in[0].mean() < fading_in[-1].mean() / 5
+    assert all(isinstance(tracker.follow(0, image), Face) for image in fading_in)
