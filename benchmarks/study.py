@@ -1,4 +1,4 @@
-"""The whole sample study, beside the first release with its own libraries. Both get that release's parameters."""
+"""Whole studies, beside the first release with its own libraries. Both sides get that release's parameters."""
 
 import os
 import shutil
@@ -7,27 +7,51 @@ import sys
 from collections.abc import Iterator
 from pathlib import Path
 
+import yaml
+
 from assets.versioning.fingerprints import SOURCE
-from benchmarks.common import timed
+from benchmarks.common import PACK, SHARED, timed
 
 RELEASE = "0bb8b98"
+QUICK_RUNS = {
+    "main": ["han-robust", "resnet-plain", "mouth-blends"],
+    "one-class": ["sdda", "sdda-wo-f", "ae-cnn", "ganomaly", "draem", "patchcore", "cflow", "fatnet-style"],
+}
+"""A part of `quick`, since the whole takes the release over an hour and a half."""
 
 
 def measure(folder: Path) -> Iterator[str]:
     released = install_release(folder / "release")
-    parameters = (folder / "release/params.yaml").read_text()
-    _run(folder, Path(sys.executable), "init", "warm-up")
-    _run(folder / "warm-up", Path(sys.executable), "sync")  # Neither side is timed downloading the backbone.
-    seconds = []
-    for name, python in (("released", released), ("current", Path(sys.executable))):
-        _run(folder, python, "init", name)
-        (folder / name / "params.yaml").write_text(parameters)
-        seconds.append(timed(_run, folder / name, python, "run")[0])
-    yield f"sample: {RELEASE} {seconds[0]:.0f} s, current {seconds[1]:.0f} s, ratio {seconds[0] / seconds[1]:.2f}"
+    yield _compared(folder, released, "sample", (folder / "release/params.yaml").read_text())
+
+    quick = yaml.safe_load((folder / "release/operabench/templates/quick.yaml").read_text())
+    quick = {key: value for key, value in quick.items() if key not in ("ablations", "papers")} | {"runs": QUICK_RUNS}
+    quick["faces"]["models"] = str(PACK)
+    for speaker in (SHARED / "data/grid").glob("*/"):
+        (own := folder / "grid" / speaker.name).mkdir(parents=True)
+        shutil.copy(min(speaker.iterdir()), own)
+    yield _compared(
+        folder, released, "quick", yaml.safe_dump(quick), "grid", str(folder / "grid"), "--role", "pretrain"
+    )
+
+
+def _compared(folder: Path, released: Path, study: str, parameters: str, *dataset: str) -> str:
+    """Times `operabench run` in a new workspace under each Python. `dataset` is what `operabench add` is given."""
+    sides = {folder / f"{study}-released": released, folder / f"{study}-current": Path(sys.executable)}
+    for workspace, python in sides.items():
+        _run(folder, python, "init", workspace.name)
+        (workspace / "params.yaml").write_text(parameters)
+        if dataset:
+            _run(workspace, python, "add", *dataset)
+    _run(workspace, python, "sync")  # It downloads the backbones, so that neither side is timed doing so.
+    before, after = (timed(_run, workspace, python, "run")[0] for workspace, python in sides.items())
+    return f"{study}: {RELEASE} {before:.0f} s, current {after:.0f} s, ratio {before / after:.2f}"
 
 
 def install_release(folder: Path) -> Path:
-    """Returns the Python of a new environment that holds the release."""
+    """Returns the Python of a new environment that holds the release. A second call reuses it."""
+    if folder.exists():
+        return folder / ".venv/bin/python"
     uv = shutil.which("uv") or SOURCE / ".uv/bin/uv"
     subprocess.run(["git", "clone", "--quiet", SOURCE, folder], check=True)
     (folder / "excluded.txt").write_text("opencv-python\n")
