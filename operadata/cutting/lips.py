@@ -76,15 +76,15 @@ class Loudness:
         return np.interp(times, self._times[:-1], self._audible) > 0
 
 
-def mouth_pair(before: np.ndarray, after: np.ndarray, face: Face) -> np.ndarray:
-    """Returns the lower face in two grey frames. One alignment serves both, so the detector's jitter is no movement."""
+def lower_face(image: np.ndarray, face: Face) -> np.ndarray:
+    """Returns the nose, mouth and chin in an RGB frame as a small grey square."""
     matrix = alignment(face, ALIGNED, MARGIN)
     matrix[:, 2] -= CORNER
-    return np.stack([warp(grey, matrix, PIXELS) for grey in (before, after)])
+    return cv2.cvtColor(warp(image, matrix, PIXELS), cv2.COLOR_RGB2GRAY)
 
 
 def measure(pairs: Sequence[np.ndarray], times: np.ndarray, loudness: Loudness, hidden_share: float) -> Evidence:
-    """Returns the evidence of some `mouth_pair`s. `times` has a row with the two times of each."""
+    """Returns the evidence of pairs of `lower_face`s. `times` has a row with the two times of each pair."""
     if not pairs:
         return Evidence()
     flow = cv2.DISOpticalFlow.create(cv2.DISOPTICAL_FLOW_PRESET_ULTRAFAST)

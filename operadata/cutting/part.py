@@ -11,10 +11,10 @@ from operadata.common.errors import ClipError
 from operadata.common.files import digest
 from operadata.common.sources import SourceFile
 from operadata.cutting import lips
-from operadata.cutting.account import DAMAGED, TOO_SMALL, TRANSITION
+from operadata.cutting.account import DAMAGED, MIN_PASSAGE_S, TOO_SHORT, TOO_SMALL, TRANSITION
 from operadata.cutting.following import DETECT_EVERY, MAX_GAP_S, Follower, Sighting, Track, is_face
 from operadata.cutting.pieces import Findings, Piece, Span
-from operadata.cutting.runs import by_person, within_shots
+from operadata.cutting.runs import by_person, unmixed, within_shots
 from operadata.cutting.shots import IN_TRANSITION, find_shots, sampling_step
 from operadata.cutting.thumbnails import jpeg
 from operadata.faces.config import Faces
@@ -91,7 +91,7 @@ def _find(part: Part, video: Video, findings: Findings, folder: Path) -> None:
             elif len(own) > 1:
                 thumbnail = folder / f"{len(findings.pieces)}.jpg"
                 thumbnail.write_bytes(jpeg(max(own, key=lambda sighting: sighting.face.confidence).crop))
-                places = np.array([[times[one.sample], *one.face.centre, one.face.width] for one in own])
+                places = _places(own, times, shots)
                 findings.pieces.append(Piece(places, embedding, _lips(track, own, times, loudness), thumbnail))
     findings.spans.extend((why, max(a, start_s), min(b, end_s)) for why, a, b in spans if a < end_s and b > start_s)
 
@@ -102,10 +102,27 @@ def _runs(
     """Yields each run of a face with its track, and with either its fault or its embedding."""
     for track in follower.tracks:
         for fault, stretch in within_shots(track, shots):
-            if is_face(stretch, min_confidence):
-                for run, embedding in [(stretch, np.zeros(0))] if fault else by_person(stretch, finder):
-                    if is_face(run, min_confidence):
-                        yield track, fault, run, embedding
+            if not is_face(stretch, min_confidence):
+                continue
+            if fault or follower.times[stretch[-1].sample] - follower.times[stretch[0].sample] < MIN_PASSAGE_S / 2:
+                yield track, fault or TOO_SHORT, stretch, np.zeros(0)
+                continue
+            first, last = unmixed(stretch, shots, finder)
+            yield from ((track, TRANSITION, end, np.zeros(0)) for end in (stretch[: first + 1], stretch[last:]))
+            for run, embedding in by_person(stretch[first : last + 1], finder):
+                if is_face(run, min_confidence):
+                    yield track, None, run, embedding
+
+
+def _places(run: list[Sighting], times: np.ndarray, shots: np.ndarray) -> np.ndarray:
+    """Returns the run's `Piece.places`. An end is moved out to a cut, if no detection lies between."""
+    samples = [sighting.sample for sighting in run]
+    first, last = np.flatnonzero(shots == shots[samples[0]])[[0, -1]]
+    if samples[0] - first < DETECT_EVERY and IN_TRANSITION not in shots[max(0, first - 1) : first]:
+        samples[0] = first
+    if last - samples[-1] < DETECT_EVERY and IN_TRANSITION not in shots[last + 1 : last + 2]:
+        samples[-1] = last
+    return np.column_stack([times[samples], [[*one.face.centre, one.face.width] for one in run]])
 
 
 def _loudness(video: Video, start_s: float, end_s: float) -> lips.Loudness:

@@ -18,6 +18,8 @@ EMBED_EVERY = 8
 CHANGED_LOOK = 0.75
 """Both sides of a step are also embedded if their `look`s have a lower cosine, or if the face was lost between."""
 SMOOTHING = 2
+UNMIXED, MAX_MIXED = 0.6, 4
+"""Beside a dissolve, a face must have this cosine with its own embedding from that many sightings further off."""
 
 
 def within_shots(track: Track, shots: np.ndarray) -> Iterator[tuple[str | None, list[Sighting]]]:
@@ -28,6 +30,21 @@ def within_shots(track: Track, shots: np.ndarray) -> Iterator[tuple[str | None, 
         faults = [Counter(sighting.fault for sighting in near).most_common(1)[0][0] for near in around]
         for fault, rows in groupby(range(len(sightings)), faults.__getitem__):
             yield fault, [sightings[row] for row in rows]
+
+
+def unmixed(sightings: list[Sighting], shots: np.ndarray, finder: Finder) -> tuple[int, int]:
+    """Returns the first and last row that no neighbouring dissolve reaches. Movement can hide part of a dissolve."""
+    last = len(sightings) - 1
+    reach = min(MAX_MIXED, last // 2)
+
+    def mixed(rows: list[Sighting]) -> int:
+        sample = rows[0].sample
+        if IN_TRANSITION not in shots[max(0, sample - DETECT_EVERY) : sample + DETECT_EVERY + 1]:
+            return 0
+        alike = (row for row in range(reach) if _embed(rows[row], finder) @ _embed(rows[reach], finder) >= UNMIXED)
+        return next(alike, reach)
+
+    return mixed(sightings), last - mixed(sightings[::-1])
 
 
 def by_person(sightings: list[Sighting], finder: Finder) -> Iterator[tuple[list[Sighting], np.ndarray]]:
@@ -42,10 +59,7 @@ def by_person(sightings: list[Sighting], finder: Finder) -> Iterator[tuple[list[
     embedded: dict[int, np.ndarray] = {}
 
     def embed(*rows: int) -> None:
-        for row in set(rows) - embedded.keys():
-            if (embedding := finder.embed(sightings[row].crop, whole)) is None:
-                raise InputError("These face models have no recognition model, which cutting needs to group people.")
-            embedded[row] = embedding
+        embedded.update({row: _embed(sightings[row], finder) for row in rows})
 
     last = len(sightings) - 1
     embed(*np.linspace(0, last, -(-last // EMBED_EVERY) + 1).round().astype(int).tolist())
@@ -63,6 +77,14 @@ def by_person(sightings: list[Sighting], finder: Finder) -> Iterator[tuple[list[
             pending.append((first, last))
         else:  # The two sightings at the change may show some of both people.
             pending += [(a, b) for a, b in ((after + 1, last), (first, before - 1)) if a <= b]
+
+
+def _embed(sighting: Sighting, finder: Finder) -> np.ndarray:
+    if sighting.embedding is None:
+        sighting.embedding = finder.embed(sighting.crop, Face.filling(*sighting.crop.shape[:2]))
+    if sighting.embedding is None:
+        raise InputError("These face models have no recognition model, which cutting needs to group people.")
+    return sighting.embedding
 
 
 def _change_of_person(embeddings: np.ndarray) -> int | None:

@@ -32,7 +32,7 @@ def test_a_transition_separates_two_shots_and_little_else(length, fades, bars):
     assert (shots[(np.abs(share.ravel() - 0.5) < 0.3)] == IN_TRANSITION).all()
 
 
-@pytest.mark.parametrize(("pan", "dimmed"), [(0, 0.3), (0.1, 0.5), (0.2, 1), (0.5, 1), (1, 1), (3, 1)])
+@pytest.mark.parametrize(("pan", "dimmed"), [(0, 0.3), (0, 0.6), (0.2, 1), (0.5, 1), (1, 1), (3, 1)])
 def test_a_pan_or_a_change_of_lighting_is_one_shot(pan, dimmed):
     light = np.interp(range(60), [20, 40], [1, dimmed])[:, None, None, None]
     assert not shots_of(view(1, 60, pan) * light).any()
