@@ -95,7 +95,9 @@ def cut(
 ) -> None:
     """Cut whole recordings into a manifest, with a row for each appearance of a person."""
     from operabench.commands.cut import cut
+    from operadata.common.local_pool import fork_workers
 
+    fork_workers()
     cut(paths, out, face_models, ray_address)
 
 

@@ -11,6 +11,7 @@ from operadata.common.errors import InputError
 from operadata.layouts import availability, inventory
 from tests.operadata.layouts import trees
 from tests.operadata.layouts.trees import put, put_text
+from tests.operadata.making import encode, numbered
 from tests.workspaces import TINY, new_workspace
 
 pytestmark = pytest.mark.integration
@@ -84,6 +85,17 @@ def test_a_manifest_replaces_the_old_layout(workspace, tmp_path, capsys):
     add_clips(put_text(root / "clips.csv", "path,label\nli/b.mp4,fake\nmei/a.mp4,real"))
     assert [clip.label for clip in recorded_clips(workspace, "clips")] == [1, 0]
     assert "layout changed from folders to manifest" in capsys.readouterr().out
+
+
+def test_uncut_recordings_are_noticed(workspace, tmp_path, capsys):
+    (root := tmp_path / "my archive").mkdir()
+    encode(root / "aria.mp4", numbered(50), rate=8)
+    add_clips(root)
+    assert "operabench cut" not in capsys.readouterr().out
+    encode(root / "gala.mp4", (255 - image if n > 25 else image for n, image in enumerate(numbered(50))), rate=8)
+    add_clips(root)
+    said = capsys.readouterr().out
+    assert "uncut recordings (gala.mp4)" in said and f"operabench cut '{root}' --out clips-clips.csv" in said
 
 
 def test_a_chosen_layout_is_kept_while_it_fits(workspace, tmp_path):

@@ -16,7 +16,6 @@ from operadata.cutting.appearances import people_file, read_appearances
 from operadata.cutting.archive import cut_archive
 from operadata.cutting.people import assign, list_people, reject
 from operadata.cutting.thumbnails import thumbnail
-from operadata.cutting.uncut import uncut_recordings
 from operadata.faces.config import Faces
 from operadata.layouts import read_layout
 from operadata.media.writer import write_video
@@ -172,12 +171,6 @@ def test_a_manifest_of_ones_own_is_refused_before_any_work(manifest, faces, cut_
     with pytest.raises(InputError, match="was not written by `operabench cut`"):
         cut_archive([manifest.with_name("gala.mp4")], own, faces)
     assert not cut_parts and not people_file(own).exists()
-
-
-def test_only_a_recording_of_several_shots_looks_uncut(gala, shared, tmp_path):
-    shutil.copy(gala[0], tmp_path)
-    shutil.copy(shared / "data/talking-heads/p02/real.mp4", tmp_path / "speech.mp4")
-    assert uncut_recordings(read_layout("folders", tmp_path).clips, tmp_path) == ["gala.mp4"]
 
 
 @pytest.mark.slow
