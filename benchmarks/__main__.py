@@ -9,6 +9,9 @@ from pathlib import Path
 JOBS = (
     "study",
     "extraction",
+    "cutting",
+    "cutting_accuracy",
+    "cutting_memory",
     "loading",
     "training",
     "scoring",

@@ -192,20 +192,20 @@ def _camera(shot, shared, width, height):
         if face := _largest_face(image, shared):
             backdrop[:, -height:] = square(image, face.centre, 3 * face.size, height)
     pan, zoom = rng.uniform(-0.02, 0.02, 2) * rng.integers(2) * bool(shot.roles) / FPS
-    light = rng.uniform(0.7, 1.15)
+    light, scene = rng.uniform(0.7, 1.15), cv2.copyMakeBorder(backdrop, 0, 0, width, width, cv2.BORDER_REFLECT)
 
     def picture(frame):
-        image, elapsed = backdrop.copy(), frame - shot.start
-        if pan:
-            shift = np.array([[1, 0, pan * elapsed * height], [0, 1, 0]])
-            image = cv2.warpAffine(image, shift, (width, height), borderMode=cv2.BORDER_REFLECT)
+        elapsed = frame - shot.start
+        image = scene[:, width - round(pan * elapsed * height) :][:, :width].copy()
         for role in shot.roles:
             tiles = _take(*role.take, shared)[0]
             tile = tiles[_back_and_forth(elapsed, QUIET_FRAMES if role.lips == "listening" else len(tiles))[0]]
             tile = cv2.convertScaleAbs(cv2.flip(tile, 1) if role.mirrored else tile, alpha=light)
             side, x = role.side * height * (1 + zoom * elapsed), width / 2 + (role.x + pan * elapsed) * height
-            place = np.array([[side / TILE, 0, x - side / 2], [0, side / TILE, (height - side) / 2]])
-            cv2.warpAffine(tile, place, (width, height), image, borderMode=cv2.BORDER_TRANSPARENT)
+            left = max(0, int(x - side / 2))
+            strip = image[:, left : int(x + side / 2) + 1]
+            place = np.array([[side / TILE, 0, x - side / 2 - left], [0, side / TILE, (height - side) / 2]])
+            cv2.warpAffine(tile, place, strip.shape[1::-1], strip, borderMode=cv2.BORDER_TRANSPARENT)
         return image
 
     return picture
