@@ -2,12 +2,12 @@
 
 import re
 
+import pandas as pd
 import pytest
 
 from assets.versioning.fingerprints import SOURCE
-from operadata.media.footage import open_footage
-from operadata.media.writer import write_video
 from tests.guides import follow
+from tests.operadata.cutting.recordings import film, solos
 from tests.operadata.layouts import trees
 
 
@@ -17,15 +17,16 @@ def test_the_tutorial(tmp_path):
     assert "Benchmark" in said and said.count(".mp4: ") == 8
 
 
-def test_rebuilding_a_dataset(tmp_path, shared):
-    for number in range(1, 6):
-        footage, _ = open_footage(shared / f"data/talking-heads/p{number:02}/real.mp4")
-        (tmp_path / f"my footage/singer {number}").mkdir(parents=True)
-        write_video(
-            tmp_path / f"my footage/singer {number}/aria.mp4", (image for _, image in footage.frames(range(8))), None
-        )
-    said = follow("dataset", tmp_path, PACK=shared / "face-models", FOOTAGE=tmp_path / "my footage")
-    assert "Everything is up to date" in said and len(list(tmp_path.glob("opera-release/**/*.png"))) == 5 * 2 * 8
+def test_from_uncut_recordings_to_a_release(tmp_path, shared):
+    archive = tmp_path / "my archive"
+    for name, numbers in {"gala": (2, 4, 7), "tour": (3, 2, 8)}.items():
+        people = {number: [(shared / f"data/talking-heads/p{number:02}/real.mp4", 0)] for number in numbers}
+        film(archive / f"{name}.mp4", solos(people, 28), shared, 256, 192)
+    said = follow("dataset", tmp_path, PACK=shared / "face-models", FOOTAGE=archive)
+    assert "6 passages of 5 people" in said and "Everything is up to date" in said
+    released = pd.concat(map(pd.read_csv, tmp_path.glob("opera-release/**/metadata.csv")))
+    assert released.groupby("label").clip_id.nunique().tolist() == [6, 6] and released.identity.nunique() == 5
+    assert len(list(tmp_path.glob("opera-release/**/*.png"))) == len(released)
 
 
 def test_starting_the_benchmark(tmp_path, shared):
