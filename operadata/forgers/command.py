@@ -7,7 +7,7 @@ from operadata.forgers.animating import FaceStill, frontal_frames
 from operadata.forgers.dubbing import FaceWindow
 from operadata.forgers.generator_io import FACE, PORTRAIT, VOICE, prepare
 from operadata.forgers.inputs import ForgerInput
-from operadata.forgers.program import Program
+from operadata.forgers.program import LOG, Program
 from operadata.forgers.registry import Frames
 from operadata.media.images import to_png
 from operadata.media.writer import write_video
@@ -52,5 +52,5 @@ def _link_checkout(program: Program, output: str) -> None:
     """
     for path in program.installation.checkout.iterdir():
         link = program.scratch / path.name
-        if path.name not in (*WORK_FOLDERS, output) and not link.exists():
+        if path.name not in (*WORK_FOLDERS, LOG, output) and not link.exists():
             link.symlink_to(path)

@@ -21,6 +21,8 @@ from operadata.media.writer import SAMPLE_RATE
 VOICE, FACE, PORTRAIT, RESULT = "voice.wav", "face.mp4", "portrait.png", "result.mp4"
 SPARE_SAMPLES = SAMPLE_RATE // 4
 """Silence added after the voice, because generators stop a few frames before their sound does."""
+MIN_SAMPLES = SAMPLE_RATE
+"""Shorter sound gets more silence. SadTalker fails to place its blinks in exactly 21 frames."""
 MAX_MISSING = 5
 
 
@@ -28,9 +30,10 @@ def prepare(inputs: ForgerInput) -> Program:
     """Writes the driving sound into the generator's folder, and returns the generator."""
     program, sound = inputs.program, inputs.sound
     assert program is not None and sound is not None
+    silence = max(SPARE_SAMPLES, MIN_SAMPLES - len(sound))
     with wave.open(str(program.scratch / VOICE), "wb") as file:
         file.setparams((1, 2, SAMPLE_RATE, 0, "NONE", ""))
-        file.writeframes(np.pad((sound * 32767).round().astype(np.int16), (0, SPARE_SAMPLES)).tobytes())
+        file.writeframes(np.pad((sound * 32767).round().astype(np.int16), (0, silence)).tobytes())
     return program
 
 

@@ -5,6 +5,7 @@ fake. This file runs in the generator's own environment, so it imports nothing o
 """
 
 import importlib.util
+import logging
 import runpy
 import sys
 import zipfile
@@ -32,14 +33,40 @@ class LosslessWriter:
             self._avi.replace(self._path)
 
 
-def save_losslessly(path: str, images: Any, fps: float = 25, **_: Any) -> None:
+class LosslessImageioWriter:
+    """Replaces `imageio.get_writer`, which takes RGB frames and learns their size from the first."""
+
+    def __init__(self, path: str, fps: float = 25, **_: Any) -> None:
+        self._path, self._fps = path, fps
+        self._writer: Any = None
+
+    def append_data(self, image: Any) -> None:
+        self._writer = self._writer or LosslessWriter(self._path, 0, self._fps, image.shape[1::-1])
+        self._writer.write(cv2.cvtColor(image, cv2.COLOR_RGB2BGR))
+
+    def close(self) -> None:
+        if self._writer:
+            self._writer.release()
+
+    def __enter__(self) -> Any:
+        return self
+
+    def __exit__(self, *_: object) -> None:
+        self.close()
+
+
+def save_losslessly(path: str, images: Any, **options: Any) -> None:
     """Replaces `imageio.mimsave`."""
-    writer = None
-    for image in images:
-        writer = writer or LosslessWriter(path, 0, fps, image.shape[1::-1])
-        writer.write(cv2.cvtColor(image, cv2.COLOR_RGB2BGR))
-    if writer:
-        writer.release()
+    with LosslessImageioWriter(path, **options) as writer:
+        for image in images:
+            writer.append_data(image)
+
+
+def exit_if_no_face(record: logging.LogRecord) -> bool:
+    """Ends SadTalker where it would only warn that it has found no face, and animate the whole picture as one."""
+    if record.getMessage().startswith("No facial landmarks detected"):
+        sys.exit(record.getMessage())
+    return True
 
 
 class Checkpoint(dict):  # type: ignore[type-arg]
@@ -63,7 +90,9 @@ def accept_torchscript() -> None:
 
     def load_either(path: Any, *args: Any, **options: Any) -> Any:
         if is_torchscript(path):
-            return Checkpoint(state_dict=torch.jit.load(path, map_location="cpu").state_dict())
+            # Recent releases of PyTorch keep the reader, but not its public name.
+            read = getattr(torch.jit, "load", None) or torch.jit._serialization.load
+            return Checkpoint(state_dict=read(path, map_location="cpu").state_dict())
         return load(path, *args, **options)
 
     torch.load = load_either
@@ -74,7 +103,10 @@ def main() -> None:
     sys.path[0] = str(Path(sys.argv[0]).parent)
     vars(cv2)["VideoWriter"] = LosslessWriter
     if importlib.util.find_spec("imageio"):
-        vars(importlib.import_module("imageio"))["mimsave"] = save_losslessly
+        imageio = importlib.import_module("imageio")
+        for module in (imageio, getattr(imageio, "v2", imageio)):
+            vars(module).update(mimsave=save_losslessly, get_writer=LosslessImageioWriter)
+    logging.getLogger("src.utils.croper").addFilter(exit_if_no_face)
     if any(map(is_torchscript, sys.argv[1:])):
         accept_torchscript()
     runpy.run_path(sys.argv[0], run_name="__main__")

@@ -12,7 +12,7 @@ from operadata.media.images import to_png
 
 RESULTS = "results"
 ATTEMPTS = 3
-FOUND_NO_FACE = re.compile(r"can not detect the landmark|bboxes = bboxes\[0\]|Can't get the coeffs")
+FOUND_NO_FACE = re.compile(r"No facial landmarks|can not detect the landmark|bboxes = bboxes\[0\]|Can't get the coeffs")
 """SadTalker wants a face of confidence 0.97, in the portrait and again in its own crop. These say that it has none."""
 
 
