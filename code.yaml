@@ -1,6 +1,6 @@
 # Written by `operabench sync` from params.yaml. Do not edit.
 render: 2
-forge: 3
+forge: 4
 extract: 3
 group: 2
 split: 2

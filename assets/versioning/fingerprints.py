@@ -18,7 +18,7 @@ from operadata.common.files import digest, sha256
 
 SOURCE = Path(__file__).resolve().parents[2]
 
-VERSIONS = {"render": 2, "forge": 3, "extract": 3, "group": 2, "split": 2, "validate": 2, "train": 3, "score": 2}
+VERSIONS = {"render": 2, "forge": 4, "extract": 3, "group": 2, "split": 2, "validate": 2, "train": 3, "score": 2}
 """Raise a number when that kind of stage gives other output for the same input. Detectors have `Recipe.version`."""
 
 HASHED_SOURCES = {

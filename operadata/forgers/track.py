@@ -5,13 +5,16 @@ from collections.abc import Iterator
 from dataclasses import dataclass
 from functools import partial
 from itertools import groupby
+from operator import attrgetter
 from pathlib import Path
 
 import numpy as np
 
 from operadata.faces.config import Faces
+from operadata.faces.finders import Finder
 from operadata.faces.geometry import Face
 from operadata.faces.mouths import MOUTH_HIDDEN, mostly_hidden, mouth_hidden
+from operadata.faces.painted import painted_start
 from operadata.faces.selection import Sightings, follow_main_person
 from operadata.faces.tracking import NO_FACE, tracker_for
 from operadata.forgers.painting import is_paintable
@@ -48,6 +51,10 @@ class Track:
         return self.reasons == ""
 
     @property
+    def frames_with_face(self) -> int:
+        return int(np.isin(self.reasons, ["", MOUTH_HIDDEN]).sum())
+
+    @property
     def boxes(self) -> np.ndarray:
         return self.rows[:, BOX]
 
@@ -79,13 +86,23 @@ class _Pass:
 
 def follow(source: Source, faces: Faces) -> Track:
     """Returns the track of the clip's main person."""
-    first_frame, position_frame = int(source.indices[0]), int(source.whole.indices[0])
-    return follow_main_person(source.clip, partial(_follow_from, source, faces), first_frame, position_frame).track
+
+    def search(finder: Finder | None, first_frame: int) -> Track:
+        one_pass = partial(_follow_from, source, finder)
+        return follow_main_person(source.clip, one_pass, first_frame, int(source.whole.indices[0])).track
+
+    finder = None if source.clip.keypoints else faces.finder()
+    track = search(finder, int(source.indices[0]))
+    # As in extraction. Otherwise a painted singer would have real clips and no fakes.
+    faceless = track.frames_with_face < faces.settings.min_kept * len(track.reasons) and NO_FACE in track.reasons
+    if faceless and (start := painted_start(finder, source.footage, source.passage)):
+        return max(track, search(*start), key=attrgetter("frames_with_face"))
+    return track
 
 
-def _follow_from(source: Source, faces: Faces, anchor: int) -> _Pass:
+def _follow_from(source: Source, finder: Finder | None, anchor: int) -> _Pass:
     """Follows the person who is picked in frame `anchor`."""
-    tracker = tracker_for(source.clip, source.root, None if source.clip.keypoints else faces.finder())
+    tracker = tracker_for(source.clip, source.root, finder)
     for index, image in source.footage.frames([anchor]):
         tracker.follow(index, image)
     tracker = tracker.for_every_frame()

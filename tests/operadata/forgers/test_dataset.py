@@ -107,7 +107,7 @@ def test_a_fakes_record_names_its_source(study):
 
 
 @pytest.mark.parametrize("forger", BUILT_INS)
-def test_a_fake_differs_only_in_the_face_(study, forger):
+def test_a_fake_differs_only_in_the_face(study, forger):
     paths = [study.out / study.built[name].built for name in ("song", f"{forger}/song")]
     real, fake = map(pictures, paths)
     assert real.shape == fake.shape == (KEPT, 320, 320, 3)
@@ -206,6 +206,15 @@ def test_titles_are_left_out_of_both_classes(shared, tmp_path, in_process):
     assert len(real) < len(source.Source(built["titles"], shared / "cases").indices) - 10
     assert min(clip.std(axis=(1, 2)).max(axis=1).min() for clip in (real, fake)) > 2
     assert np.abs(fake - real).max(axis=(1, 2, 3)).mean() > 50
+
+
+def test_a_painted_face_is_searched_for_as_in_extraction(shared, tmp_path, in_process):
+    image = cv2.resize(cv2.imread(str(shared / "data/opera/030.webp")), (640, 360))
+    cv2.imwrite(str(tmp_path / "bearded.png"), image)
+    job = job_for(tmp_path, BUILT_INS[:1], "insightface", shared / "face-models")
+    assert job.faces.finder().scan(image[..., ::-1].copy()) == []
+    built = forge([Clip("bearded", "bearded.png", REAL)], tmp_path, tmp_path, job)
+    assert built["mouth-redraw/bearded"].problem.startswith("mouth hidden")
 
 
 def test_soundless_clips_and_stills_stay_so(study):
