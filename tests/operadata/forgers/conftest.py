@@ -3,7 +3,7 @@ from types import SimpleNamespace
 import pytest
 
 from sample_footage import performance
-from tests.operadata.forgers.forging import FRAMES
+from tests.operadata.forgers.forging import FRAMES, film
 
 
 @pytest.fixture(scope="package")
@@ -11,3 +11,14 @@ def singer():
     rendered = performance("plain", 0, 2, FRAMES / 25)
     images, keypoints = zip(*rendered.frames(), strict=True)
     return SimpleNamespace(images=images, keypoints=dict(enumerate(keypoints)), sound=rendered.sound)
+
+
+@pytest.fixture
+def song(tmp_path, singer, in_process):
+    return film(tmp_path, "a song's $name.v2", singer.images, singer.sound, singer.keypoints, clip_id="song")
+
+
+@pytest.fixture
+def phrase(tmp_path, singer, in_process):
+    """Eight frames once it is trimmed, which is quicker."""
+    return film(tmp_path, "phrase", singer.images[:18], singer.sound[: 18 * 640], singer.keypoints, clip_id="song")

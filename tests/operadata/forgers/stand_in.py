@@ -1,9 +1,11 @@
-"""Stands in for `inference.py` of Wav2Lip or SadTalker: the same options and output paths, but it only tints the face.
+"""Stands in for the script of Wav2Lip, SadTalker, MuseTalk or LatentSync.
 
-`--act` is its own option, and chooses a way to fail.
+It has their options, output paths and ways of writing video, but only tints the face. `--act` is its own option, and
+chooses what to draw or a way to fail.
 """
 
 import argparse
+import logging
 import os
 import subprocess
 import sys
@@ -13,19 +15,20 @@ from pathlib import Path
 
 import cv2
 
-HERE = Path(__file__).parent
+HERE = Path(__file__).resolve().parent
 
 
 def parse(*options):
     parser = argparse.ArgumentParser(allow_abbrev=False)
     for option in options:
         parser.add_argument(option, required=True, **({"nargs": 4, "type": int} if option == "--box" else {}))
-    parser.add_argument("--still", action="store_true")
+    for switch in ("--still", "--use_float16", "--enable_deepcache"):
+        parser.add_argument(switch, action="store_true")
     parser.add_argument("--act")
     args = parser.parse_args()
     assert not {"PYTHONPATH", "VIRTUAL_ENV", "OMP_NUM_THREADS"} & set(os.environ)
     with (HERE / "calls").open("a") as calls:
-        calls.write("call\n")
+        calls.write(f"call {os.environ.get('CUDA_VISIBLE_DEVICES')}\n")
     if args.act == "hang":
         child = subprocess.Popen([sys.executable, "-c", "import time; time.sleep(60)"])
         (HERE / "pids").write_text(f"{os.getpid()} {child.pid}")
@@ -50,6 +53,26 @@ def check_names(*names):
         assert name.replace(".", "", 1).isalnum(), name
 
 
+def draw(region, act):
+    if act == "grey":
+        region[:] = 128
+    elif act != "same":
+        region[..., 0] = 255
+
+
+def draw_in_the_middle(image, act):
+    quarter = len(image) // 4
+    draw(image[quarter:-quarter, quarter:-quarter], act)
+    return image
+
+
+def load(path):
+    video = cv2.VideoCapture(path)
+    assert video.get(cv2.CAP_PROP_FPS) == 25
+    while (image := video.read()[1]) is not None:
+        yield image
+
+
 def save(path, images):
     writer = cv2.VideoWriter(path, cv2.VideoWriter_fourcc(*"mp4v"), 25, images[0].shape[1::-1])
     for image in images:
@@ -60,29 +83,57 @@ def save(path, images):
 def wav2lip():
     args = parse("--checkpoint_path", "--face", "--audio", "--outfile", "--box")
     check_names(args.face, args.audio, args.outfile)
-    assert Path(args.checkpoint_path).is_file() and Path("temp").is_dir() and args.audio.endswith(".wav")
-    video, images = cv2.VideoCapture(args.face), []
-    assert video.get(cv2.CAP_PROP_FPS) == 25
-    top, bottom, left, right = args.box
-    while (image := video.read()[1]) is not None:
-        image[top:bottom, left:right, 0] = 255
-        images.append(image)
+    assert Path(args.checkpoint_path).is_file() and args.audio.endswith(".wav")
+    images, (top, bottom, left, right) = list(load(args.face)), args.box
+    for image in images:
+        draw(image[top:bottom, left:right], args.act)
     count = {"short": len(images) - 3, "half": len(images) // 2}.get(args.act, frames_of_sound(args.audio) - 3)
-    save(args.outfile, [images[index % len(images)] for index in range(count)])
+    save("temp/result.avi", [images[index % len(images)] for index in range(count)])
 
 
 def sadtalker():
+    import imageio.v2 as imageio
+
     args = parse("--checkpoint_dir", "--source_image", "--driven_audio", "--result_dir", "--preprocess")
     check_names(args.source_image, args.driven_audio, args.result_dir)
-    assert args.preprocess == "full" and args.still
+    assert args.preprocess == "full" and args.still and frames_of_sound(args.driven_audio) > 21
     assert any(Path(args.checkpoint_dir).glob("*.safetensors")) and Path("gfpgan/weights").is_dir()
     image = cv2.imread(args.source_image)
-    quarter = len(image) // 4
-    image[quarter:-quarter, quarter:-quarter, 0] = 255
+    if args.act in ("picky", "blind"):
+        seen = len(list(HERE.glob("portrait-*")))
+        cv2.imwrite(str(HERE / f"portrait-{seen}.png"), image)
+        if seen == 0:  # As SadTalker did until 2026.
+            raise TypeError("can not detect the landmark from source image")
+        if seen == 1 or args.act == "blind":
+            logging.getLogger("src.utils.croper").warning("No facial landmarks detected. Using the full source frame")
+    draw_in_the_middle(image, args.act)
+    with imageio.get_writer("temp.mp4", format="FFMPEG", fps=25) as writer:
+        for _ in range(frames_of_sound(args.driven_audio)):
+            writer.append_data(image[..., ::-1].copy())
     folder = Path(args.result_dir, time.strftime("%Y_%m_%d_%H.%M.%S"))
     folder.mkdir(parents=True)
-    save(f"{folder}.mp4", [cv2.resize(image, None, fx=2, fy=2)] * frames_of_sound(args.driven_audio))
+    enlarged = 2 if args.act == "grey" else 1  # As a face enhancer does.
+    save(f"{folder}.mp4", [cv2.resize(frame, None, fx=enlarged, fy=enlarged) for frame in load("temp.mp4")])
+
+
+def musetalk():
+    args = parse("--inference_config", "--unet_model_path", "--unet_config", "--version")
+    assert Path(args.unet_model_path).is_file() and Path(args.unet_config).is_file()
+    task = dict(line.strip().split(": ") for line in Path(args.inference_config).read_text().splitlines()[1:])
+    check_names(*task.values())
+    assert frames_of_sound(task["audio_path"])
+    images = [draw_in_the_middle(image, args.act) for image in load(task["video_path"])]
+    save(f"results/{args.version}/{task['result_name']}", images)
+
+
+def latentsync():
+    files = "--video_path", "--audio_path", "--video_out_path"
+    args = parse("--unet_config_path", "--inference_ckpt_path", "--guidance_scale", *files)
+    assert Path(args.inference_ckpt_path).is_file() and frames_of_sound(args.audio_path)
+    images = [draw_in_the_middle(image, args.act) for image in load(args.video_path)]
+    save(args.video_out_path, [255 - image for image in images] if args.act == "reframe" else images)
 
 
 if __name__ == "__main__":
-    wav2lip() if "--face" in sys.argv else sadtalker()
+    scripts = {"--face": wav2lip, "--source_image": sadtalker, "--version": musetalk, "--video_path": latentsync}
+    next(script for option, script in scripts.items() if option in sys.argv)()

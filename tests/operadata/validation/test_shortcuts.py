@@ -12,7 +12,7 @@ from operadata.layouts.inventory import with_hashes
 from operadata.settings import FaceSettings, Sampling
 from operadata.validation import shortcuts
 from operadata.validation.shortcuts import probe_shortcuts, shortcut_lines
-from tests.operadata.datasets import make_noise, rows_of, save
+from tests.operadata.datasets import make_noise, png, rows_of, save
 
 
 def flagged(table):
@@ -60,6 +60,20 @@ def test_each_probe_finds_its_own_cue_only(tmp_path, table, values, probe):
     found = probe_shortcuts(folder)
     assert flagged(found) == {(probe, "all"), (probe, "swap")}
     assert ("transcode" in " ".join(shortcut_lines(found))) == (probe in ("metadata", "leading silence"))
+
+
+@pytest.mark.parametrize(("shift", "verdict"), [(0, "none found"), (-3, "shortcut")])
+def test_a_forged_face_that_is_darker_than_its_real_one_is_flagged(tmp_path, shift, verdict):
+    folder = make_noise(tmp_path / "noise", 0, people=8)
+    assert "face tone" not in set(probe_shortcuts(folder)["probe"])
+    mark_fakes(folder, "clips", driver="its own")
+    # People differ by far more than the shift, so only a comparison with the real clip can see it.
+    tones = {
+        row["clip_id"]: 60 + 20 * int(row["identity"][1:]) + shift * row["label"] for row in rows_of(folder, "clips")
+    }
+    save(folder, "frames", [{"clip_id": name, "frame_index": 3, "image": png(256, 256, tones[name])} for name in tones])
+    row = probe_shortcuts(folder).set_index(["probe", "method"]).loc["face tone", "swap"]
+    assert (row["verdict"], row["auc"]) == (verdict, 1 if shift else 0.5)
 
 
 def test_a_method_is_compared_with_the_real_clips_of_the_same_people(tmp_path):
