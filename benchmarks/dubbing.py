@@ -4,7 +4,7 @@ The backbone is frozen, so each crop's features are computed once, and only the 
 """
 
 import sys
-from collections.abc import Iterator, Sequence
+from collections.abc import Iterator, Mapping
 from contextlib import contextmanager
 from dataclasses import dataclass, replace
 from pathlib import Path
@@ -14,23 +14,26 @@ import pandas as pd
 import torch
 
 from benchmarks.common import HEADS, PACK, SHARED
+from benchmarks.intervals import resampled, with_interval
 from detectors.classifier import probability
 from detectors.data.crop_store import open_crops
 from detectors.data.crops import Crops
-from detectors.engine.devices import training_precision
-from detectors.engine.thresholds import fit_threshold
+from detectors.data.perturbations import Change, unchanged
+from detectors.deploy.conformal import FAKE, UNSURE, clip_verdicts
+from detectors.deploy.footage_quality import QUALITY, quality_ranges, unfamiliar_quality
+from detectors.engine.thresholds import fit_rules
 from detectors.models.talking.lip_texture import CLIP, LipTextureDetector
 from detectors.models.talking.redrawing import averaged_warps
 from detectors.recipes.lip_texture import LipTexture
 from operadata.clips import REAL, Clip
-from operadata.common.progress import progress
 from operadata.extraction.dataset import extract_dataset
 from operadata.extraction.job import Extraction
 from operadata.faces.config import Faces
+from operadata.faces.mouths import mostly_hidden
 from operadata.layouts.inventory import CLIP_LIST, read_inventory, with_hashes
 from operadata.settings import FaceSettings, Sampling
 
-SAMPLING, FOLDS, RESAMPLES = Sampling(count=8, windows=False), 5, 1000
+SAMPLING, FOLDS = Sampling(count=8, windows=False), 5
 GENERATORS = ("wav2lip", "diff2lip", "latentsync", "musetalk", "videoretalking")
 HELD_OUT = -1
 """The `fold` of the people who were set aside."""
@@ -70,7 +73,8 @@ def opened(name: str, folder: Path, scratch: Path) -> Iterator[Crops]:
     clips["identity"] = clips["identity"].fillna(clips["clip_id"].str.rpartition("/")[0])
     clips = clips[[*CLIP, "label", "method", "identity", "source"]].merge(people(), how="left")
     with open_crops({name: folder}, clips, SAMPLING.name, scratch / "crops") as crops:
-        yield crops.of_clips(clips)
+        measures = ["clip_id", "frame_index", "mouth_hidden", *QUALITY]
+        yield Crops(crops.of_clips(clips).rows.merge(pd.read_parquet(folder / "frames", columns=measures)), crops.store)
 
 
 @dataclass
@@ -79,70 +83,70 @@ class Experiment:
 
     detector: LipTextureDetector
     rows: pd.DataFrame
-    features: torch.Tensor
+    features: pd.DataFrame
     imitations: pd.DataFrame
 
     @classmethod
-    def of(cls, data: Path, scratch: Path) -> Experiment:
-        """Computes the features of the extracted dubbing set in `data`, and of its design reals' imitations."""
+    def of(cls, folders: Mapping[str, Path], scratch: Path) -> Experiment:
+        """Computes the features of the extracted sets and the design reals' imitations, unless `scratch` has them."""
         detector = LipTextureDetector(LipTexture(detector="lip-texture")).eval()
         detector.load_pretrained()
-        with opened("dubbing", data, scratch) as crops:
-            design = crops.where(crops.rows["fold"] != HELD_OUT)
-            with training_precision(detector.device, allowed=True):
-                imitations = detector.clip_features(design.reals(), lambda rng: [averaged_warps], seed=0)
-            experiment = cls(detector, crops.rows[:0], torch.empty(0), imitations)
-            experiment.add(crops)
-        return experiment
 
-    def add(self, crops: Crops) -> None:
-        """Adds the features of more crops. They are computed in bfloat16 where the CPU has it."""
-        detector = self.detector
-        batches = progress(detector.read(crops), "features", "batch", len(detector.reading_groups(crops)))
-        with training_precision(detector.device, allowed=True):
-            self.features = torch.cat([self.features, *(detector.features(batch.images).float() for batch in batches)])
-        self.rows = pd.concat([self.rows, crops.rows], ignore_index=True)
+        def features(name: str, crops: Crops, change: Change = unchanged) -> pd.DataFrame:
+            if not (file := scratch / f"{name}.pkl").exists():
+                detector.crop_features(crops, change, seed=0).to_pickle(file)
+            return pd.read_pickle(file)
+
+        rows, each = [], []
+        for name, folder in folders.items():
+            with opened(name, folder, scratch) as crops:
+                rows.append(crops.rows)
+                each.append(features(name, crops))
+                if name == "dubbing":
+                    design = crops.where(crops.rows["fold"] != HELD_OUT).reals()
+                    imitations = features("imitations", design, lambda rng: [averaged_warps])
+        return cls(detector, pd.concat(rows, ignore_index=True), pd.concat(each), imitations)
 
     def scores(self, allowed: pd.Series | bool = True) -> pd.DataFrame:
-        """Trains one model a fold on the allowed design clips, and returns a row for every clip.
+        """Trains one model a fold on the allowed design clips, and returns every clip's `score` and `verdict`.
 
-        A design clip is scored by the model that left its fold out. Other clips get the mean of the models, as in
-        `predict`. `threshold` is the default one, and `strict` the one for 5% false positives.
+        A design clip is scored by the model that left its fold out, and has no verdict, since it set the thresholds.
+        Other clips get the mean of the models and its verdict, as in `predict`.
         """
-        rows = self.rows
+        rows, detector = self.rows, self.detector
         design = (rows["dataset"] == "dubbing") & (rows["fold"] != HELD_OUT)
-        means = pd.DataFrame(self.features.numpy(), pd.MultiIndex.from_frame(rows[CLIP])).groupby(CLIP).mean()
-        scored = []
+        clips, each, rules = rows.drop_duplicates(CLIP).set_index(CLIP), [], []
         for fold in range(FOLDS):
-            own = design & (rows["fold"] == fold)
-            self.detector.fit_head(means, self.imitations, rows[design & allowed & ~own])
-            crops = rows.assign(score=probability(self.detector.head(self.features).flatten()).numpy())
-            val = crops[own & allowed]
-            for name, one_class in (("threshold", False), ("strict", True)):
-                columns = (val[column].to_numpy() for column in ("score", "label"))
-                crops[name] = fit_threshold(*columns, one_class, val["clip_id"].to_numpy())[0]
-            scored.append(crops[own | ~design])
-        averaged = pd.concat(scored).groupby(CLIP)[["score", "threshold", "strict"]].mean()
-        return rows.drop_duplicates(CLIP).join(averaged, on=CLIP)
+            val = design & allowed & (rows["fold"] == fold)
+            detector.fit_head(self.features, self.imitations, rows[design & allowed & ~val])
+            crops = rows.assign(score=probability(detector.head(torch.tensor(self.features.to_numpy())).flatten()))
+            rules.append(fit_rules(crops[val][["score"]], rows[val].assign(group=rows["identity"]), detector.recipe))
+            each.append(crops.groupby(CLIP)["score"].mean()[clips.index])
+        scores, own = np.column_stack(each), clips.index.isin(pd.MultiIndex.from_frame(rows[design][CLIP]))
+        found = clip_verdicts(scores, rules).set_index(clips.index)
+        found.loc[own, "score"] = scores[own, clips["fold"][own].astype(int)]
+        return clips.assign(score=found["score"], verdict=found["verdict"].mask(own)).reset_index()
+
+    def unjudged(self) -> pd.DataFrame:
+        """Returns whether `predict` would withhold each clip's verdict, for its `quality` or its hidden `mouth`."""
+        ranges = [quality_ranges(self.rows.query(f"dataset == 'dubbing' and fold != {HELD_OUT}"))]
+        clips = self.rows.groupby(CLIP)
+        quality = clips[QUALITY].apply(lambda crops: any(unfamiliar_quality(crops, ranges)))
+        return pd.DataFrame({"quality": quality, "mouth": clips["mouth_hidden"].apply(mostly_hidden)})
 
 
-def with_interval(tables: Sequence[pd.DataFrame], flagged_at: str | None = None) -> str:
-    """Formats the tables' mean video AUC, or share of flagged clips, with a 95% bootstrap interval over people."""
-    names = sorted({name for table in tables for name in table["identity"]})
-    draws = np.random.default_rng(0).multinomial(len(names), np.full(len(names), 1 / len(names)), RESAMPLES)
-    counts, figures = np.vstack([np.ones(len(names)), draws]), []
-    for table in tables:
-        weights, scores = counts[:, np.searchsorted(names, table["identity"])], table["score"].to_numpy()
-        if flagged_at:
-            figures.append(weights @ (scores >= table[flagged_at].to_numpy()) / weights.sum(1))
-        else:
-            fake = table["label"].to_numpy(bool)
-            wins = (np.sign(scores[fake, None] - scores[~fake]) + 1) / 2
-            pairs = weights[:, fake].sum(1) * weights[:, ~fake].sum(1)
-            figures.append((weights[:, fake] @ wins * weights[:, ~fake]).sum(1) / pairs)
-    value, *resampled = np.mean(figures, axis=0)
-    low, high = np.nanquantile(resampled, [0.025, 0.975])
-    return f"{value:.3f} ({low:.3f} to {high:.3f}), {len(names)} people, {sum(map(len, tables))} clips"
+def auc(*tables: pd.DataFrame) -> str:
+    people = pd.concat(tables)["identity"].nunique()
+    return f"{with_interval(resampled(tables))}, {people} people, {sum(map(len, tables))} clips"
+
+
+def verdicts(clips: pd.DataFrame) -> str:
+    """Formats the shares of the clips that are called fake and unsure, and how many could not be judged."""
+    withheld = clips["quality"] | clips["mouth"]
+    shares = pd.get_dummies(pd.Categorical(clips["verdict"].mask(withheld, UNSURE), [FAKE, UNSURE]))
+    table = clips.reset_index().join(shares)
+    figures = (f"{name} {table[name].sum()}, {with_interval(resampled([table], name))}" for name in shares)
+    return f"of {len(clips)}, {'; '.join(figures)}; quality {clips['quality'].sum()}, mouth {clips['mouth'].sum()}"
 
 
 def with_sources(clips: pd.DataFrame, method: str) -> pd.DataFrame:
@@ -162,34 +166,26 @@ def report(experiment: Experiment) -> Iterator[str]:
     )
     for side, relation in (("design", "!="), ("held out", "==")):
         chosen = f"dataset == 'dubbing' and fold {relation} {HELD_OUT}"
-        clips = full.query(chosen)
-        yield f"{side}, all generators: {with_interval([clips])}"
+        yield f"{side}, all generators: {auc(full.query(chosen))}"
         left_out = {name: with_sources(table.query(chosen), name) for name, table in generators.items()}
-        yield f"{side}, a generator left out: {with_interval(list(left_out.values()))}"
-        yield from (f"  {name}: {with_interval([table])}" for name, table in left_out.items())
-        yield f"{side}, a collection left out: {with_interval([collections.query(chosen)])}"
-        yield f"{side}, reals only: {with_interval([reals_only.query(chosen)])}"
-        for threshold in ("threshold", "strict"):
-            for label, table in clips.groupby("label"):
-                yield f"{side}, label {label} flagged at {threshold}: {with_interval([table], threshold)}"
-    compressed, others = (full[full["dataset"] == name] for name in ("crf32", "elsewhere"))
-    yield f"held out, CRF 32: {with_interval([compressed])}"
-    for threshold in ("threshold", "strict"):
-        reals = compressed[compressed["label"] == REAL]
-        yield f"held out, CRF 32, label 0 flagged at {threshold}: {with_interval([reals], threshold)}"
-        yield f"elsewhere, flagged at {threshold}: {with_interval([others], threshold)}"
-        for name, table in others.groupby(others["clip_id"].str.partition("/")[0]):
-            yield f"  {name}: {(table['score'] >= table[threshold]).sum()} of {len(table)}"
+        yield f"{side}, a generator left out: {auc(*left_out.values())}"
+        yield from (f"  {name}: {auc(table)}" for name, table in left_out.items())
+        yield f"{side}, a collection left out: {auc(collections.query(chosen))}"
+        yield f"{side}, reals only: {auc(reals_only.query(chosen))}"
+    yield f"held out, CRF 32: {auc(full[full['dataset'] == 'crf32'])}"
+    judged = full.dropna(subset="verdict").join(experiment.unjudged(), on=CLIP)
+    for (name, label), clips in judged.groupby(["dataset", "label"]):
+        yield f"{name}, label {label}: {verdicts(clips)}"
+    others = judged[judged["dataset"] == "elsewhere"]
+    for name, clips in others.groupby(others["clip_id"].str.partition("/")[0]):
+        yield f"  {name}: {verdicts(clips)}"
 
 
 @torch.no_grad()
 def main(workspace: Path, scratch: Path) -> None:
     data = workspace / "data/dubbing"
-    experiment = Experiment.of(data, scratch)
-    for folder in extract_others(data, scratch):
-        with opened(folder.name, folder, scratch) as crops:
-            experiment.add(crops)
-    print(*report(experiment), sep="\n")
+    folders = {"dubbing": data} | {folder.name: folder for folder in extract_others(data, scratch)}
+    print(*report(Experiment.of(folders, scratch)), sep="\n")
 
 
 if __name__ == "__main__":

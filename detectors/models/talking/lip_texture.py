@@ -60,12 +60,12 @@ class LipTextureDetector(TrunkClassifier[LipTexture]):
     def prepare(self, train: Crops) -> None:
         crops, seed = self.sample(train.thinned(self.recipe.crops_per_clip)), int(torch.randint(2**31, ()))
         perturb = augment if self.recipe.augment else unchanged
-        imitations = self.clip_features(crops.reals(), lambda rng: [averaged_warps, *perturb(rng)], seed)
-        self.fit_head(self.clip_features(crops, perturb, seed), imitations, crops.rows)
+        imitations = self.crop_features(crops.reals(), lambda rng: [averaged_warps, *perturb(rng)], seed)
+        self.fit_head(self.crop_features(crops, perturb, seed), imitations, crops.rows)
 
     @torch.no_grad()
-    def clip_features(self, crops: Crops, change: Change, seed: int) -> pd.DataFrame:
-        """Returns the mean features of each clip's crops, indexed by dataset and clip."""
+    def crop_features(self, crops: Crops, change: Change, seed: int) -> pd.DataFrame:
+        """Returns the features of each crop, indexed by dataset and clip."""
         self.eval()
         size = self.recipe.batch
         batches = crops.batches(self.needs, size, change=change, seed=seed)
@@ -74,13 +74,14 @@ class LipTextureDetector(TrunkClassifier[LipTexture]):
             for batch in progress(batches, "features", "batch", len(range(0, len(crops), size)))
         ]
         index = pd.MultiIndex.from_frame(crops.rows[CLIP])
-        return pd.DataFrame(torch.cat(features).numpy(), index).groupby(CLIP).mean()
+        return pd.DataFrame(torch.cat(features).numpy(), index)
 
     def fit_head(self, features: pd.DataFrame, imitations: pd.DataFrame, rows: pd.DataFrame) -> None:
-        """Solves the head for the clips in `rows`, given `clip_features` of the clips and of the reals' imitations.
+        """Solves the head for the clips in `rows`, given `crop_features` of the clips and of the reals' imitations.
 
         The two classes weigh the same. So do the imitations and the true fakes, and the fakes of each source clip.
         """
+        features, imitations = (crops.groupby(CLIP).mean() for crops in (features, imitations))
         clips = rows.drop_duplicates(CLIP).set_index(CLIP)
         reals, fakes = (clips[clips["label"] == label] for label in (REAL, FAKE))
         siblings = fakes.groupby(["dataset", "source"])["label"].transform("size")
