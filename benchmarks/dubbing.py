@@ -142,10 +142,9 @@ def auc(*tables: pd.DataFrame) -> str:
 
 def verdicts(clips: pd.DataFrame) -> str:
     """Formats the shares of the clips that are called fake and unsure, and how many could not be judged."""
-    withheld = clips["quality"] | clips["mouth"]
-    shares = pd.get_dummies(pd.Categorical(clips["verdict"].mask(withheld, UNSURE), [FAKE, UNSURE]))
-    table = clips.reset_index().join(shares)
-    figures = (f"{name} {table[name].sum()}, {with_interval(resampled([table], name))}" for name in shares)
+    given = clips["verdict"].mask(clips["quality"] | clips["mouth"], UNSURE)
+    table = clips.assign(**{name: given == name for name in (FAKE, UNSURE)})
+    figures = (f"{name} {table[name].sum()}, {with_interval(resampled([table], name))}" for name in (FAKE, UNSURE))
     return f"of {len(clips)}, {'; '.join(figures)}; quality {clips['quality'].sum()}, mouth {clips['mouth'].sum()}"
 
 
