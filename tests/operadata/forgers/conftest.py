@@ -20,5 +20,5 @@ def song(tmp_path, singer, in_process):
 
 @pytest.fixture
 def phrase(tmp_path, singer, in_process):
-    """Eight frames once it is trimmed, which is quicker."""
+    """A quicker clip of 18 frames, too short to be trimmed."""
     return film(tmp_path, "phrase", singer.images[:18], singer.sound[: 18 * 640], singer.keypoints, clip_id="song")

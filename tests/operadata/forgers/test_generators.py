@@ -180,7 +180,7 @@ def test_shipped_keypoints_align_both_classes(checkout, tmp_path, phrase):
         np.array(list(read_keypoints(tmp_path / "out" / built[name].keypoints).values()))
         for name in ("song", "wav2lip/song", "sadtalker/song")
     )
-    assert real.shape == dubbed.shape == animated.shape == (8, 5, 2)
+    assert real.shape == dubbed.shape == animated.shape == (18, 5, 2)
     assert np.allclose(dubbed, real, atol=0.01)
     assert np.allclose(animated, real, atol=0.01)
 
