@@ -1,4 +1,7 @@
-"""`operabench cut` beside `cutting_plain`, on two recordings of 720p. Both are timed as commands, with their start."""
+"""`operabench cut` beside `cutting_plain`, on two recordings of 720p. Both are timed as commands, with their start.
+
+The plain way is too slow for a quick job on long recordings, so ours alone is also timed on the same footage repeated.
+"""
 
 import os
 from collections.abc import Iterator
@@ -12,12 +15,14 @@ from operadata.common.threads import cores, limit_threads
 from operadata.cutting.appearances import read_appearances
 from operadata.media.writer import FPS
 from tests.operadata.cutting.recordings import Shot, film, programme, score
+from tests.operadata.making import remux
 
 SIZE = {"width": 1280, "height": 720}
+LONG_S = 240
 
 
 def measure(folder: Path) -> Iterator[str]:
-    archive, edits = folder / "720p", programme(SHARED, half=1, recordings=2, shots=16, seed=2)
+    archive, edits = folder / "720p", programme(SHARED, half=1, recordings=2, shots=10, seed=2)
     film_all(archive, edits, **SIZE)
     seconds, manifest = sum(edit[-1].end for edit in edits.values()) / FPS, archive / "clips.csv"
     ours = _timed(folder, "operabench", "cut", archive, "--out", manifest, "--face-models", PACK)
@@ -29,6 +34,15 @@ def measure(folder: Path) -> Iterator[str]:
         )
     counts = score(edits, read_appearances(manifest), **SIZE)
     yield f"{counts['found']} of {counts['appearances']} appearances found, {counts['mixed']} rows mixed"
+
+    repeats = {name: LONG_S * FPS // edit[-1].end for name, edit in edits.items()}
+    longer = [remux(archive / name, folder / f"long-{name}", times) for name, times in repeats.items()]
+    long_s = sum(edits[name][-1].end * times for name, times in repeats.items()) / FPS
+    own_s, cpu_s = _timed(folder, "operabench", "cut", *longer, "--out", folder / "long.csv", "--face-models", PACK)
+    yield (
+        f"{long_s:.0f} s of 720p: {own_s:.1f} s ours ({cpu_s:.1f} s of CPU), "
+        f"{long_s / own_s:.1f} s of footage a second, {long_s / own_s / (seconds / plain[0]):.2f}x the plain rate"
+    )
 
 
 def film_all(folder: Path, edits: dict[str, list[Shot]], **size: int) -> None:
