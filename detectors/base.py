@@ -37,8 +37,6 @@ class Detector[R: Recipe](nn.Module, ABC):
     """Names of the submodules that take only images and may run in ONNX Runtime. `""` is the detector itself."""
     half_precision: bool = True
     """Whether it may train in bfloat16."""
-    replayable: ClassVar[bool] = False
-    """Whether `loss` launches the same kernels for every batch and reads no value, so that a GPU can replay it."""
     reads_flow: ClassVar[bool] = True
     """Whether it reads `Windows.features`. If not, optical flow is not recomputed for perturbed windows."""
     in_pytorch: bool = True

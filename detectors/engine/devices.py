@@ -77,6 +77,7 @@ def _start_cuda() -> None:
             "to cpu, or leave it at auto and set CUDA_VISIBLE_DEVICES to an empty value."
         ) from error
     torch.use_deterministic_algorithms(True, warn_only=True)
+    # By default, that mode also fills every new tensor with NaN, which costs a pass over its memory.
     torch.utils.deterministic.fill_uninitialized_memory = False  # type: ignore[attr-defined]
 
 

@@ -3,7 +3,7 @@
 import math
 import time
 import zipfile
-from collections.abc import Callable, Mapping, Sequence
+from collections.abc import Mapping, Sequence
 from copy import deepcopy
 from dataclasses import dataclass, field
 from functools import partial
@@ -19,7 +19,6 @@ from sklearn.metrics import roc_auc_score
 from detectors.base import Detector, NotRun, build, implementation
 from detectors.data.batch import Batch
 from detectors.data.crops import Crops
-from detectors.engine.cuda_graphs import Replayed
 from detectors.engine.devices import cuda_arithmetic, training_precision
 from detectors.engine.scoring import readable, score_crops
 from detectors.engine.thresholds import fit_rules
@@ -188,14 +187,11 @@ def _train_epoch(
     steps, earlier, planned = schedule[epoch - 1], sum(schedule[: epoch - 1]), sum(schedule)
     detector.train()
     batches = progress(detector.draw(train, steps * recipe.batch, rng), f"epoch {epoch}", "batch", steps)
-    backward: Callable[[Batch], torch.Tensor] = partial(_backward, detector, optimizer)
-    if detector.device.type == "cuda" and detector.replayable:
-        backward = Replayed(backward)
 
     def update(step: int, batch: Batch) -> torch.Tensor:
         for group, rate in zip(optimizer.param_groups, rates, strict=True):
             group["lr"] = rate * detector.lr_factor((earlier + step) / planned)
-        return optimizer.step(partial(backward, batch.to(detector.device)))  # type: ignore[return-value]
+        return optimizer.step(partial(_backward, detector, optimizer, batch.to(detector.device)))  # type: ignore[return-value]
 
     losses: list[float] = []
     for unread in batched(starmap(update, enumerate(batches)), LOSS_CHECK_STEPS):

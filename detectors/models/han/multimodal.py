@@ -28,7 +28,6 @@ class MultimodalDetector(VisualDetector):
     recipe: HanMultimodal
     weights: Tensor
     networks = ("trunk",)
-    replayable = False
 
     def __init__(self, recipe: HanMultimodal) -> None:
         super().__init__(recipe)

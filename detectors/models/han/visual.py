@@ -1,6 +1,6 @@
 """Han's visual branch: an ImageNet trunk, squeeze-and-excitation, and a small head."""
 
-from typing import Any, ClassVar, Self
+from typing import Any, Self
 
 import torch
 from torch import Tensor, nn
@@ -17,8 +17,6 @@ EPSILON, STEP, STEPS = 2 / 255, 1 / 255, 3
 
 
 class VisualDetector(TrunkClassifier[HanVisual]):
-    replayable: ClassVar[bool] = True
-
     def __init__(self, recipe: HanVisual) -> None:
         super().__init__(recipe, averaged=True)
         width = self.trunk.net.num_features
