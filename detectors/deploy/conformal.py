@@ -70,7 +70,7 @@ def validation_verdicts(rules: Sequence[Rules]) -> Counts:
     counts: Counts = Counter()
     for _, part in clips.groupby(pd.factorize(clips["person"], sort=True)[0] % PARTS):
         others = clips.drop(part.index)
-        verdicts = [UNSURE] * len(part)
+        verdicts = np.full(len(part), UNSURE)
         if (others["label"] == REAL).any() and not is_at_chance(own):
             verdicts = _verdicts(part["score"].to_numpy(), *_thresholds(others, 0 if _is_balanced(own) else -np.inf))
         counts.update(zip(part["label"], map(str, verdicts), strict=True))

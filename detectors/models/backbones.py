@@ -18,8 +18,8 @@ def create_backbone(name: str, size: int, pretrained: bool, **options: Any) -> A
         raise InputError(f"timm has no backbone named {name!r}.")
     try:
         config = timm.models.get_pretrained_cfg(name)
-        sized = {"img_size": size} if config and config.fixed_input_size else {}
-        return timm.create_model(name, pretrained, **sized | options)
+        options |= {"img_size": size} if config and config.fixed_input_size else {}
+        return timm.create_model(name, pretrained, **options)
     except Exception as error:  # Hub and network errors have no narrower common base class.
         what = "Its weights could not be loaded from Hugging Face" if pretrained else "timm cannot build it"
         raise InputError(f"{name}: {what}: {error}") from error

@@ -44,29 +44,29 @@ def build_entries[T: ClipTask](
     devices: Devices | None = None,
     restore: Callable[[Mapping[str, T]], None] | None = None,
     max_same_failures: int = MAX_FAILURES_IN_A_ROW,
+    unit: str = "clip",
 ) -> tuple[dict[str, ClipError], int]:
     """Builds the entries that are missing or damaged. Returns the rejects by `clip_id`, and how many were built.
 
     `build` fills an empty folder, or raises `ClipError` if the clip's content is unusable. `restore` is first given
     the missing tasks, and may fill their entries in a cheaper way. The work stops early once `max_same_failures`
-    clips in a row have failed with the same message, apart from its numbers.
+    clips in a row have failed with the same message, apart from its numbers. `unit` is what messages call a task.
     """
     keys = {clip_id: task.key for clip_id, task in tasks.items()}
     by_key = {task.key: task for task in tasks.values()}
-    rejects = _cached_rejects(cache, by_key.keys())
+    rejects = _cached_rejects(cache, by_key.keys(), unit)
     if restore and (unbuilt := by_key.keys() - rejects.keys()):
         restore({clip_id: task for clip_id, task in tasks.items() if task.key in unbuilt})
-        rejects |= _cached_rejects(cache, unbuilt)
+        rejects |= _cached_rejects(cache, unbuilt, unit)
     missing = [task for key, task in by_key.items() if key not in rejects]
     try:
-        results = (
-            _run(partial(_build_entry, cache, build), missing, what, devices, max_same_failures) if missing else {}
-        )
+        work = partial(_build_entry, cache, build)
+        results = _run(work, missing, what, unit, devices, max_same_failures) if missing else {}
     finally:
         remove_abandoned(cache.root)
     failed = {clip_id: results[key] for clip_id, key in keys.items() if isinstance(results.get(key), TransientError)}
     if failed:
-        raise InputError(_failure_message(failed, tasks, untried=len(missing) - len(results)))
+        raise InputError(_failure_message(failed, tasks, len(missing) - len(results), unit))
     outcomes = rejects | results
     found = {clip_id: error for clip_id, key in keys.items() if isinstance(error := outcomes[key], ClipError)}
     return found, len(missing)
@@ -76,22 +76,25 @@ def write_reject(entry: Path, error: ClipError) -> None:
     write_json(entry / REJECT, [error.reason, error.detail])
 
 
-def _cached_rejects(cache: Cache, keys: Collection[str]) -> dict[str, ClipError | None]:
+def _cached_rejects(cache: Cache, keys: Collection[str], unit: str) -> dict[str, ClipError | None]:
     """Returns the reject, or None, of each key that has an entry."""
-    return {
-        key: _read_reject(entry) for key in progress(keys, "checking the cache", "clip") if (entry := cache.get(key))
-    }
+    return {key: _read_reject(entry) for key in progress(keys, "checking the cache", unit) if (entry := cache.get(key))}
 
 
 def _run[T: ClipTask](
-    work: Callable[[T], ClipError | None], tasks: Sequence[T], what: str, devices: Devices | None, max_same: int
+    work: Callable[[T], ClipError | None],
+    tasks: Sequence[T],
+    what: str,
+    unit: str,
+    devices: Devices | None,
+    max_same: int,
 ) -> dict[str, Exception | None]:
     """Returns each key's reject, failure or None."""
     results = {}
     in_a_row: list[str] = []
     with open_pool(devices) as pool:
         ended = run_tasks(pool, work, tasks, lambda task: task.timeout_s())
-        for position, result in progress(ended, what, "clip", len(tasks)):
+        for position, result in progress(ended, what, unit, len(tasks)):
             results[tasks[position].key] = result
             in_a_row = [*in_a_row, re.sub(r"\d+", "", str(result))] if isinstance(result, TransientError) else []
             if len(in_a_row) == MAX_FAILURES_IN_A_ROW or (
@@ -119,15 +122,17 @@ def _read_reject(entry: Path) -> ClipError | None:
     return ClipError(*json.loads((entry / REJECT).read_bytes())) if (entry / REJECT).exists() else None
 
 
-def _failure_message(failed: Mapping[str, Exception | None], tasks: Mapping[str, ClipTask], untried: int) -> str:
+def _failure_message(
+    failed: Mapping[str, Exception | None], tasks: Mapping[str, ClipTask], untried: int, unit: str
+) -> str:
     causes = [f"  {clip_id} ({tasks[clip_id].sources[0].path}): {error}" for clip_id, error in failed.items()]
     rows = csv_text(["clip_id", "frame_index", "reason"], [[clip_id, "", "keeps failing"] for clip_id in failed])
+    excluding = "To leave these out of a study instead, add them to exclusions/<dataset>.csv:", rows.rstrip()
     return "\n".join(
         [
-            "These clips failed on every attempt" + (f", and {untried} more were not tried:" if untried else ":"),
+            f"These {unit}s failed on every attempt" + (f", and {untried} more were not tried:" if untried else ":"),
             *causes,
-            "Finished clips are kept, so remove the cause and run again.",
-            "To leave these out of a study instead, add them to exclusions/<dataset>.csv:",
-            rows.rstrip(),
+            f"Finished {unit}s are kept, so remove the cause and run again.",
+            *(excluding if unit == "clip" else ()),
         ]
     )

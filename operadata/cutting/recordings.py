@@ -37,7 +37,7 @@ def cut_recordings(
         }
         newly_cut |= {name for name, parts in plans.items() if not all(cache.get(p.key) for p in parts.values())}
         tasks = {label: part for parts in plans.values() for label, part in parts.items()}
-        rejects, _ = build_entries(cache, tasks, cut_part, "cutting")
+        rejects, _ = build_entries(cache, tasks, cut_part, "cutting", unit="part")
         durations = {}
         for name, parts in plans.items():
             if errors := [rejects[label] for label in parts if label in rejects]:

@@ -9,10 +9,9 @@ import numpy as np
 
 from operadata.faces.geometry import Face, similarity, transform, warp
 from operadata.forgers.generator_io import read_result, window
-from operadata.forgers.inputs import ForgerInput
+from operadata.forgers.inputs import ForgerInput, Frames
 from operadata.forgers.painting import UNIT_FACE, face_scale
 from operadata.forgers.portrait import Portrait
-from operadata.forgers.registry import Frames
 from operadata.forgers.smoothing import smoothed
 from operadata.forgers.track import Track
 

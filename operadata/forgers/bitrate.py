@@ -7,8 +7,8 @@ from pathlib import Path
 import av
 import numpy as np
 
+from operadata.forgers.inputs import Frames
 from operadata.forgers.mark import MARK
-from operadata.forgers.registry import Frames
 from operadata.media.writer import write_video
 
 CRF_PER_DOUBLING = 2.5

@@ -13,11 +13,11 @@ from operadata.common.sources import source_files, unchanged
 from operadata.faces.keypoint_files import read_keypoints, write_keypoints
 from operadata.forgers import voice
 from operadata.forgers.bitrate import write_at_size_of, write_real
-from operadata.forgers.inputs import ForgerInput
+from operadata.forgers.inputs import ForgerInput, Frames
 from operadata.forgers.job import ForgeTask
 from operadata.forgers.mark import mark_as_built
 from operadata.forgers.program import Program
-from operadata.forgers.registry import Frames, forger_of, locate
+from operadata.forgers.registry import forger_of, locate
 from operadata.forgers.source import Source
 from operadata.forgers.track import Track, follow
 from operadata.media.footage import reading

@@ -6,9 +6,8 @@ from pathlib import PurePath
 from operadata.forgers.animating import FaceStill, frontal_frames
 from operadata.forgers.dubbing import FaceWindow
 from operadata.forgers.generator_io import FACE, PORTRAIT, VOICE, prepare
-from operadata.forgers.inputs import ForgerInput
+from operadata.forgers.inputs import ForgerInput, Frames
 from operadata.forgers.program import LOG, Program
-from operadata.forgers.registry import Frames
 from operadata.media.images import to_png
 from operadata.media.writer import write_video
 from operadata.settings import PLACEHOLDER

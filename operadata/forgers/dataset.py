@@ -171,7 +171,9 @@ def _copy_from_cache(clip: Clip, task: ForgeTask, folder: Path) -> tuple[Clip, d
 
 def _write_left_out(folder: Path, records: Mapping[str, Mapping[str, Any]]) -> None:
     """Lists the stretches that were cut from each real clip and its fakes, and says how long they are."""
-    rows = [[clip_id, *gap] for clip_id, record in records.items() for gap in json.loads(record.get(LEFT_OUT, "[]"))]
+    rows: list[list[Any]] = [
+        [clip_id, *gap] for clip_id, record in records.items() for gap in json.loads(record.get(LEFT_OUT, "[]"))
+    ]
     (folder / LEFT_OUT_LIST).write_bytes(csv_text(["clip_id", "start_s", "end_s", "reason"], rows).encode())
     seconds = defaultdict[str, float](float)
     for _, start_s, end_s, reason in rows:

@@ -8,9 +8,8 @@ from scipy.ndimage import uniform_filter1d
 
 from operadata.faces.geometry import warp
 from operadata.forgers.generator_io import read_result, window
-from operadata.forgers.inputs import ForgerInput
+from operadata.forgers.inputs import ForgerInput, Frames
 from operadata.forgers.painting import paste
-from operadata.forgers.registry import Frames
 
 SMOOTHING = 5
 """The frames over which boxes are averaged, as Wav2Lip averages its own."""

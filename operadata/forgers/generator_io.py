@@ -9,9 +9,8 @@ import numpy as np
 
 from operadata.common.errors import ClipError
 from operadata.forgers.changes import Change
-from operadata.forgers.inputs import ForgerInput
+from operadata.forgers.inputs import ForgerInput, Frames
 from operadata.forgers.program import Program
-from operadata.forgers.registry import Frames
 from operadata.forgers.source import frames_at
 from operadata.media.footage import open_footage
 from operadata.media.timeline import Passage

@@ -8,10 +8,11 @@ import numpy as np
 from operadata.forgers import voice
 from operadata.forgers.painting import FaceFrame
 from operadata.forgers.program import Program
-from operadata.forgers.registry import Frames
 from operadata.forgers.source import Source
 from operadata.forgers.track import Track
 
+Frames = Callable[[], Iterator[np.ndarray]]
+"""Yields one image for each input frame. It may be called again, and then yields the same images."""
 Painter = Callable[[Iterator[FaceFrame], np.ndarray, np.random.Generator], Iterator[np.ndarray]]
 
 

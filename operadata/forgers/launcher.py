@@ -69,7 +69,7 @@ def exit_if_no_face(record: logging.LogRecord) -> bool:
     return True
 
 
-class Checkpoint(dict):  # type: ignore[type-arg]
+class Checkpoint(dict):
     """Serves the script as published, and as commonly edited to call `state_dict()`."""
 
     def state_dict(self) -> Any:

@@ -3,7 +3,7 @@
 import os
 import shlex
 import shutil
-from collections.abc import Callable, Iterator, Mapping
+from collections.abc import Callable, Mapping
 from dataclasses import dataclass
 from pathlib import Path
 from typing import TYPE_CHECKING
@@ -13,13 +13,9 @@ from operadata.forgers.installation import Installation
 from operadata.settings import Generator
 
 if TYPE_CHECKING:
-    import numpy as np
+    from operadata.forgers.inputs import ForgerInput, Frames
 
-    from operadata.forgers.inputs import ForgerInput
-
-Frames = Callable[[], Iterator["np.ndarray"]]
-"""Yields one image for each input frame. It may be called again, and then yields the same images."""
-Forge = Callable[["ForgerInput"], Frames]
+Forge = Callable[["ForgerInput"], "Frames"]
 
 
 @dataclass(frozen=True)
@@ -51,14 +47,14 @@ def register(name: str, script: str = "", checkpoints: str = "", fixed_flags: st
 
 
 @register("mouth-redraw")
-def _mouth_redraw(inputs: "ForgerInput") -> Frames:
+def _mouth_redraw(inputs: "ForgerInput") -> "Frames":
     from operadata.forgers.mouth_redraw import paint
 
     return inputs.painted_by(paint)
 
 
 @register("portrait-puppet")
-def _portrait_puppet(inputs: "ForgerInput") -> Frames:
+def _portrait_puppet(inputs: "ForgerInput") -> "Frames":
     from operadata.forgers.portrait_puppet import paint
 
     return inputs.painted_by(paint)
@@ -70,7 +66,7 @@ def _portrait_puppet(inputs: "ForgerInput") -> Frames:
     checkpoints="checkpoints/wav2lip_gan.pth checkpoints/Wav2Lip-SD-GAN.pt",
     fixed_flags="--checkpoint_path --face --audio --outfile --box --pads --crop --resize_factor --rotate --static",
 )
-def _wav2lip(inputs: "ForgerInput") -> Frames:
+def _wav2lip(inputs: "ForgerInput") -> "Frames":
     from operadata.forgers.wav2lip import forge
 
     return forge(inputs)
@@ -82,13 +78,13 @@ def _wav2lip(inputs: "ForgerInput") -> Frames:
     checkpoints="checkpoints/",
     fixed_flags="--checkpoint_dir --source_image --driven_audio --result_dir --preprocess",
 )
-def _sadtalker(inputs: "ForgerInput") -> Frames:
+def _sadtalker(inputs: "ForgerInput") -> "Frames":
     from operadata.forgers.sadtalker import forge
 
     return forge(inputs)
 
 
-def _command(inputs: "ForgerInput") -> Frames:
+def _command(inputs: "ForgerInput") -> "Frames":
     from operadata.forgers.command import forge
 
     return forge(inputs)

@@ -6,8 +6,7 @@ from operadata.common.errors import ClipError, TransientError
 from operadata.faces.tracking import NO_FACE
 from operadata.forgers.animating import FaceStill, frontal_frames
 from operadata.forgers.generator_io import PORTRAIT, VOICE, prepare
-from operadata.forgers.inputs import ForgerInput
-from operadata.forgers.registry import Frames
+from operadata.forgers.inputs import ForgerInput, Frames
 from operadata.media.images import to_png
 
 RESULTS = "results"

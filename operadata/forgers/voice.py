@@ -71,7 +71,7 @@ def _swapped(sound: np.ndarray, start: int, end: int) -> np.ndarray:
     A join between unlike sounds spreads energy to other pitches, which a probe hears. So of many sets of three cuts,
     this takes the one that changes the spectrum least.
     """
-    cuts = [start + (np.linspace(*shares, CANDIDATES) * (end - start - FADE)).astype(int) for shares in CUTS]
+    cuts = [start + (np.linspace(a, b, CANDIDATES) * (end - start - FADE)).astype(int) for a, b in CUTS]
     one, two, three = (_join_changes(sound, cuts[i], cuts[(i + 1) % 3]) for i in range(3))
     change = one[:, :, None] + two[None] + three.transpose(1, 0, 2)[:, None]
     cost = np.square(change).mean(axis=-1)

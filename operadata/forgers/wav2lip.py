@@ -3,8 +3,7 @@
 from operadata.forgers.changes import soft_box
 from operadata.forgers.dubbing import FaceWindow
 from operadata.forgers.generator_io import FACE, RESULT, VOICE, prepare
-from operadata.forgers.inputs import ForgerInput
-from operadata.forgers.registry import Frames
+from operadata.forgers.inputs import ForgerInput, Frames
 from operadata.media.writer import write_lossless
 
 UNMUXED = "temp/result.avi"

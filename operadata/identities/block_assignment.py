@@ -110,7 +110,7 @@ def _duets(clips: pd.DataFrame, own: np.ndarray, unit_of: np.ndarray) -> np.ndar
     component = components(len(unit_of), _pairs_within(groups.to_numpy(), together.scene))
     soloists = set(np.delete(own, together.index).tolist())
     units = pd.Series(unit_of[own]).groupby(clips.dataset).nunique()
-    pairs = []
+    pairs: list[tuple[int, int]] = []
     for _, rows in groups.groupby(component[groups]):
         members, datasets = rows.unique().tolist(), clips.dataset[rows.index].unique()
         needed = MOST_FOLDS if soloists.issuperset(members) else FEWEST_FOLDS

@@ -53,10 +53,10 @@ def read_sound(video: Video, spans: Sequence[tuple[float, float]]) -> Sound | No
     padded = np.reshape(spans, (-1, 2)) + np.array([-PADDING_S, PADDING_S])
     starts, ends = (padded * rate).round().astype(int).T
     buffers = [np.full((2, end - start), np.nan, np.float32) for start, end in zip(starts, ends, strict=True)]
-    with _packets_from(video, padded[:, 0].min(initial=np.inf) - LEAD_S) as (stream, source):
+    with _packets_from(video, padded[:, 0].min(initial=np.inf) - LEAD_S) as (track, source):
         cursor = None
-        for frame in decoded(stream, _packets_for_spans(source, padded + video.start_s)):
-            timestamp = None if frame.pts is None else round((frame.pts * stream.time_base - video.start_s) * rate)
+        for frame in decoded(track, _packets_for_spans(source, padded + video.start_s)):
+            timestamp = None if frame.pts is None else round((frame.pts * track.time_base - video.start_s) * rate)
             if cursor is None or (timestamp is not None and abs(timestamp - cursor) > DRIFT_S * rate):
                 cursor = timestamp or 0
             stop = cursor + round(frame.samples * rate / frame.sample_rate)

@@ -20,6 +20,7 @@ def with_a_tiny_backbone(recipe):
     }
 
 
+@pytest.mark.slow
 def test_hans_experiments_run_on_tiny_datasets(tmp_path, monkeypatch):
     conditions = {"families": ["jpeg", "crf"], "levels": [3], "attacks": [2], "attack_crops": 1}
     workspace = han_workspace(tmp_path, with_a_tiny_backbone, conditions)

@@ -82,7 +82,8 @@ def test_a_stopped_run_leaves_nothing_running_and_the_next_resumes(fresh, tmp_pa
         workspace.root / "params.yaml",
         lambda params: params["datasets"]["clips"].update(forge=["mouth-redraw", "portrait-puppet"]),
     )
-    with running(["setsid", sys.executable, "-P", "-m", "operabench", "run", "forge"], workspace.root) as process:
+    in_a_terminal = ["env", "--default-signal=INT", "setsid"]  # A shell's background job would ignore Ctrl-C.
+    with running([*in_a_terminal, sys.executable, "-P", "-m", "operabench", "run", "forge"], workspace.root) as process:
         while not (
             done := [file for file in workspace.cache("forge").rglob("clip.mp4") if ".partial" not in str(file)]
         ):
