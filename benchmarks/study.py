@@ -13,10 +13,7 @@ from assets.versioning.fingerprints import SOURCE
 from benchmarks.common import PACK, SHARED, timed
 
 RELEASE = "0bb8b98"
-QUICK_RUNS = {
-    "main": ["han-robust", "resnet-plain", "mouth-blends"],
-    "one-class": ["sdda", "sdda-wo-f", "ae-cnn", "ganomaly", "draem", "patchcore", "cflow", "fatnet-style"],
-}
+QUICK_RUNS = {"main": ["han-plain"], "one-class": ["sdda", "ae-cnn", "ganomaly", "draem", "patchcore", "fatnet-style"]}
 """A part of `quick`, since the whole takes the release over an hour and a half."""
 
 

@@ -125,6 +125,7 @@ def test_a_dataset_without_sound_disables_only_the_audio_models(workspace):
     ]
 
 
+@pytest.mark.slow
 def test_the_manuals_plug_in_appears_in_every_table(workspace, tmp_path):
     manual = (Path(__file__).parents[2] / "docs" / "detectors.md").read_text().partition("## Adding a detector")[2]
     files = dict(re.findall(r"```\w+\n# (\S+)\n(.*?)```", manual, re.DOTALL))
