@@ -22,7 +22,7 @@ def measure(folder: Path) -> Iterator[str]:
     yield _compared(folder, released, "sample", (folder / "release/params.yaml").read_text())
 
     quick = yaml.safe_load((folder / "release/operabench/templates/quick.yaml").read_text())
-    quick = {key: value for key, value in quick.items() if key not in ("ablations", "papers")} | {"runs": QUICK_RUNS}
+    quick |= {"runs": QUICK_RUNS, "ablations": {}}
     quick["faces"]["models"] = str(PACK)
     for speaker in (SHARED / "data/grid").glob("*/"):
         (own := folder / "grid" / speaker.name).mkdir(parents=True)
