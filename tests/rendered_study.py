@@ -38,7 +38,8 @@ def studied_params():
     from tests.detectors.training import recipe_of
 
     recipes = {
-        "visual": recipe_of("han-visual", size=64, lr=0.01),
+        # It trains until it separates the classes. Scores that barely differ change order with any rounding.
+        "visual": recipe_of("han-visual", size=64, lr=0.003, epoch_size=1280),
         "sync": recipe_of("av-sync"),
         "han": recipe_of("han-multimodal", size=64, start_from="visual"),
         "sdda": recipe_of("sdda"),

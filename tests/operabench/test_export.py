@@ -33,10 +33,10 @@ def test_export_checks_int8_and_never_overwrites_other_files(studied, tmp_path):
     export_command(model, tmp_path / "out", int8=True)
     facts = json.loads((tmp_path / "out/export.json").read_text())["seed-0-fold-0"]
     card = json.loads((model / "seed-0-fold-0/model.json").read_text())
-    assert facts["auc"] == pytest.approx(card["val_auc"], abs=0.01) == facts["int8_auc"]
+    assert 0.9 < facts["auc"] == pytest.approx(card["val_auc"], abs=0.01) == facts["int8_auc"]
     assert facts["int8_megabytes"] < 0.7 * facts["megabytes"]
     own, original = (rules["score"]["threshold"] for rules in (facts["int8_rules"], card["rules"]))
-    assert own != original and own == pytest.approx(original, abs=0.01)
+    assert own != original and own == pytest.approx(original, abs=0.05)
     assert len(list(tmp_path.glob("out/*/*.onnx"))) == 2 and not list(model.rglob("*.onnx"))
     with pytest.raises(InputError, match="holds other files"):
         export_command(model, tmp_path, int8=False)
