@@ -55,7 +55,8 @@ def by_person(sightings: list[Sighting], finder: Finder) -> Iterator[tuple[list[
     whole = Face.filling(*sightings[0].crop.shape[:2])
     looks = np.stack([look(sighting.crop, whole) for sighting in sightings])
     lost = np.diff([sighting.sample for sighting in sightings]) > DETECT_EVERY
-    steps = np.flatnonzero(lost | (np.einsum("ij,ij->i", looks[:-1], looks[1:]) < CHANGED_LOOK)).tolist()
+    likeness = np.einsum("ij,ij->i", looks[:-1], looks[1:])
+    steps = np.flatnonzero(lost | (likeness < CHANGED_LOOK)).tolist()
     embedded: dict[int, np.ndarray] = {}
 
     def embed(*rows: int) -> None:

@@ -65,7 +65,9 @@ class Face:
     def roll(self) -> float:
         """The head's tilt in the picture, in degrees clockwise from upright."""
         matrix = similarity(TEMPLATE, self.keypoints)
-        return float(np.degrees(np.arctan2(matrix[1, 0], matrix[0, 0])))
+        sine, cosine = matrix[1, 0], matrix[0, 0]
+        radians = np.arctan2(sine, cosine)
+        return float(np.degrees(radians))
 
     @property
     def keypoint_scale(self) -> float:

@@ -55,7 +55,9 @@ def cosines(a: np.ndarray, rows: np.ndarray, b: np.ndarray, columns: np.ndarray)
     result = np.empty(len(rows), np.float32)
     for start in range(0, len(rows), ROWS):
         part = slice(start, start + ROWS)
-        result[part] = np.einsum("ij,ij->i", a[rows[part]], b[columns[part]])
+        left, right = a[rows[part]], b[columns[part]]
+        products = np.einsum("ij,ij->i", left, right)
+        result[part] = products
     return result
 
 
@@ -81,7 +83,8 @@ def nearest(queries: np.ndarray, gallery: np.ndarray, minimum: float, offset: in
             if offset is not None and left + tile.shape[1] > offset + top:
                 tile[~np.tri(len(tile), tile.shape[1], offset + top - left - 1, bool)] = -np.inf
             best = tile.argmax(axis=1)
-            hits = np.flatnonzero(tile[np.arange(len(tile)), best] >= lowered)
+            strongest = tile[np.arange(len(tile)), best]
+            hits = np.flatnonzero(strongest >= lowered)
             found.append(np.stack([top + hits, left + best[hits]]))
     rows, columns = np.concatenate(found, axis=1)
     exact = cosines(queries, rows, gallery, columns)
@@ -119,11 +122,13 @@ def _projected(queries: np.ndarray, gallery: np.ndarray, minimum: float) -> tupl
     dimensions = 64 if minimum >= 0.8 else 128
     if len(queries) * len(gallery) <= EXACT_UP_TO or queries.shape[1] <= dimensions:
         return queries, gallery, minimum
-    basis = np.linalg.qr(np.random.default_rng(0).normal(size=(queries.shape[1], dimensions)))[0].astype(np.float32)
+    directions = np.random.default_rng(0).normal(size=(queries.shape[1], dimensions))
+    basis = np.linalg.qr(directions)[0].astype(np.float32)
 
     def project(vectors: np.ndarray) -> np.ndarray:
         small = vectors @ basis
-        lengths = np.einsum("ij,ij->i", vectors, vectors) / (np.einsum("ij,ij->i", small, small) + 1e-12)
+        before, after = np.einsum("ij,ij->i", vectors, vectors), np.einsum("ij,ij->i", small, small)
+        lengths = before / (after + 1e-12)
         return small * np.sqrt(lengths)[:, None]
 
     return project(queries), project(gallery), minimum - 4 * (1 - minimum**2) / dimensions**0.5

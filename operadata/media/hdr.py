@@ -1,6 +1,6 @@
 """Converts HDR pictures (HLG and PQ) to standard dynamic range with BT.709 primaries."""
 
-from functools import cache
+from functools import cache, reduce
 
 import cv2
 import numpy as np
@@ -27,7 +27,7 @@ def tone_map(signal: np.ndarray, transfer: int, primaries: int) -> np.ndarray:
     light = cv2.transform(_linear_light(transfer)[signal], OTHER_PRIMARIES_TO_BT709.get(primaries, BT2020_TO_BT709))
     np.maximum(light, 0, out=light)
     # Scaling the three channels alike keeps the hue.
-    peak = np.maximum(np.maximum(light[..., 0], light[..., 1]), np.maximum(light[..., 2], KNEE))
+    peak = reduce(np.maximum, cv2.split(light)).clip(KNEE)
     excess = (peak - KNEE) / (1 - KNEE)
     light *= ((KNEE + (1 - KNEE) * excess / (1 + excess)) / peak)[..., None]
     return cv2.convertScaleAbs(cv2.pow(light, 1 / SDR_GAMMA), alpha=255)
@@ -39,8 +39,12 @@ def _linear_light(transfer: int) -> np.ndarray:
     signal = np.linspace(0, 1, 1 << 16)
     if transfer == PQ:
         power = signal ** (1 / 78.84375)
-        nits = 10_000 * ((power - 0.8359375).clip(0) / (18.8515625 - 18.6875 * power)) ** (1 / 0.1593017578125)
+        above_black, headroom = (power - 0.8359375).clip(0), 18.8515625 - 18.6875 * power
+        ratio = above_black / headroom
+        nits = 10_000 * ratio ** (1 / 0.1593017578125)
     else:
-        scene = np.where(signal <= 0.5, signal**2 / 3, (np.exp((signal - 0.55991073) / 0.17883277) + 0.28466892) / 12)
+        exponent = (signal - 0.55991073) / 0.17883277
+        dark, bright = signal**2 / 3, (np.exp(exponent) + 0.28466892) / 12
+        scene = np.where(signal <= 0.5, dark, bright)
         nits = HLG_PEAK_NITS * scene**HLG_GAMMA
     return (nits / REFERENCE_WHITE_NITS).astype(np.float32)

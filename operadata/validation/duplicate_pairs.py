@@ -54,5 +54,6 @@ def _same_face(one: Any, other: Any, tracks: Mapping[int, np.ndarray]) -> bool:
     gaps = np.abs(first[:, :1] - second[:, 0])
     row, column = np.unravel_index(gaps.argmin(), gaps.shape)
     boxes = np.stack([first[row, 1:], second[column, 1:]]).reshape(2, 2, 2)
-    apart = np.abs(np.subtract(*boxes.mean(axis=1)))
-    return not (apart > np.ptp(boxes, axis=1).max(axis=0) / 2).any()
+    centres, sides = boxes.mean(axis=1), np.ptp(boxes, axis=1).max(axis=0)
+    apart = np.abs(centres[0] - centres[1])
+    return not (apart > sides / 2).any()
