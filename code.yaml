@@ -5,7 +5,7 @@ extract: 3
 group: 2
 split: 2
 validate: 2
-audit: 1e40f91e40c67e46
+audit: 4efbb57c2868b1c8
 train: 3
 detector-han-visual: 1
 weights-han-plain: d569899762ea9b13

@@ -1,4 +1,4 @@
-"""SDDA's trial at full resolution, on a GPU. docs/results.md gives the command.
+"""SDDA's long trial, against its untrained control and the baselines. docs/results.md gives the command.
 
 The people are divided into thirds. Each seed tests on another third, so every person is tested once.
 """

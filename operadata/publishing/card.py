@@ -60,6 +60,7 @@ def dataset_card(name: str, folder: Path, about: About) -> str:
         stand_ins=[method for method in STAND_INS if (clips["method"] == method).any()],
         totals=_totals(folder, clips),
         contents=_contents(clips),
+        forged=(clips["path"] == clips["built"]).any(),
         reasons=_rows(_reject_counts(rejects, "reason")),
         people=_rows(people[["clips", "frames", "kept", "reasons", "hidden"]]),
         lost=[name for name in people.index[people["kept"] == 0] if name != NOT_STATED],

@@ -22,7 +22,8 @@ MATCH = {"kind": "same person", "dataset": "opera", "other_dataset": "opera", "s
 
 
 def test_the_card_gives_the_counts_and_the_audits(folder):
-    change(folder, "clips", "ann/swap.mp4", method="mouth-redraw")
+    assert "left-out.csv" not in dataset_card("opera", folder, About())
+    change(folder, "clips", "ann/swap.mp4", method="mouth-redraw", path="videos/a.mp4", built="videos/a.mp4")
     change(folder, "splits", "cy/swap.mp4", leaks=True)
     save(folder, "splits", [row for row in rows_of(folder, "splits") if row["clip_id"] != "bo/swap.mp4"])
     save(folder, "dropped", [{"clip_id": "bo/swap.mp4", "protocol": "main", "fold": 0, "reason": "donor"}])
@@ -38,6 +39,7 @@ def test_the_card_gives_the_counts_and_the_audits(folder):
         "built-in stand-ins** (mouth-redraw)",
         "| fake | swap | 2 | 2 | 4 |",
         "| no face | 1 | 2 |",
+        "`videos/left-out.csv` lists any",
         "| bo | 1 | 2 | 2 |",
         "| main | 0 | 1 / 1 | 1 / 0 | 1 / 1 | 1 |",
         "| main | 0 of 1 (0.0%) | 1 of 2 (50.0%) |",
