@@ -11,6 +11,7 @@ from typing import Any
 
 import numpy as np
 import pandas as pd
+import yaml
 
 from benchmarks.intervals import resampled, with_interval
 from detectors.data.crop_store import open_crops
@@ -21,13 +22,10 @@ from detectors.engine.training import fit
 from detectors.recipe import recipe_types
 from operadata.settings import Sampling
 
-SEEDS, SAMPLING = 3, Sampling(every=10, windows=False)
-BUDGET = {"updates": 2000, "validations": 5, "patience": None}
-RECIPES: dict[str, dict[str, Any]] = {
-    "sdda": {"detector": "sdda"} | BUDGET,
-    "sdda-untrained": {"detector": "sdda", "updates": 0},
-    "sdda-resnet": {"detector": "sdda", "targets": "resnet18.a1_in1k"} | BUDGET,
-}
+SEEDS, SAMPLING, SCORED_CROPS = 3, Sampling(every=10, windows=False), 4
+RECIPES = ("sdda", "sdda-untrained", "diffusion-ad", "anogan", "reverse-distillation")
+"""The baselines are the three with the best validation AUC in the quick study of the dubbing set."""
+TEMPLATES = Path(__file__).parents[1] / "operabench/templates"
 TERMS = ("distance", "prediction_error")
 
 
@@ -35,12 +33,22 @@ def split(crops: Crops, seed: int) -> Iterator[Crops]:
     """Yields the training, validation and test crops: a half, a sixth and a third of the people."""
     people = np.random.default_rng(0).permutation(sorted(set(crops.rows["identity"])))
     sixths = (crops.rows["identity"].map({name: place for place, name in enumerate(people)}) + 2 * seed) % 6
-    return (crops.where(sixths.isin(part)) for part in ((3, 4, 5), (2,), (0, 1)))
+    yield crops.where(sixths >= 3)
+    yield from (crops.where(sixths.isin(part)).thinned(SCORED_CROPS) for part in ((2,), (0, 1)))
 
 
-def trial(name: str, crops: Crops, seed: int, checkpoint: Path) -> Iterator[pd.DataFrame]:
+def with_budget(study: str, name: str, updates: int) -> dict[str, Any]:
+    """Returns the study's recipe with this budget and no early stopping. A recipe that does not train is unchanged."""
+    values = yaml.safe_load((TEMPLATES / f"{study}.yaml").read_text())["recipes"][name]
+    if values.get("epochs") == 0:
+        return values
+    kept = {key: value for key, value in values.items() if key not in ("epochs", "epoch_size")}
+    return kept | {"updates": updates, "validations": 5, "patience": None}
+
+
+def trial(name: str, values: dict[str, Any], crops: Crops, seed: int, checkpoint: Path) -> Iterator[pd.DataFrame]:
     """Trains once, and yields the test scores of the chosen epoch, the last, and for SDDA the last made two-sided."""
-    values, (train, val, test) = RECIPES[name], split(crops, seed)
+    train, val, test = split(crops, seed)
     variants: dict[str, dict[str, bool]] = {"chosen": {}, "last": {"choose_epoch": False}}
     if values["detector"] == "sdda":
         variants["last, two-sided"] = {"choose_epoch": False, "two_sided": True}
@@ -72,20 +80,23 @@ def main() -> None:
     parser = argparse.ArgumentParser("python -m benchmarks.one_class", description=__doc__)
     parser.add_argument("tables", type=Path, help="an extracted dataset, with every tenth frame")
     parser.add_argument("out", type=Path, help="the folder for the scores. Recipes that have theirs are skipped")
-    parser.add_argument("recipes", nargs="*", default=list(RECIPES))
+    parser.add_argument("recipes", nargs="*", default=RECIPES)
+    parser.add_argument("--study", choices=("paper", "quick"), default="paper", help="whose recipes give the sizes")
+    parser.add_argument("--updates", type=int, default=2000)
     options = parser.parse_args()
-    options.out.mkdir(exist_ok=True)
+    (out := options.out / f"{options.study}-{options.updates}").mkdir(parents=True, exist_ok=True)
     clips = pd.read_parquet(options.tables / "clips.parquet").assign(dataset="trial", group=lambda c: c["identity"])
     with (
         tempfile.TemporaryDirectory() as folder,
         open_crops({"trial": options.tables}, clips, SAMPLING.name, Path(folder)) as crops,
     ):
         for name in options.recipes:
-            if not (file := options.out / f"{name}.parquet").exists():
-                each = (trial(name, crops.of_clips(clips), s, Path(folder, f"{name}-{s}")) for s in range(SEEDS))
+            if not (file := out / f"{name}.parquet").exists():
+                values, labelled = with_budget(options.study, name, options.updates), crops.of_clips(clips)
+                each = (trial(name, values, labelled, seed, Path(folder, f"{name}-{seed}")) for seed in range(SEEDS))
                 pd.concat(table for tables in each for table in tables).to_parquet(file, index=False)
-    if (options.out / "sdda.parquet").exists():
-        print(*report(pd.concat(map(pd.read_parquet, options.out.glob("*.parquet")), ignore_index=True)), sep="\n")
+    if (out / "sdda.parquet").exists():
+        print(*report(pd.concat(map(pd.read_parquet, out.glob("*.parquet")), ignore_index=True)), sep="\n")
 
 
 if __name__ == "__main__":
