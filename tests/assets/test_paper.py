@@ -53,7 +53,8 @@ def test_hans_experiments_run_on_tiny_datasets(tmp_path, monkeypatch):
         assert len(rows) and not any(column.startswith("published") for column in rows)
 
 
-@pytest.mark.parametrize("recipes", [["sdda", "repdfd"], pytest.param(None, marks=pytest.mark.slow)])
+@pytest.mark.slow
+@pytest.mark.parametrize("recipes", [["sdda", "repdfd"], None])
 def test_sddas_experiments_run_on_tiny_datasets(tmp_path, monkeypatch, recipes):
     workspace = sdda_workspace(tmp_path, monkeypatch, recipes)
     run_here(workspace)

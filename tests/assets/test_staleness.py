@@ -88,6 +88,7 @@ def test_a_learning_rate_reruns_one_detector_and_the_report(moved):
     assert "loss" in json.dumps(plots["data"]["models/main-two/curves.csv"])
 
 
+@pytest.mark.slow
 def test_a_deleted_output(moved, finished):
     shutil.rmtree(moved / "data/clips/motion")
     (moved / "results/tables/ablation.tex").unlink()
@@ -144,6 +145,7 @@ def test_a_stage_edited_while_it_runs_is_not_recorded(moved):
     assert "train-main-two" in by_dvc(moved)
 
 
+@pytest.mark.slow
 def test_an_experiment_sets_a_parameter(moved):
     identity = {f"GIT_{role}_{what}": "test" for role in ("AUTHOR", "COMMITTER") for what in ("NAME", "EMAIL")}
     call(moved, "dvc", "exp", "run", "-S", "recipes.two.epochs=2", **identity)

@@ -25,6 +25,7 @@ from tests.workspaces import MESONET, git, run_here
 pytestmark = pytest.mark.integration
 
 
+@pytest.mark.slow
 def test_the_guide(moved, tmp_path, monkeypatch):
     for name in ("AUTHOR_NAME", "AUTHOR_EMAIL", "COMMITTER_NAME", "COMMITTER_EMAIL"):
         monkeypatch.setenv(f"GIT_{name}", "test")

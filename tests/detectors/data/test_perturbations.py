@@ -93,7 +93,7 @@ def test_pgd_stays_in_its_ball(seed, epsilon, step, steps):
     assert (attacked - pixels).abs().max() <= epsilon + 1e-6 and attacked.min() >= 0 and attacked.max() <= 1
 
 
-@pytest.mark.parametrize("name", ["han-visual", "han-multimodal"])
+@pytest.mark.parametrize("name", ["han-visual", pytest.param("han-multimodal", marks=pytest.mark.slow)])
 def test_an_attack_raises_the_loss_with_its_strength(data, name):
     detector, _ = trained(data, name, epoch_size=96, lr=0.003)
     crops = data.test.thinned(1)

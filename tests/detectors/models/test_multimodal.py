@@ -27,6 +27,7 @@ def found_delays(detector, crops, frames):
     return np.array(delays)
 
 
+@pytest.mark.slow
 def test_synchrony_recovers_an_offset_on_unseen_people(data):
     detector, _ = trained(data, "av-sync", epochs=25, epoch_size=None, lr=0.001)
     unseen = [crops.where(crops.rows["label"] == 0) for crops in (data.val, data.test)]
