@@ -98,5 +98,6 @@ def _change_of_person(embeddings: np.ndarray) -> int | None:
     earlier = embeddings.cumsum(axis=0)[:-1]
     later = embeddings.sum(axis=0) - earlier
     gradual = np.einsum("ij,ij->i", earlier, later) / np.linalg.norm(earlier, axis=1) / np.linalg.norm(later, axis=1)
-    cosines = np.minimum(gradual, np.einsum("ij,ij->i", embeddings[:-1], embeddings[1:]))
+    sudden = np.einsum("ij,ij->i", embeddings[:-1], embeddings[1:])
+    cosines = np.minimum(gradual, sudden)
     return int(cosines.argmin()) if cosines.min() < SAME_EMBEDDING else None

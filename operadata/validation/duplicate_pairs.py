@@ -51,9 +51,11 @@ def _same_face(one: Any, other: Any, tracks: Mapping[int, np.ndarray]) -> bool:
     if one.Index not in tracks or other.Index not in tracks:
         return True
     first, second = tracks[one.Index], tracks[other.Index]
-    gaps = np.abs(first[:, :1] - second[:, 0])
+    offsets = first[:, :1] - second[:, 0]
+    gaps = np.abs(offsets)
     row, column = np.unravel_index(gaps.argmin(), gaps.shape)
-    boxes = np.stack([first[row, 1:], second[column, 1:]]).reshape(2, 2, 2)
+    corners = [first[row, 1:], second[column, 1:]]
+    boxes = np.stack(corners).reshape(2, 2, 2)
     centres, sides = boxes.mean(axis=1), np.ptp(boxes, axis=1).max(axis=0)
     apart = np.abs(centres[0] - centres[1])
     return not (apart > sides / 2).any()
