@@ -3,10 +3,11 @@
 import subprocess
 import sys
 from pathlib import Path
+from typing import Any
 
 import numpy as np
-import yaml
 
+from assets.study.params_file import edit_params
 from benchmarks.common import PACK, SHARED
 from benchmarks.dubbing import HELD_OUT, people
 from detectors.data.conditions import TRAINED
@@ -17,9 +18,8 @@ PROTOCOL = {"split": {"folds": PARTS, "rotate": False, "val": 0.5}, "scored_crop
 """A claim needs two seeds. One fold and few crops pay for the second."""
 
 
-def shorten(params: Path) -> None:
+def shorten(study: Any) -> None:
     """Changes what is scored, and lets Han's stages A and B train on the only dataset. No budget changes."""
-    study = yaml.safe_load(params.read_text())
     for protocol in study["protocols"].values():
         protocol |= PROTOCOL
     study["protocols"]["main"]["frames"] = {"count": 8}
@@ -27,7 +27,6 @@ def shorten(params: Path) -> None:
     for recipe in study["recipes"].values():
         if recipe.get("train_on") == "pretrain":
             recipe["train_on"] = "target"
-    params.write_text(yaml.safe_dump(study, sort_keys=False, default_flow_style=None))
 
 
 def place_people(blocks: Path) -> None:
@@ -44,7 +43,7 @@ def main(workspace: Path) -> None:
     operabench = [sys.executable, "-m", "operabench"]
     subprocess.run([*operabench, "init", workspace, "--study", "quick", "--face-models", PACK], check=True)
     subprocess.run([*operabench, "add", DATASET, SHARED / "data" / DATASET, "--transcode"], cwd=workspace, check=True)
-    shorten(workspace / "params.yaml")
+    edit_params(workspace / "params.yaml", shorten)
     place_people(workspace / "blocks.csv")
 
 
